@@ -1,0 +1,1 @@
+"""People tracking for fixed RGB-D cameras."""

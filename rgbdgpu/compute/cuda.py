@@ -1,0 +1,74 @@
+"""The CUDA backend: NVRTC through CuPy, with a stream for each lane, so that one copies while another computes."""
+
+from typing import Any
+
+import cupy
+import cupyx
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rgbdgpu.compute.backend import DeviceArray, Mirror
+from rgbdgpu.compute.kernel import load_kernel
+
+NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")
+BLOCK_THREADS = 128
+
+
+class CudaBackend:
+    name = "cuda"
+    lanes = 3
+    batch_frames = 32
+
+    def __init__(self) -> None:
+        """Raises unless a kernel really compiles and loads on this machine's GPU."""
+        self.description = f"cuda ({cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()})"
+        self._functions: dict[str, Any] = {}
+        self.function("clear").compile()
+
+    def lane(self) -> "CudaLane":
+        return CudaLane(self)
+
+    def function(self, kernel: str) -> Any:
+        if kernel not in self._functions:
+            self._functions[kernel] = cupy.RawKernel(load_kernel(kernel).source, kernel, options=NVRTC_OPTIONS)
+        return self._functions[kernel]
+
+
+class CudaLane:
+    def __init__(self, backend: CudaBackend) -> None:
+        self._backend = backend
+        self.stream = cupy.cuda.Stream(non_blocking=True)
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
+        with self.stream:
+            return cupy.empty(shape, dtype)
+
+    def array(self, values: np.ndarray) -> DeviceArray:
+        device = self.empty(values.shape, values.dtype)
+        host = np.ascontiguousarray(values)
+        device.set(host, stream=self.stream)
+        self.wait()
+        return device
+
+    def mirror(self, shape: tuple[int, ...], dtype: DTypeLike) -> Mirror:
+        return Mirror(cupyx.empty_pinned(shape, dtype), self.empty(shape, dtype))
+
+    def upload(self, mirror: Mirror, rows: slice) -> None:
+        mirror.device[rows].set(mirror.host[rows], stream=self.stream)
+
+    def download(self, mirror: Mirror, rows: slice) -> None:
+        mirror.device[rows].get(stream=self.stream, out=mirror.host[rows], blocking=False)
+
+    def launch(self, kernel: str, frames: int, blocks: int, /, **arguments: Any) -> None:
+        values = tuple(load_kernel(kernel).bind(arguments))
+        with self.stream:
+            self._backend.function(kernel)((blocks, frames), (BLOCK_THREADS,), values)
+
+    def mark(self) -> Any:
+        return self.stream.record()
+
+    def follow(self, mark: Any) -> None:
+        self.stream.wait_event(mark)
+
+    def wait(self) -> None:
+        self.stream.synchronize()

@@ -1,0 +1,91 @@
+"""A kernel's source and signature, read from its file. Neither CuPy nor ctypes checks arguments, so this does."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from rgbdgpu.resources import KERNEL_DIR
+
+_NUMBERS = {"u8": "u1", "short": "i2", "u16": "u2", "int": "i4", "u32": "u4", "i64": "i8", "float": "f4"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    c_type: str
+    dtype: np.dtype
+    pointer: bool
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    source: str
+    """With its headers written out, so that a compile cache sees every change."""
+    parameters: tuple[Parameter, ...]
+
+    def bind(self, arguments: dict[str, Any]) -> list[Any]:
+        """The arguments in the kernel's order: arrays checked, numbers cast to their C types."""
+        names = {parameter.name for parameter in self.parameters}
+        if names != arguments.keys():
+            raise TypeError(f"{self.name}: missing or unknown arguments {sorted(names ^ arguments.keys())}")
+        return [self._checked(parameter, arguments[parameter.name]) for parameter in self.parameters]
+
+    def _checked(self, parameter: Parameter, value: Any) -> Any:
+        if parameter.pointer:
+            if np.ndim(value) and value.dtype == parameter.dtype and value.flags.c_contiguous:
+                return value
+        elif isinstance(value, int | np.integer) or (parameter.dtype.kind == "f" and np.isscalar(value)):
+            return parameter.dtype.type(value)
+        kind = "a contiguous array of" if parameter.pointer else "one"
+        raise TypeError(f"{self.name}: {parameter.name} must be {kind} {parameter.c_type}")
+
+
+def kernel_names() -> list[str]:
+    return sorted(path.stem for path in KERNEL_DIR.glob("*.cu"))
+
+
+@cache
+def load_kernel(name: str) -> Kernel:
+    """`kernels/NAME.cu`, which defines `KERNEL NAME(...)`."""
+    source = _expand(f"{name}.cu", set())
+    code = _without_comments(source)
+    (declarations,) = re.findall(rf"KERNEL {name}\((.*?)\)\s*{{", code, re.DOTALL)
+    parameters = []
+    for declaration in declarations.split(","):
+        c_type, label = re.sub(r"\bconst\b|__restrict__|\*", " ", declaration).split()
+        parameters.append(Parameter(label, c_type, _dtype(c_type, code), "*" in declaration))
+    return Kernel(name, source, tuple(parameters))
+
+
+@cache
+def struct_dtype(header: str, name: str) -> np.dtype:
+    """The NumPy layout of a struct in `kernels/HEADER`, so that it is declared only there."""
+    return _dtype(name, _without_comments(_expand(header, set())))
+
+
+def _dtype(c_type: str, code: str) -> np.dtype:
+    if c_type in _NUMBERS:
+        return np.dtype(_NUMBERS[c_type])
+    (body,) = re.findall(rf"struct (?:alignas\(\d+\) )?{c_type} {{(.*?)}};", code, re.DOTALL)
+    fields = [
+        (label, _dtype(member_type, code), (int(length),) if length else ())
+        for member_type, labels in re.findall(r"(\w+) ([^;]+);", body)
+        for label, length in re.findall(r"(\w+)(?:\[(\d+)\])?", labels)
+    ]
+    return np.dtype(fields, align=True)
+
+
+def _expand(file: str, seen: set[str]) -> str:
+    if file in seen:
+        return ""
+    seen.add(file)
+    text = (KERNEL_DIR / file).read_text(encoding="utf-8").replace("#pragma once", "")
+    return re.sub(r'#include "(.+)"', lambda include: _expand(include[1], seen), text)
+
+
+def _without_comments(source: str) -> str:
+    return re.sub(r"//.*", "", source)

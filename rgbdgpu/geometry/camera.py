@@ -1,0 +1,102 @@
+"""A sensor's lenses, as `camera.yaml` states them. Camera frames are x right, y down, z forward."""
+
+from typing import Self
+
+import cv2
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from rgbdgpu.schema import Schema
+
+Vector = tuple[float, float, float]
+MAX_SIDE_PX = 4096
+
+
+class Lens(Schema):
+    width: int = Field(ge=16, le=MAX_SIDE_PX)
+    height: int = Field(ge=16, le=MAX_SIDE_PX)
+    fx: float = Field(ge=10)
+    fy: float = Field(ge=10)
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+
+    @field_validator("distortion")
+    @classmethod
+    def _known_model(cls, distortion: tuple[float, ...]) -> tuple[float, ...]:
+        if len(distortion) in (1, 2, 3, 6, 7) or any(distortion[8:]):
+            raise ValueError("give 4, 5 or 8 numbers in OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6")
+        return distortion
+
+    @model_validator(mode="after")
+    def _centre_in_image(self) -> Self:
+        if not (0 < self.cx < self.width and 0 < self.cy < self.height):
+            raise ValueError(f"cx, cy = {self.cx:g}, {self.cy:g} lies outside the {self.width}x{self.height} image")
+        return self
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        """k1, k2, p1, p2, k3, k4, k5, k6."""
+        return np.array((*self.distortion, *[0.0] * 8)[:8])
+
+    def project(self, points_m: np.ndarray) -> np.ndarray:
+        """Camera-frame points (..., 3) to pixels (..., 2)."""
+        k1, k2, p1, p2, k3, k4, k5, k6 = self.coefficients
+        x, y = points_m[..., 0] / points_m[..., 2], points_m[..., 1] / points_m[..., 2]
+        r2 = x * x + y * y
+        radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+        u = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
+        v = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
+        return np.stack([self.fx * u + self.cx, self.fy * v + self.cy], axis=-1)
+
+    def unproject(self, pixels: np.ndarray) -> np.ndarray:
+        """Pixels (..., 2) to rays (..., 3) with z = 1; NaN where the lens model has no inverse."""
+        plane = (pixels - (self.cx, self.cy)) / (self.fx, self.fy)
+        if any(self.distortion):
+            until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 200, 1e-8)
+            same = np.eye(3)
+            flat = cv2.undistortPointsIter(plane.reshape(-1, 1, 2), same, self.coefficients, same, same, until)
+            plane = flat.reshape(plane.shape)
+        rays = np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1)
+        if any(self.distortion):
+            rays[~(np.abs(self.project(rays) - pixels).max(axis=-1) < 0.01)] = np.nan
+        return rays
+
+    def rays(self) -> np.ndarray:
+        """The ray of every pixel, (height, width, 3). Times the pixel's depth, it is the point seen."""
+        return self.unproject(np.stack(np.meshgrid(np.arange(self.width), np.arange(self.height)), axis=-1))
+
+
+class DepthLens(Lens):
+    unit_m: float = Field(gt=0)
+
+
+class ColorLens(Lens):
+    rotation_from_depth: tuple[Vector, Vector, Vector] = ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+    translation_from_depth_m: Vector = (0, 0, 0)
+
+    @model_validator(mode="after")
+    def _rigid_and_near(self) -> Self:
+        rotation = np.array(self.rotation_from_depth)
+        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02) or np.linalg.det(rotation) < 0:
+            raise ValueError("rotation_from_depth is not a rotation matrix")
+        if np.linalg.norm(self.translation_from_depth_m) > 1:
+            raise ValueError("translation_from_depth_m is longer than 1 m; give it in metres")
+        return self
+
+    @property
+    def color_from_depth(self) -> np.ndarray:
+        matrix = np.eye(4)
+        matrix[:3, :3], matrix[:3, 3] = self.rotation_from_depth, self.translation_from_depth_m
+        return matrix
+
+
+class Camera(Schema):
+    fps: float = Field(gt=0, le=1000)
+    depth: DepthLens
+    color: ColorLens | None = None
+
+    @property
+    def color_lens(self) -> ColorLens:
+        """The lens of the colour images: without a `color` block they are registered to the depth."""
+        return self.color or ColorLens(**self.depth.model_dump(exclude={"unit_m"}))

@@ -1,0 +1,57 @@
+"""Facts about a place, as `site.yaml` states them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.schema import Schema
+
+Point = tuple[float, float]
+
+
+def _enclosing(corners: tuple[Point, ...]) -> tuple[Point, ...]:
+    if cv2.contourArea(np.array(corners, np.float32)) < 1e-4:
+        raise ValueError("the polygon encloses nothing; list its corners in order round the edge")
+    return corners
+
+
+Polygon = Annotated[tuple[Point, ...], Field(min_length=3), AfterValidator(_enclosing)]
+
+
+class Site(Schema):
+    camera: Pose | None = None
+    area: Polygon | None = None
+    exclusions: tuple[Polygon, ...] = ()
+    entrances: tuple[Polygon, ...] = ()
+    zones: dict[str | int, Polygon] = Field(default_factory=dict)
+    lines: dict[str | int, tuple[Point, Point]] = Field(default_factory=dict)
+
+    def covers(self, xy_m: np.ndarray) -> np.ndarray:
+        """Which of the places (n, 2) lie in the area and in no exclusion."""
+        covered = inside(self.area, xy_m) if self.area else np.ones(len(xy_m), bool)
+        for exclusion in self.exclusions:
+            covered &= ~inside(exclusion, xy_m)
+        return covered
+
+
+def inside(polygon: tuple[Point, ...], xy_m: np.ndarray) -> np.ndarray:
+    corners = np.array(polygon, np.float32)
+    return np.array([cv2.pointPolygonTest(corners, place, False) >= 0 for place in xy_m.tolist()], bool)
+
+
+def read_site(path: str | Path) -> Site:
+    return Site.parse(read_yaml(Path(path)) or {}, path)
+
+
+def save_pose(path: Path, pose: Pose) -> None:
+    """Set the camera in a site file, and keep all else that it holds."""
+    document = (read_yaml(path) or {}) if path.exists() else {}
+    Site.parse(document, f"{path} exists and is not a site file, so it is left alone")
+    key = next((key for key in document if key.strip().lower() == "camera"), "camera")
+    document[key] = pose.model_dump()
+    write_yaml(path, document)

@@ -1,0 +1,88 @@
+"""A run on disk: `run.json`, `tracks.parquet` and `detections.parquet` in one folder."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.schema import Schema
+from rgbdgpu.sources.frame import Gap
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 1
+INFO_FILE = "run.json"
+TRACKS_FILE = "tracks.parquet"
+DETECTIONS_FILE = "detections.parquet"
+
+_PLACE = [(name, pa.float32()) for name in ("x_m", "y_m", "height_m")]
+TRACKS_SCHEMA = pa.schema(
+    [
+        *[("frame", pa.int64()), ("time_s", pa.float64()), ("track_id", pa.int64())],
+        *_PLACE,
+        *[("observed", pa.bool_()), ("static", pa.bool_())],
+    ]
+)
+DETECTIONS_SCHEMA = pa.schema([("frame", pa.int64()), *_PLACE, ("score", pa.float32())])
+
+
+class RunInfo(Schema):
+    format_version: int = FORMAT_VERSION
+    input: str
+    """The recording's absolute path."""
+    fingerprint: str
+    """Of all that decides the tables: the recording's files, the site, the settings and the model."""
+    config: dict[str, Any]
+    backend: str
+    camera: Camera
+    site: Site
+    """As used: its `camera` is the pose that was given or found."""
+    frames: int
+    """In the recording, readable or not."""
+    frames_read: int = 0
+    gaps: tuple[Gap, ...] = ()
+    finished: bool = False
+
+
+class Run:
+    """A finished run."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.info = read_info(self.path)
+        if not self.info.finished:
+            raise UserError(f"{self.path}: this run did not finish; run 'rgbdgpu track' on {self.info.input} again")
+
+    def tracks(self) -> "pd.DataFrame":
+        return self._table(TRACKS_FILE)
+
+    def detections(self) -> "pd.DataFrame":
+        return self._table(DETECTIONS_FILE)
+
+    def _table(self, name: str) -> "pd.DataFrame":
+        try:
+            return pq.read_table(self.path / name).to_pandas()
+        except (OSError, pa.ArrowInvalid):
+            raise UserError(f"{self.path / name}: missing or damaged; track again with --overwrite") from None
+
+
+def read_info(folder: Path) -> RunInfo:
+    path = folder / INFO_FILE
+    if not path.is_file():
+        runs = sorted(file.parent for file in folder.glob(f"*/{INFO_FILE}"))
+        remedy = f"did you mean {runs[0]}?" if runs else "give the folder OUT/NAME that 'rgbdgpu track' wrote"
+        raise UserError(f"{folder}: not a run ({'no ' + INFO_FILE if folder.exists() else 'no such folder'}); {remedy}")
+    try:
+        document = json.loads(path.read_bytes())
+        newer = document["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise UserError(f"{path}: damaged; remove the run and track again") from None
+    if newer:
+        raise UserError(f"{path}: format {document['format_version']} comes from a newer rgbdgpu; upgrade to read it")
+    return RunInfo.parse(document, path)

@@ -1,0 +1,50 @@
+"""The base of every setting and every document: typed, validated and frozen."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from rgbdgpu.errors import UserError
+
+_MOST_PROBLEMS_SHOWN = 5
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ignore_case_of_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        folded = {str(key).strip().lower(): value for key, value in data.items()}
+        if len(folded) < len(data):
+            raise ValueError("a key is given twice, in different letter case")
+        return folded
+
+    @classmethod
+    def parse(cls, data: Any, origin: object) -> Self:
+        """Validate `data`; a failure names `origin` and each key at fault."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            problems = [_describe(problem) for problem in error.errors()[:_MOST_PROBLEMS_SHOWN]]
+            raise UserError(f"{origin}: {'; '.join(problems)}") from None
+
+    def replace(self, **changes: Any) -> Self:
+        """A validated copy with some fields changed."""
+        return self.parse({**dict(self), **changes}, type(self).__name__)
+
+
+def _describe(problem: Any) -> str:
+    key = ".".join(str(part) for part in problem["loc"])
+    if problem["type"] == "missing":
+        return f"{key} is missing"
+    if problem["type"] == "extra_forbidden":
+        return f"{key} is not a known key"
+    if problem["type"] == "model_type":
+        return f"{key or 'the file'} must hold 'key: value' pairs"
+    cause = problem["msg"].removeprefix("Value error, ")
+    if isinstance(problem["input"], str | int | float):
+        cause += f" (got {problem['input']!r:.60})"
+    return f"{key}: {cause}" if key else cause
