@@ -1,0 +1,90 @@
+"""The planes of a cloud, by 3D Hough vote and least-squares refit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rgbdgpu.geometry.floor.cloud import Cloud, slack_m
+
+_DIRECTIONS = 800  # about 7 degrees apart
+_DISTANCE_BINS = 160
+_BIN_RATIO = 1.06  # distance bins grow with distance, as the noise does
+_NEAREST_M = 0.02
+_VOTE_COS = np.cos(np.radians(14))
+_MEMBER_COS = np.cos(np.radians(30))
+_MOST_PEAKS = 20
+_LEAST_POINTS = 25
+_REFITS = 6
+
+
+@dataclass(frozen=True)
+class Plane:
+    normal: np.ndarray
+    """Towards the camera."""
+    distance_m: float
+
+    def heights_m(self, points_m: np.ndarray) -> np.ndarray:
+        return points_m @ self.normal + self.distance_m
+
+    def touches(self, points_m: np.ndarray) -> np.ndarray:
+        return np.abs(self.heights_m(points_m)) < slack_m(points_m[..., 2])
+
+    def hides(self, points_m: np.ndarray) -> np.ndarray:
+        """Which points lie so far beyond the plane that they could not be seen if it were solid."""
+        return self.heights_m(points_m) < -3 * slack_m(points_m[..., 2])
+
+    def members(self, cloud: Cloud) -> np.ndarray:
+        """Which points lie on the plane and face as it does; the foot of a wall only lies on it."""
+        return self.touches(cloud.points_m) & (cloud.normals @ self.normal > _MEMBER_COS)
+
+
+def find_planes(cloud: Cloud) -> list[Plane]:
+    """Take the accumulator's peak, refit it, withdraw its points' votes, and repeat."""
+    directions = _sphere(_DIRECTIONS)
+    voters, cells = _votes(cloud, directions)
+    free = np.ones(len(cloud.points_m), bool)
+    planes = []
+    for _ in range(_MOST_PEAKS):
+        peak = int(np.bincount(cells, minlength=1).argmax())
+        seeds = voters[cells == peak]
+        if len(seeds) < _LEAST_POINTS:
+            break
+        normal = directions[peak // _DISTANCE_BINS]
+        plane = _refit(Plane(normal, -float(np.median(cloud.points_m[seeds] @ normal))), cloud, free)
+        members = plane.members(cloud) & free
+        if members.sum() >= _LEAST_POINTS:
+            planes.append(plane)
+        free[members] = free[seeds] = False
+        voters, cells = voters[free[voters]], cells[free[voters]]
+    return planes
+
+
+def _sphere(count: int) -> np.ndarray:
+    """Evenly spread unit vectors: a Fibonacci lattice."""
+    z = 1 - (2 * np.arange(count) + 1) / count
+    angle = np.pi * (3 - np.sqrt(5)) * np.arange(count)
+    return np.stack([np.sqrt(1 - z * z) * np.cos(angle), np.sqrt(1 - z * z) * np.sin(angle), z], axis=-1)
+
+
+def _votes(cloud: Cloud, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each flat point votes for the planes through it that face roughly as it does: (point, accumulator cell)."""
+    alike = cloud.normals.astype(np.float32) @ directions.T.astype(np.float32) > np.float32(_VOTE_COS)
+    voters, direction = np.divmod(np.flatnonzero(alike), len(directions))
+    distances_m = -np.einsum("ij,ij->i", cloud.points_m[voters], directions[direction])
+    bins = np.log(np.maximum(distances_m / _NEAREST_M, 1)) / np.log(_BIN_RATIO)
+    return voters, direction * _DISTANCE_BINS + np.minimum(bins.astype(int), _DISTANCE_BINS - 1)
+
+
+def _refit(plane: Plane, cloud: Cloud, free: np.ndarray) -> Plane:
+    """Total least squares, reweighted by Tukey's biweight so that rugs and plinths do not pull."""
+    points_m = cloud.points_m[free & (cloud.normals @ plane.normal > _MEMBER_COS)]
+    slacks_m = slack_m(points_m[:, 2])
+    for _ in range(_REFITS):
+        weights = np.maximum(1 - (plane.heights_m(points_m) / (1.5 * slacks_m)) ** 2, 0) ** 2
+        if np.count_nonzero(weights) < _LEAST_POINTS:
+            break
+        centre_m = weights @ points_m / weights.sum()
+        offsets_m = points_m - centre_m
+        normal = np.linalg.eigh(offsets_m.T * weights @ offsets_m).eigenvectors[:, 0]
+        plane = Plane(-np.copysign(1, normal @ centre_m) * normal, abs(float(normal @ centre_m)))
+    return plane
