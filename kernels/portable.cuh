@@ -32,7 +32,10 @@ template <class T> DEVICE T atomicMax(T* at, T value) { T old = *at; *at = max(o
 #define sqrtf __builtin_sqrtf
 
 DEVICE int block_sum(int value) { return value; }
-DEVICE int block_sum_before(int) { return 0; }
+DEVICE void block_running_sum(int* values, int length) {
+    int sum = 0;
+    for (int i = 0; i < length; ++i) values[i] = sum += values[i];
+}
 
 #else
 
@@ -54,18 +57,22 @@ DEVICE int block_sum(int value) {
     return sum;
 }
 
-// The sum of `value` over the threads before this one. All of the block's threads must call it.
-DEVICE int block_sum_before(int value) {
+// Replace each value by the sum up to and including it. All of the block's threads must call it.
+DEVICE void block_running_sum(int* values, int length) {
     __shared__ int sums[MAX_THREADS];
-    const int me = threadIdx.x;
-    int sum = value;
-    for (int step = 1; step < (int)blockDim.x; step *= 2) {
+    const int me = threadIdx.x, threads = blockDim.x, each = (length + threads - 1) / threads;
+    const int begin = min(me * each, length), end = min(begin + each, length);
+    int own = 0;
+    for (int i = begin; i < end; ++i) own += values[i];
+    int sum = own;
+    for (int step = 1; step < threads; step *= 2) {
         sums[me] = sum;
         __syncthreads();
         if (me >= step) sum += sums[me - step];
         __syncthreads();
     }
-    return sum - value;
+    sum -= own;
+    for (int i = begin; i < end; ++i) values[i] = sum += values[i];
 }
 
 #endif

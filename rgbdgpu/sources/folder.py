@@ -167,6 +167,13 @@ class Recording:
             )
 
 
+def refuse_inside_recording(output: Path) -> None:
+    """Nothing is ever written into a recording."""
+    for folder in (output.resolve(), *output.resolve().parents):
+        if (folder / "camera.yaml").is_file() and (folder / "depth").is_dir():
+            raise UserError(f"{output} would be written into the recording {folder}; choose a place outside it")
+
+
 def _check_layout(path: Path) -> None:
     layout = "a recording is a folder that holds depth/, camera.yaml and, optionally, color/"
     if not path.is_dir():

@@ -1,0 +1,45 @@
+// Liu's 3D JHCH of a body: layers from the bottom up, by 9 hues x 5 saturations, then black, grey and white.
+// Higher points weigh more. Thresholds of zero leave the last three shades empty, as in the paper.
+#include "color.cuh"
+#include "histogram.cuh"
+
+#define SATURATIONS 5
+#define SHADES (HUES * SATURATIONS + 3)
+#define WHITE_VALUE 170
+
+KERNEL body_jhch(const Detection* __restrict__ detections,  // [frames, capacity]
+                 const int* __restrict__ detection_count,   // [frames]
+                 const Point* __restrict__ sorted,          // [frames, samples]
+                 const int* __restrict__ cell_start,        // [frames, cells + 1]
+                 const u8* __restrict__ bgr,                // [frames, height, width, 3]
+                 const u8* __restrict__ has_color,          // [frames]
+                 const int* __restrict__ weights,           // [high_mm - low_mm]: by height
+                 const Grid* __restrict__ floor_grid, const Projection* __restrict__ to_color,
+                 int samples, int capacity, float min_score, int radius_mm, int low_mm, int high_mm, int layers,
+                 int black_value, float grey_saturation,
+                 float* __restrict__ appearances) {         // [frames, capacity, layers, SHADES]; zeros if unseen
+    __shared__ int counts[MAX_BINS];
+    const Grid grid = *floor_grid;
+    const Projection to = *to_color;
+    const int bins = layers * SHADES, span_mm = high_mm - low_mm;
+    sorted += FRAME * samples, cell_start += FRAME * (grid.columns * grid.rows + 1);
+    bgr += FRAME * to.width * to.height * 3;
+    EACH_BLOCK(index, min(detection_count[FRAME], capacity)) {
+        const Detection detection = detections[FRAME * capacity + index];
+        const Disc disc = disc_at(grid, detection.head.x_mm, detection.head.y_mm, radius_mm);
+        start_histogram(counts, bins);
+        if (has_color[FRAME] && detection.score >= min_score) POINT_LOOP(i, disc, cell_start) {
+            const int above_mm = sorted[i].z_mm - low_mm;
+            Color color;
+            if ((u32)above_mm >= (u32)span_mm || !look_up(to, bgr, sorted[i], color)) continue;
+            const bool black = color.value < black_value;
+            const bool grey = (float)color.chroma < grey_saturation * (float)color.value;
+            const int saturation = min(color.chroma * SATURATIONS / max(color.value, 1), SATURATIONS - 1);
+            const int shade = black  ? SHADES - 3
+                              : grey ? SHADES - 2 + (color.value >= WHITE_VALUE)
+                                     : color.hue * SATURATIONS + saturation;
+            atomicAdd(&counts[above_mm * layers / span_mm * SHADES + shade], weights[above_mm]);
+        }
+        write_shares(counts, bins, appearances + (FRAME * capacity + index) * bins);
+    }
+}

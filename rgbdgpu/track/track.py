@@ -1,0 +1,79 @@
+"""One person's track: what is known of them, and the sightings that have not been reported yet."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rgbdgpu.track.motion import Motion, State
+from rgbdgpu.track.people import Person
+
+_HEIGHT_MEMORY_S = 0.4
+
+
+class Sighting(NamedTuple):
+    state: State
+    """After this sighting."""
+    xy_m: np.ndarray
+    height_m: float
+
+
+@dataclass(eq=False)
+class Track:
+    origin_m: np.ndarray
+    height_m: float
+    sightings: list[Sighting] = field(default_factory=list)
+    appearance: np.ndarray | None = None
+    """A running sum of body JHCHs."""
+    evidence_score_s: float = 0.0
+    id: int | None = None
+    """Given once the evidence confirms the track."""
+    lost: bool = False
+    """Unseen for so long that it no longer takes single detections."""
+    left: bool = False
+    static: bool = True
+
+    @property
+    def state(self) -> State:
+        return self.sightings[-1].state
+
+    def see(self, sighting: Sighting) -> None:
+        if self.sightings:
+            fresh = -math.expm1((self.state.time_s - sighting.state.time_s) / _HEIGHT_MEMORY_S)
+            self.height_m += fresh * (sighting.height_m - self.height_m)
+        self.sightings.append(sighting)
+
+    def learn(self, appearance: np.ndarray, fresh: float) -> None:
+        old = 0.0 if self.appearance is None else self.appearance
+        self.appearance = (1 - fresh) * old + fresh * appearance
+
+    def continue_with(self, later: Self, motion: Motion) -> None:
+        """Take over the sightings of a new track that has turned out to be the same person."""
+        for sighting in later.sightings:
+            state = motion.correct(motion.predict(self.state, sighting.state.time_s), sighting.xy_m)
+            self.see(sighting._replace(state=state))
+        self.lost = False
+
+    def report(
+        self, times_s: Sequence[float], motion: Motion, fill_s: float, static_radius_m: float
+    ) -> list[Person | None]:
+        """The person at each of these times, smoothed, with gaps of up to `fill_s` filled. Earlier times are forgotten."""
+        seen_s = np.array([sighting.state.time_s for sighting in self.sightings])
+        if self.id is None or seen_s[-1] < times_s[0] or seen_s[0] > times_s[-1]:
+            people: list[Person | None] = [None] * len(times_s)
+        else:
+            path_m = motion.smooth([sighting.state for sighting in self.sightings])
+            self.static &= bool(np.linalg.norm(path_m - self.origin_m, axis=1).max() <= static_radius_m)
+            columns = (*path_m.T, [sighting.height_m for sighting in self.sightings])
+            places = np.array([np.interp(times_s, seen_s, column) for column in columns]).T.tolist()
+            edges_s, after = np.r_[-np.inf, seen_s, np.inf], np.searchsorted(seen_s, times_s) + 1
+            observed = edges_s[after] == times_s
+            shown = observed | (edges_s[after] - edges_s[after - 1] <= fill_s)
+            people = [
+                Person(self.id, x_m, y_m, height_m, seen, self.static) if show else None
+                for (x_m, y_m, height_m), seen, show in zip(places, observed.tolist(), shown, strict=True)
+            ]
+        del self.sightings[: max(int(np.searchsorted(seen_s, times_s[-1], "right")) - 1, 0)]
+        return people
