@@ -1,0 +1,13 @@
+seed: 0
+duration_s: 20
+fps: 15
+people: 5  # in the shop at a time
+mannequins: 0
+fixtures: 16  # at most: those that would block an aisle are left out
+sensor: structured_light  # or time_of_flight, or ideal
+camera:
+  height_m: 2.6
+  down_deg: 30
+  roll_deg: 0
+color: true
+light: 1.0  # 0 is darkness, which spoils only the colour

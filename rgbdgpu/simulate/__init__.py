@@ -1,0 +1,23 @@
+"""Simulated shops, people and sensors: recordings with truth, and stills to train from."""
+
+from rgbdgpu.simulate.actor import Actor
+from rgbdgpu.simulate.recording import write_recording
+from rgbdgpu.simulate.scene import Scene
+from rgbdgpu.simulate.settings import SimulateSettings
+from rgbdgpu.simulate.simulation import Simulation
+from rgbdgpu.simulate.studio import Setup, Shot
+from rgbdgpu.simulate.training import training_shot, training_shots
+from rgbdgpu.simulate.truth import Person
+
+__all__ = [
+    "Actor",
+    "Person",
+    "Scene",
+    "Setup",
+    "Shot",
+    "SimulateSettings",
+    "Simulation",
+    "training_shot",
+    "training_shots",
+    "write_recording",
+]

@@ -1,0 +1,21 @@
+"""The settings of a random shop. Their defaults stand in `conf/simulate/default.yaml`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.schema import Schema
+
+
+class SimulateSettings(Schema):
+    seed: int = Field(ge=0)
+    duration_s: float = Field(gt=0, le=4 * 3600)
+    fps: float = Field(gt=0, le=120)
+    people: int = Field(ge=0, le=40)
+    mannequins: int = Field(ge=0, le=10)
+    fixtures: int = Field(ge=0, le=60)
+    sensor: Literal["structured_light", "time_of_flight", "ideal"]
+    camera: Pose
+    color: bool
+    light: float = Field(ge=0, le=2)

@@ -1,0 +1,119 @@
+"""A camera set up in a shop: it films whoever is put in front of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rgbdgpu.compute import Backend
+from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.pose import Pose, transform
+from rgbdgpu.simulate.body import Figure, draw_person
+from rgbdgpu.simulate.dice import Dice
+from rgbdgpu.simulate.looks import Look
+from rgbdgpu.simulate.raycast import Picture, Raycaster
+from rgbdgpu.simulate.sensors import Noise, Sensor
+from rgbdgpu.simulate.shading import shade
+from rgbdgpu.simulate.shop import Shop
+from rgbdgpu.simulate.solids import Pen, extents
+from rgbdgpu.simulate.stances import Stance
+from rgbdgpu.simulate.truth import Person, visibility
+from rgbdgpu.simulate.view import USEFUL_RANGE_M, View
+from rgbdgpu.sources.frame import Frame, no_color
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that stays the same from frame to frame."""
+
+    shop: Shop
+    camera: Camera
+    pose: Pose
+    sensor: Sensor
+    light: float | None = 1.0
+    """1 is a well-lit shop and 0 is darkness. None films no colour."""
+    reported_pose: Pose | None = None
+    """What a calibration made of `pose`, if that differs. Shots and their truth then use it."""
+    seed: int = 0
+
+
+class Subject(NamedTuple):
+    track_id: int
+    look: Look
+    stance: Stance
+
+
+@dataclass(frozen=True)
+class Shot:
+    frame: Frame
+    camera: Camera
+    pose: Pose
+    people: tuple[Person, ...]
+
+
+class Studio:
+    """The shop is cast once, and people are drawn over it. Several threads may shoot at once."""
+
+    def __init__(self, setup: Setup, backend: Backend) -> None:
+        self.setup, self._backend = setup, backend
+        self.view = View(setup.camera.depth, setup.pose)
+        self.pose = setup.reported_pose or setup.pose
+        self._reported_from_world = self.pose.world_from_camera @ self.view.camera_from_world
+        projector_m = np.array([0, 0, setup.pose.height_m])
+        self._caster = Raycaster(setup.camera.depth, self.view.camera_from_world, projector_m, backend)
+        self._empty = self._caster.cast(setup.shop.solids)
+
+    def shoot(self, subjects: Sequence[Subject], index: int) -> Shot:
+        camera, fixed = self.setup.camera, self.setup.shop.solids
+        pen = Pen()
+        figures = [draw_person(pen, look, stance) for _, look, stance in subjects]
+        moving = pen.solids()
+        picture = self._caster.cast(moving, self._empty, len(fixed))
+
+        noise = Noise(camera.depth, Dice(self.setup.seed, "depth"), Dice(self.setup.seed, "depth", index))
+        depth_m = self.setup.sensor.measure(picture, np.concatenate([fixed, moving]), noise)
+        depth = np.minimum(depth_m / camera.depth.unit_m + 0.5, 65535).astype(np.uint16)
+        load_color = no_color if self.setup.light is None else partial(self._color, moving, index, self.setup.light)
+
+        people = [
+            self._person(subject, figure, moving, picture)
+            for subject, figure in zip(subjects, figures, strict=True)
+            if self.view.sees(moving["centre_m"][figure.solids], margin_m=0.05).any()
+        ]
+        return Shot(Frame(index, index / camera.fps, depth, load_color), camera, self.pose, tuple(people))
+
+    def _person(self, subject: Subject, figure: Figure, moving: np.ndarray, picture: Picture) -> Person:
+        head_visible, body_visible = visibility(figure, picture, len(self.setup.shop.solids), self.view)
+        head_m = figure.head[:3, 3]
+        x_m, y_m, z_m = transform(self._reported_from_world, head_m).tolist()
+        above_m = extents(moving[figure.head_solids])[1][:, 2].max() - head_m[2]
+        in_range = 0.5 < transform(self.view.camera_from_world, head_m)[2] <= USEFUL_RANGE_M
+        return Person(
+            track_id=subject.track_id,
+            x_m=x_m,
+            y_m=y_m,
+            head_z_m=z_m,
+            crown_m=z_m + float(above_m),
+            posture=subject.stance.posture,
+            head_visible=head_visible,
+            body_visible=body_visible,
+            scored=bool(in_range and head_visible >= 0.5 and not subject.look.mannequin),
+            mannequin=subject.look.mannequin,
+        )
+
+    @cached_property
+    def _color_camera(self) -> tuple[Raycaster, Picture, np.ndarray]:
+        lens = self.setup.camera.color_lens
+        camera_from_world = lens.color_from_depth @ self.view.camera_from_world
+        caster = Raycaster(lens, camera_from_world, np.array([-3.0, -3.0, 9.0]), self._backend)
+        return caster, caster.cast(self.setup.shop.solids), np.linalg.inv(camera_from_world)
+
+    def _color(self, moving: np.ndarray, index: int, light: float) -> np.ndarray:
+        (caster, empty, world_from_camera), fixed = self._color_camera, self.setup.shop.solids
+        noise = Noise(
+            self.setup.camera.color_lens, Dice(self.setup.seed, "color"), Dice(self.setup.seed, "color", index)
+        )
+        picture = caster.cast(moving, empty, len(fixed))
+        return shade(picture, np.concatenate([fixed, moving]), world_from_camera, light, noise)

@@ -1,0 +1,77 @@
+"""Stills to train from: every few shots a new shop, sensor and mount."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from rgbdgpu.compute import Backend
+from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.simulate import cameras, layout
+from rgbdgpu.simulate.dice import Dice
+from rgbdgpu.simulate.gathering import gather
+from rgbdgpu.simulate.sensors import Sensor, StructuredLight, TimeOfFlight
+from rgbdgpu.simulate.shop import Shop
+from rgbdgpu.simulate.studio import Setup, Shot, Studio
+from rgbdgpu.simulate.view import View
+
+SHOTS_PER_SHOP = 3
+_FPS = 1.0
+
+
+def training_shots(seed: int, count: int, backend: Backend) -> Iterator[Shot]:
+    return (training_shot(seed, index, backend) for index in range(count))
+
+
+def training_shot(seed: int, index: int, backend: Backend) -> Shot:
+    """The same for the same seed and index, from any thread. Neighbours share a shop, so they are cheapest in order."""
+    studio, dice = _studio(seed, index // SHOTS_PER_SHOP, backend), Dice(seed, "people", index)
+    count = 0 if dice.chance(0.06) else dice.randint(1, 12)
+    return studio.shoot(gather(dice, studio.setup.shop, studio.view, count), index)
+
+
+@lru_cache(maxsize=8)
+def _studio(seed: int, shop_index: int, backend: Backend) -> Studio:
+    dice = Dice(seed, "shop", shop_index)
+    (camera, sensor), pose = _device(dice), _mount(dice)
+    shop = _shop(dice, View(camera.depth, pose))
+    return Studio(
+        Setup(shop, camera, pose, sensor, dice(0.5, 1.15), _calibrated(dice, pose), dice.getrandbits(32)), backend
+    )
+
+
+def _device(dice: Dice) -> tuple[Camera, Sensor]:
+    noise, dropout = 2 ** dice(-0.8, 0.9), 2 ** dice(-1.8, 0.9)
+    if dice.chance(0.58):
+        camera = cameras.structured_light_camera(_FPS, dice.choice([525.0, 570.0, 590.0]))
+        return camera, StructuredLight(noise, dice(0.6, 1.6), dropout, dice.choice([0, 1, 1, 2]))
+    camera = cameras.time_of_flight_camera(_FPS) if dice.chance(0.7) else cameras.narrow_time_of_flight_camera(_FPS)
+    return camera, TimeOfFlight(noise, dropout, edge_filter=dice(0, 1.2))
+
+
+def _mount(dice: Dice) -> Pose:
+    roll_deg = dice.gauss(0, 5) + dice.pick({0: 92, 90: 3, -90: 3, 180: 2})
+    match dice.pick({"low": 27, "high": 53, "steep": 6, "overhead": 14}):
+        case "low":
+            height_m = dice(1.1, 2.2)
+            return Pose(height_m=height_m, down_deg=dice(-2, 12) + dice(0, 15) * (height_m - 1), roll_deg=roll_deg)
+        case "high":
+            return Pose(height_m=dice(2, 3.2), down_deg=dice.triangular(15, 55, 25), roll_deg=roll_deg)
+        case "steep":
+            return Pose(height_m=dice(2.6, 3.8), down_deg=dice(55, 80), roll_deg=roll_deg)
+    return Pose(height_m=dice(2.6, 4), down_deg=dice.triangular(80, 90, 90), roll_deg=dice.within(180))
+
+
+def _calibrated(dice: Dice, pose: Pose) -> Pose:
+    """About 1 degree and 3 cm off, at worst twice that."""
+    error = np.radians([dice.gauss(0, 0.6) for _ in range(3)])
+    return Pose.from_up(pose.up + error, pose.height_m + dice.gauss(0, 0.025))
+
+
+def _shop(dice: Dice, view: View) -> Shop:
+    theme = dice.choice([layout.STORE, layout.OFFICE, layout.SHOWROOM])
+    themes = [layout.SEATING] * dice.randint(1, 3)
+    themes += dice.choices([theme, layout.ODDMENTS], [3, 1], k=int(dice.triangular(0, 30, 12)))
+    room = layout.random_room(dice, view, tight=True)
+    return layout.furnish(dice, room, view, [dice.pick(theme) for theme in themes], aisle_m=dice(0, 0.5))
