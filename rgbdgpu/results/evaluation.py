@@ -83,5 +83,5 @@ def _plot_curve(scores: DetectionScores, path: Path) -> None:
         label = f"average precision {scores.average_precision:.3f}"
         axes.plot(scores.curve["recall"], scores.curve["precision"], linewidth=2, label=label)
         axes.plot(scores.break_even, scores.break_even, "o", label=f"break-even {scores.break_even:.3f}")
-        axes.legend(loc="lower left")
+        axes.legend(loc="lower right")
     figure.savefig(path, format="png")

@@ -1,0 +1,87 @@
+"""One whole picture: a caption above the camera's view and the floor plan."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.results.render.pen import BRIGHT, MUTED, Pen, blank
+from rgbdgpu.results.render.people import People, Person
+from rgbdgpu.results.render.plan import FloorPlan
+from rgbdgpu.results.render.settings import RenderSettings
+from rgbdgpu.results.render.sight import Sight
+from rgbdgpu.results.render.view import CameraView
+from rgbdgpu.results.run import Run
+from rgbdgpu.sources.frame import Frame
+
+_CAPTION = (20, 15, 12)
+_LEGEND = "● seen    ○ predicted    ■ static"
+_ROOM_SIDE_PX = 220
+_LONGEST_TITLE = 24
+
+
+def render_picture(run: Run, frame: Frame, settings: RenderSettings) -> np.ndarray:
+    """One frame of the video, (height, width, 3) uint8 BGR."""
+    return Painter(run, frame, settings).paint(frame)
+
+
+class Painter:
+    """Paints a run's frames in order. The first frame fixes the layout; the plan learns its furniture from all."""
+
+    def __init__(self, run: Run, first: Frame, settings: RenderSettings) -> None:
+        camera, site = run.info.camera, run.info.site
+        if site.camera is None:
+            raise UserError(f"{run.path}: holds no camera pose, so it cannot be drawn; track again with --overwrite")
+        self._run, self._settings = run, settings
+        self._check(first)
+        height_px = settings.height_px // 2 * 2  # H.264 wants even sides.
+        self._pen = Pen(height_px)
+        self._people = People(run.tracks(), settings.trail_s)
+        self._view = CameraView(camera, site.camera, height_px, self._color(first) is not None, self._pen)
+        sight = Sight(camera.depth, site.camera, _ROOM_SIDE_PX)
+        self._plan = FloorPlan(sight, site, self._people.xy_m, first.depth, height_px, self._pen)
+        self._banner = self._draw_banner(self._view.size_px[0] + height_px)
+        self.size_px = (self._banner.shape[1], self._banner.shape[0] + height_px)
+
+    def paint(self, frame: Frame) -> np.ndarray:
+        self._check(frame)
+        people = self._people.at(frame)
+        panels = [self._view.draw(self._color(frame), frame.depth, people), self._plan.draw(frame.depth, people)]
+        return cv2.vconcat([self._draw_caption(frame, people), cv2.hconcat(panels)])
+
+    def _color(self, frame: Frame) -> np.ndarray | None:
+        return frame.load_color() if self._settings.view == "color" else None
+
+    def _check(self, frame: Frame) -> None:
+        info = self._run.info
+        lens = info.camera.depth
+        if frame.depth.shape != (lens.height, lens.width) or frame.index >= info.frames:
+            raise UserError(
+                f"{self._run.path}: was tracked on {info.frames} frames of {lens.width}x{lens.height}, which does not "
+                f"fit frame {frame.index} of {frame.depth.shape[1]}x{frame.depth.shape[0]}; give the recording "
+                f"that it was made from ({info.input})"
+            )
+
+    def _draw_banner(self, width_px: int) -> np.ndarray:
+        pen = self._pen
+        banner = blank(2 * round(20 * pen.unit_px), width_px, _CAPTION)
+        pen.text(banner, _LEGEND, (width_px - 14 * pen.unit_px, len(banner) / 2), MUTED, 12, align=1)
+        name = Path(self._run.info.input).name
+        title = name if len(name) <= _LONGEST_TITLE else f"{name[: _LONGEST_TITLE - 1]}…"
+        pen.text(banner, title, (14 * pen.unit_px, len(banner) / 2), BRIGHT, 15, align=0, bold=True)
+        return banner
+
+    def _draw_caption(self, frame: Frame, people: list[Person]) -> np.ndarray:
+        pen, caption = self._pen, self._banner.copy()
+        seam_px, gap_px, row = self._view.size_px[0], 14 * pen.unit_px, len(caption) / 2
+        pen.text(caption, _clock(frame.time_s), (seam_px - gap_px, row), BRIGHT, 15, align=1)
+        count = f"{len(people)} {'person' if len(people) == 1 else 'people'}"
+        pen.text(caption, count, (seam_px + gap_px, row), BRIGHT, 15, align=0, bold=True)
+        return caption
+
+
+def _clock(time_s: float) -> str:
+    minutes, tenths = divmod(round(10 * time_s), 600)
+    hours = f"{minutes // 60}:" if minutes >= 60 else ""
+    return f"{hours}{minutes % 60:02}:{tenths / 10:04.1f}"

@@ -1,0 +1,72 @@
+"""Pictures to an MP4 file that browsers play."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from itertools import chain
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.files import replacing
+from rgbdgpu.results.render.picture import Painter
+from rgbdgpu.results.render.settings import RenderSettings
+from rgbdgpu.results.run import Run
+from rgbdgpu.sources.frame import Frame
+
+_TICK_S = Fraction(1, 90_000)
+# No B-frames: they upset an MP4's duration where frames are skipped. The colour tags state what OpenCV converts to.
+_X264 = {"preset": "superfast", "bf": "0", "colorspace": "smpte170m", "color_range": "tv"}
+
+
+def render_video(
+    run: Run,
+    frames: Iterable[Frame],
+    path: str | Path,
+    settings: RenderSettings,
+    progress: Callable[[Iterable[Frame]], Iterable[Frame]] | None = None,
+) -> None:
+    """Write `frames`, each at its own time, as an H.264 video. `progress` wraps the frames, as `tqdm` does."""
+    path = Path(path)
+    if path.suffix.lower() != ".mp4":
+        raise UserError(f"{path}: the video is an MP4 file; end its name with .mp4")
+    frames = iter(progress(frames) if progress else frames)
+    first = next(frames, None)
+    if first is None:
+        raise UserError(f"{path}: there is no frame to draw; check that the images of {run.info.input} can be read")
+    painter = Painter(run, first, settings)
+    try:
+        with replacing(path) as draft, _encoder(draft, painter.size_px, run.info.camera.fps, settings.crf) as encode:
+            for frame in chain([first], frames):
+                encode(painter.paint(frame), frame.time_s - first.time_s)
+    except OSError as error:
+        raise UserError(f"{path}: cannot be written ({error.strerror}); choose another place") from None
+
+
+@contextmanager
+def _encoder(
+    path: Path, size_px: tuple[int, int], fps: float, crf: int
+) -> Iterator[Callable[[np.ndarray, float], None]]:
+    """Gives a function that takes a BGR picture and its time in seconds."""
+    with av.open(str(path.absolute()), "w", "mp4", options={"movflags": "+faststart"}) as container:
+        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), {**_X264, "crf": str(crf)})
+        stream.width, stream.height = size_px
+        stream.codec_context.time_base = _TICK_S
+        stream.codec_context.thread_type = "AUTO"
+
+        def mux(frame: av.VideoFrame | None) -> None:
+            for packet in stream.encode(frame):
+                packet.duration = round(1 / fps / _TICK_S)
+                container.mux(packet)
+
+        def encode(picture: np.ndarray, time_s: float) -> None:
+            planes = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420), np.uint8)
+            frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
+            frame.pts, frame.time_base = round(time_s / _TICK_S), _TICK_S
+            mux(frame)
+
+        yield encode
+        mux(None)
