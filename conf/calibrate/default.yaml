@@ -1,5 +1,5 @@
 frames: 12            # spread over the recording; the floor need be bare in only two of them
-min_height_m: 0.8     # a plane nearer to the camera is a desk, a bed or a wrong depth unit
+min_height_m: 1.0     # a plane nearer to the camera is a desk, a bed or a wrong depth unit
 max_height_m: 8.0     # depth cameras see no farther
 min_share: 0.015      # of the points, on the floor
 max_residual_m: 0.03  # root mean square distance of those points from the plane

@@ -10,6 +10,7 @@ from rgbdgpu.geometry.floor.planes import Plane
 
 _PARALLEL_COS = np.cos(np.radians(20))
 _SQUARE_COS = np.cos(np.radians(80))
+_LEAST_SHARE = 0.01  # a smaller patch may be a reflection, and its tilt is mostly noise
 _SAME_LEVEL_M = 0.3  # lower than any seat or bed
 
 
@@ -27,7 +28,11 @@ def list_candidates(planes: Sequence[Plane], room: Cloud) -> list[Candidate]:
     for candidate in found:
         # Only reflections lie beyond a floor, and more of them where more floor is in view.
         bounding = candidate.plane.hides(room.points_m).mean() < 0.04 + 0.1 * candidate.share
-        if bounding and not any(_same(candidate.plane, other.plane) for other in candidates):
+        if (
+            bounding
+            and candidate.share >= _LEAST_SHARE
+            and not any(_same(candidate.plane, other.plane) for other in candidates)
+        ):
             candidates.append(candidate)
     for axis in _axes([candidate.plane for candidate in found]):
         for up in (axis, -axis):
@@ -49,9 +54,10 @@ def contents(planes: Sequence[Plane], room: Cloud) -> np.ndarray:
 
 def is_beneath(plane: Plane, other: Plane, room: Cloud) -> bool:
     """Whether `plane` is a lower storey of `other`: level with it, and well beyond it."""
-    if plane.normal @ other.normal < _PARALLEL_COS:
+    members = plane.members(room)
+    if plane.normal @ other.normal < _PARALLEL_COS or members.mean() < _LEAST_SHARE:
         return False
-    return bool(np.median(other.heights_m(room.points_m[plane.members(room)])) < -_SAME_LEVEL_M)
+    return bool(np.median(other.heights_m(room.points_m[members])) < -_SAME_LEVEL_M)
 
 
 def _same(one: Plane, other: Plane) -> bool:
@@ -61,8 +67,8 @@ def _same(one: Plane, other: Plane) -> bool:
 def _axes(planes: Sequence[Plane]) -> list[np.ndarray]:
     """The directions in which the room is built, from its planes, largest first. One of them is vertical."""
     first = planes[0].normal
-    for plane in planes:
-        if abs(plane.normal @ first) < _SQUARE_COS:
-            third = np.cross(first, plane.normal)
-            return [first, plane.normal, third / np.linalg.norm(third)]
-    return [first]
+    # Where all planes are parallel, an edge of the image stands in for the second direction.
+    image_edge = np.eye(3)[np.argmin(np.abs(first[:2]))]
+    second = next((plane.normal for plane in planes if abs(plane.normal @ first) < _SQUARE_COS), image_edge)
+    third = np.cross(first, second) / np.linalg.norm(np.cross(first, second))
+    return [first, np.cross(third, first), third]

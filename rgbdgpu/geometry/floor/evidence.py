@@ -19,17 +19,17 @@ _MOST_PLUMBED = 500
 def floor_score(candidate: Candidate, room: Cloud, contents: np.ndarray, movers: Sequence[Cloud]) -> float:
     """`contents` marks the room's points that are not walls, ceiling or floor."""
     plane = candidate.plane
-    in_view = 5 * np.sqrt(candidate.share)  # the camera is aimed at where people walk
+    in_view = 4 * np.sqrt(candidate.share)  # the camera is aimed at where people walk
     return float(
         in_view + _mounting(plane) + _headroom(plane, room) + _furniture(plane, room, contents) + _people(plane, movers)
     )
 
 
 def _mounting(plane: Plane) -> float:
-    """Cameras that watch people hang 2 to 3.5 m up and do not look up. A lower one must look level to see heads."""
+    """Cameras that watch people hang 2 to 4 m up and do not look up. A lower one must look level to see heads."""
     height_m, sin_down = plane.distance_m, -plane.normal[2]
     too_low = np.interp(height_m, (0.5, 1, 2.2), (2, 1, 0)) * (2 + 6 * max(sin_down, 0))
-    too_high = np.interp(height_m, (3.5, 6.5), (0, 4))
+    too_high = np.interp(height_m, (4, 6.5), (0, 6))
     return -too_low - too_high - 40 * max(-sin_down - 0.05, 0)
 
 
@@ -47,11 +47,11 @@ def _furniture(plane: Plane, room: Cloud, contents: np.ndarray) -> float:
     weights /= weights.sum() + 0.02  # a few stray points say little
     points_m, facing = room.points_m[contents], room.normals[contents] @ plane.normal
     heights_m = plane.heights_m(points_m)
-    within_reach = weights @ np.interp(heights_m, (0.9, 1.5, 1.9, 2.4), (3, 0, 0, -9))
+    within_reach = weights @ np.interp(heights_m, (0.9, 1.5, 1.9, 2.4), (3, 0, 0, -12))
     high_tops = weights @ ((facing > _LEVEL_COS) & (heights_m > 1.6))
     sides = np.abs(facing) < _SIDE_COS
     over, under = (weights[sides] @ _air(room, points_m[sides], way) for way in (plane.normal, -plane.normal))
-    return within_reach - 4 * np.sqrt(high_tops) + 3 * (over - under) / (over + under + 0.05)
+    return within_reach - 6 * np.sqrt(high_tops) + 3 * (over - under) / (over + under + 0.05)
 
 
 def _people(plane: Plane, movers: Sequence[Cloud]) -> float:
@@ -64,7 +64,7 @@ def _people(plane: Plane, movers: Sequence[Cloud]) -> float:
     stride = 1 + len(heights_m) // (_MOST_PLUMBED * len(movers))
     floating = np.concatenate([_air(mover, mover.points_m[::stride], -plane.normal) for mover in movers]).mean()
     trust = len(heights_m) / (len(heights_m) + _LEAST_MOVING_SHARE * movers[0].chosen.size)
-    return trust * (2 * feet + 4 * heads - 8 * floating)
+    return trust * (3 * feet + 5 * heads - 12 * floating)
 
 
 def _air(cloud: Cloud, points_m: np.ndarray, direction: np.ndarray) -> np.ndarray:

@@ -89,7 +89,7 @@ def contradiction(depths: Sequence[np.ndarray], lens: DepthLens, pose: Pose) -> 
     sunken = below_m > allowed_m
     if sunken.sum() <= _MOST_SUNKEN_SHARE * len(points_m):
         return None
-    return f"{sunken.mean():.0%} of what the camera sees would lie about {np.median(below_m[sunken]):.1f} m below the floor"
+    return f"{sunken.mean():.0%} of the scene would lie about {np.median(below_m[sunken]):.1f} m below the floor"
 
 
 def _measured(floor: Candidate, room: Cloud, settings: FloorSettings) -> FloorFit:
@@ -106,7 +106,9 @@ def _measured(floor: Candidate, room: Cloud, settings: FloorSettings) -> FloorFi
 
 def _upright_bonus(candidate: Candidate) -> float:
     down_deg, roll_deg = _angles_deg(candidate.plane)
-    return _UPRIGHT_BONUS * (abs(roll_deg) < _UPRIGHT_ROLL_DEG or down_deg > OVERHEAD_DEG)
+    if down_deg > OVERHEAD_DEG:  # any roll is natural overhead, but a wall straight ahead looks the same
+        return _UPRIGHT_BONUS / 2
+    return _UPRIGHT_BONUS * (abs(roll_deg) < _UPRIGHT_ROLL_DEG)
 
 
 def _angles_deg(plane: Plane) -> tuple[float, float]:

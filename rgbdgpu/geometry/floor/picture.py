@@ -8,7 +8,7 @@ from rgbdgpu.geometry.floor.cloud import slack_m
 from rgbdgpu.geometry.pose import Pose, transform
 
 _WIDTH_PX = 1024
-_GRID_REACH_M = 12
+_MOST_GRID_REACH_M = 12
 _CAPTION_LINE_PX = 28
 _FLOOR, _SUNKEN, _GRID, _X_AXIS, _Y_AXIS = (80, 220, 60), (220, 0, 220), (255, 255, 255), (60, 60, 255), (255, 140, 0)
 
@@ -27,7 +27,9 @@ def draw_floor(depth: np.ndarray, color: np.ndarray | None, camera: Camera, pose
         image[mask] = 0.55 * image[mask] + 0.45 * np.array(tint)
     scale = _WIDTH_PX / max(lens.width, lens.height)
     image = cv2.resize(image, None, fx=scale, fy=scale)
-    _draw_grid(image, lens, pose, scale, heights_m > slack_m(depth_m))
+    places_m = np.nan_to_num(transform(pose.world_from_camera, points_m)[..., :2])
+    reach_m = min(int(np.quantile(np.abs(places_m).max(axis=-1), 0.98)) + 1, _MOST_GRID_REACH_M)
+    _draw_grid(image, lens, pose, reach_m, heights_m > slack_m(depth_m))
 
     share = on_floor.sum() / max(np.isfinite(heights_m).sum(), 1)
     return _captioned(
@@ -52,10 +54,11 @@ def _registered(color: np.ndarray, rays: np.ndarray, depth_m: np.ndarray, camera
     return cv2.remap(color, pixels[..., 0], pixels[..., 1], cv2.INTER_LINEAR)
 
 
-def _draw_grid(image: np.ndarray, lens: Lens, pose: Pose, scale: float, covered: np.ndarray) -> None:
+def _draw_grid(image: np.ndarray, lens: Lens, pose: Pose, reach_m: int, covered: np.ndarray) -> None:
     """Lines are faint where something stands in front of the floor."""
-    marks_m = np.arange(-_GRID_REACH_M, _GRID_REACH_M + 1)
-    along_m = np.linspace(-_GRID_REACH_M, _GRID_REACH_M, 40 * _GRID_REACH_M + 1)
+    scale = image.shape[1] / lens.width
+    marks_m = np.arange(-reach_m, reach_m + 1)
+    along_m = np.linspace(-reach_m, reach_m, 40 * reach_m + 1)
     lined = image.copy()
     for mark_m in marks_m:
         places_m = np.stack([np.full_like(along_m, mark_m), along_m], axis=-1)
@@ -82,10 +85,9 @@ def _pixels(places_m: np.ndarray, lens: Lens, pose: Pose) -> np.ndarray:
     points_m = transform(pose.camera_from_world, np.pad(places_m.astype(float), ((0, 0), (0, 1))))
     points_m[points_m[:, 2] < 0.1] = np.nan
     pixels = lens.project(points_m)
-    inside = ((pixels >= 0) & (pixels < (lens.width, lens.height))).all(axis=-1)
-    returned = lens.unproject(np.where(inside[:, None], pixels, 0)) * points_m[:, 2:]
-    pixels[~(inside & (np.abs(returned - points_m).max(axis=-1) < 0.01))] = np.nan
-    return pixels
+    inside = ((pixels >= 0) & (pixels < (lens.width, lens.height))).all(axis=-1, keepdims=True)
+    returned = lens.unproject(np.where(inside, pixels, 0)) * points_m[:, 2:]
+    return np.where(inside & (np.abs(returned - points_m).max(axis=-1, keepdims=True) < 0.01), pixels, np.nan)
 
 
 def _captioned(image: np.ndarray, *lines: str) -> np.ndarray:

@@ -43,6 +43,7 @@ def find_planes(cloud: Cloud) -> list[Plane]:
     directions = _sphere(_DIRECTIONS)
     voters, cells = _votes(cloud, directions)
     free = np.ones(len(cloud.points_m), bool)
+    explained = ~free
     planes = []
     for _ in range(_MOST_PEAKS):
         peak = int(np.bincount(cells, minlength=1).argmax())
@@ -52,8 +53,10 @@ def find_planes(cloud: Cloud) -> list[Plane]:
         normal = directions[peak // _DISTANCE_BINS]
         plane = _refit(Plane(normal, -float(np.median(cloud.points_m[seeds] @ normal))), cloud, free)
         members = plane.members(cloud) & free
-        if members.sum() >= _LEAST_POINTS:
+        # The blurred crease between two planes looks like a third, whose points all lie close to those two.
+        if members.sum() >= _LEAST_POINTS and explained[members].mean() < 0.8:
             planes.append(plane)
+            explained |= np.abs(plane.heights_m(cloud.points_m)) < 2 * slack_m(cloud.points_m[:, 2])
         free[members] = free[seeds] = False
         voters, cells = voters[free[voters]], cells[free[voters]]
     return planes
