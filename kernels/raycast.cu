@@ -63,7 +63,9 @@ DEVICE void draw(const Solid solid, int index, const float* x, const float* y, f
     BLOCK_LOOP(i, TILE_PIXELS) {
         const Vec d = unit_ray(solid, x[i], y[i]);
         const Vec p = along({solid.eye[0], solid.eye[1], solid.eye[2]}, d, solid.depth_m);
-        const float t = shape == BOX ? enter_box(p, d) : shape == BALL ? enter_ball(p, d) : enter_cone(p, d, solid.taper);
+        const float t = shape == BOX    ? enter_box(p, d)
+                        : shape == BALL ? enter_ball(p, d)
+                                        : enter_cone(p, d, solid.taper);
         const float depth_m = solid.depth_m + t;
         const bool nearer = (depth_m > NEAR_M) & (depth_m < nearest_m[i]);
         winner[i] = nearer ? index : winner[i];
@@ -93,7 +95,7 @@ KERNEL raycast(int width, int height, int count, float lamp_x, float lamp_y, flo
                const Bounds* __restrict__ tiles,    // [ceil(height / TILE), ceil(width / TILE)]
                const Bounds* __restrict__ bounds,   // [frames, count]
                const Solid* __restrict__ solids,    // [frames, count]
-               float* __restrict__ depth_m,         // [frames, height, width]; these three change where a solid is nearer
+               float* __restrict__ depth_m,         // [frames, height, width]; these three are drawn over
                int* __restrict__ ids,               // [frames, height, width]
                float* __restrict__ facing) {        // [frames, height, width]
     // A thread touches only its own elements of these, so they need no barrier.

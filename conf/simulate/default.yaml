@@ -3,7 +3,7 @@ duration_s: 20
 fps: 15
 people: 5  # in the shop at a time
 mannequins: 0
-fixtures: 16  # at most: those that would block an aisle are left out
+fixtures: 30  # at most: those that would block an aisle are left out
 sensor: structured_light  # or time_of_flight, or ideal
 camera:
   height_m: 2.6

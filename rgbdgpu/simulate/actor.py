@@ -28,7 +28,7 @@ class Actor:
         keys[:, _HEADING] = np.unwrap(keys[:, _HEADING])
         self._rows = np.stack([np.interp(self.times_s, times_s, column) for column in keys.T], axis=1)
 
-        speed = np.linalg.norm(np.gradient(self.path_m, self.times_s, axis=0), axis=1)
+        speed = np.linalg.norm(np.gradient(self.path_m, self.times_s, axis=0), axis=1).round(6)
         pace = np.minimum(speed / (_BRISK_M_PER_S * look.scale), 1.1)
         self._rows[:, _STRIDE] = pace**0.6 * (1 - self._rows[:, _SIT])
         # Two steps a second when brisk; slower walkers take both shorter and fewer steps.

@@ -47,17 +47,17 @@ def draw_person(pen: Pen, look: Look, stance: Stance) -> Figure:
         ground.rod(hem, (0, hip_y, hip_z + 0.05), (wide + 0.015 + 0.08 * look.hem_m, wide + 0.005), look.top, 0.72)
 
     waist = ground.at(0, hip_y, hip_z, pitch=0.8 * stance.lean + 0.04 * stance.stride, roll=stance.tilt)
-    waist.ball((0, -0.01, 0.01), (wide + 0.01, deep + 0.01, 0.13), look.trousers)
+    waist.ball((0, -0.005, 0.01), (wide + 0.008, deep + 0.008, 0.13), look.top if look.hem_m > 0.05 else look.trousers)
     waist.rod((0, 0, 0.03), (0, 0, 0.3), (wide, wide - 0.008), look.top, deep / wide)
     waist.ball((0, 0.015 + 0.07 * look.belly, 0.17), (wide - 0.01, deep, 0.19), look.top)
 
     twist = stance.twist + 0.08 * stance.stride * math.sin(stance.phase)
     chest = waist.at(z_m=0.27, yaw=twist, pitch=0.3 * stance.lean + look.slouch)
-    span = 0.172 * shoulders + 0.05 * (look.girth - 1)
+    span = 0.168 * shoulders + 0.05 * (look.girth - 1)
     chest.ball((0, 0, 0.07), (wide + 0.008, deep + 0.01, 0.21), look.top)
-    chest.ball((0, -0.012, 0.17), (span + 0.02 + padding, 0.9 * deep, 0.115 + padding), look.top)
+    chest.ball((0, -0.012, 0.16 - look.droop_m / 2), (span + 0.015 + padding, 0.9 * deep, 0.12 + padding), look.top)
     for side in (-1, 1):
-        joint = (side * span, -0.005, 0.195)
+        joint = (side * span, 0.3 * look.droop_m - 0.005, 0.19 - look.droop_m)
         chest.limb((side * 0.02, -0.025, 0.255), joint, (0.052 + padding, 0.051 * girth**0.6 + padding), look.top)
         _arm(chest.at(*joint), look, stance, side, girth)
         if look.bust:

@@ -27,9 +27,11 @@ def roam(dice: Dice, routes: Routes, people: int, duration_s: float) -> list[Act
             return
         leader = Visitor(dice, _shopper(dice, child=False), start, routes, crowd)
         crowd.append(leader)
-        behaviours[leader] = leader.shop()
         beside = start._replace(x_m=start.x_m + 0.6)
-        if len(crowd) < people and dice.chance(0.25) and _has_room(beside, routes, crowd):
+        room = _has_room(beside, routes, crowd) and routes.distance_m(start, beside.xy_m[None])[0] < 1
+        couple = room and len(crowd) < people and dice.chance(0.3)
+        behaviours[leader] = leader.shop(alone=not couple)
+        if couple:
             crowd.append(Visitor(dice, _shopper(dice, child=dice.chance(0.35)), beside, routes, crowd))
             behaviours[crowd[-1]] = crowd[-1].accompany(leader)
 

@@ -46,7 +46,8 @@ def desk(pen: Pen, dice: Dice) -> list[Seat]:
         pen.block((0, -depth / 2, 0), (places * width, 0.04, dice(1, 1.35)), finishes.cloth(dice))
     seats = []
     for place in range(places):
-        x, top = (place - (places - 1) / 2) * width, pen.at((place - (places - 1) / 2) * width, z_m=height)
+        x = (place - (places - 1) / 2) * width
+        top = pen.at(x, z_m=height)
         for offset in dice.choice([(), (0,), (0,), (-0.27, 0.27)]):
             monitor(top.at(offset + dice.within(0.1), -0.15, yaw=offset + dice.within(0.3)), dice)
         if dice.chance(0.4):

@@ -63,7 +63,7 @@ ODDMENTS: Theme = {
 }
 SEATING: Theme = {furniture.desk: 4, furniture.chair: 3, furniture.bench: 2, furniture.sofa: 1, furniture.stool: 1}
 
-_TRIES = 12
+_TRIES = 16
 Rectangle = tuple[tuple[float, float], tuple[float, float], float]
 """As OpenCV has it: centre, size and degrees."""
 

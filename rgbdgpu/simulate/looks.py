@@ -39,6 +39,8 @@ class Look:
     bust: float
     neck_m: float
     """How much longer the neck is than average."""
+    droop_m: float
+    """How much lower the tips of the shoulders hang than square ones."""
     slouch: float
     """Radians by which the upper back curves forward."""
     padding_m: float
@@ -69,7 +71,8 @@ def random_look(dice: Dice, child: bool = False) -> Look:
     stature_m = dice(1.0, 1.5) if child else min(max(dice.gauss(1.65 if woman else 1.79, 0.08), 1.5), 2.0)
     head = (stature_m / 1.75) ** 0.3 * dice(0.96, 1.05)
     weight = dice.betavariate(1.6, 3.5) * (0.5 if child else 1)
-    hairstyle = dice.pick(_HAIRSTYLES)
+    hairstyle, headwear = dice.pick(_HAIRSTYLES), dice.pick(_HEADWEAR)
+    hair_m = {"bald": 0.0, "full": dice(0.022, 0.05)}.get(hairstyle, dice(0.005, 0.022))
     return Look(
         stature_m=stature_m,
         head_m=(dice(0.148, 0.162) * head, dice(0.19, 0.204) * head, dice(0.222, 0.24) * head),
@@ -78,13 +81,14 @@ def random_look(dice: Dice, child: bool = False) -> Look:
         belly=weight * dice(0.3, 1),
         bust=dice(0.3, 1) if woman and not child else 0,
         neck_m=dice(-0.02, 0.025) - 0.02 * weight,
+        droop_m=dice(0, 0.04),
         slouch=dice.triangular(-0.05, 0.38, 0.06),
         padding_m=dice(0.014, 0.035) if coat else dice(0.002, 0.014),
         hem_m=dice(0.1, 0.45) if coat or (woman and dice.chance(0.25)) else 0.04,
         short_sleeves=not coat and dice.chance(0.4),
         hairstyle=hairstyle,
-        hair_m={"bald": 0.0, "full": dice(0.022, 0.05)}.get(hairstyle, dice(0.005, 0.022)),
-        headwear=dice.pick(_HEADWEAR),
+        hair_m=hair_m if headwear == "none" else min(hair_m, 0.01),
+        headwear=headwear,
         neckwear=dice.pick(_NECKWEAR),
         load=dice.choice(["none", "none", "backpack"]) if child else dice.pick(_LOADS),
         skin=finishes.skin(dice),

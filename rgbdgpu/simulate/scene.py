@@ -10,7 +10,7 @@ from rgbdgpu.simulate import cameras, furniture, layout, shopfittings, stances
 from rgbdgpu.simulate.actor import Actor
 from rgbdgpu.simulate.crowd import roam
 from rgbdgpu.simulate.dice import Dice
-from rgbdgpu.simulate.fixture import Fixture
+from rgbdgpu.simulate.fixture import Design, Fixture
 from rgbdgpu.simulate.looks import mannequin_look
 from rgbdgpu.simulate.routes import Routes
 from rgbdgpu.simulate.sensors import Ideal, Sensor, StructuredLight, TimeOfFlight
@@ -20,7 +20,7 @@ from rgbdgpu.simulate.solids import Pen
 from rgbdgpu.simulate.studio import Setup
 from rgbdgpu.simulate.view import View
 
-_AISLE_M = 1.0
+_AISLE_M = 0.95
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def _store(dice: Dice, view: View, fixtures: int) -> Shop:
     seen_m = view.places(dice, 0.0, 5.0)
     x_m, y_m = np.median(seen_m, axis=0).tolist() if len(seen_m) else (0.0, 3.0)
     bare = ((x_m / 2, y_m / 2), (0.2, abs(y_m) + 0.2), 0.0)
-    designs = [furniture.bench, shopfittings.shelves, shopfittings.counter, shopfittings.clothes_rail]
+    designs: list[Design] = [furniture.bench, shopfittings.shelves, shopfittings.counter, shopfittings.clothes_rail]
     designs += [dice.pick(layout.STORE) for _ in range(fixtures)]
     return layout.furnish(dice, layout.random_room(dice, view), view, designs[:fixtures], _AISLE_M, [bare])
 

@@ -19,7 +19,8 @@ _SLACK_PX = 256
 def _noise_sheet(height: int, width: int, grain_px: float) -> np.ndarray:
     """Smooth noise of unit variance, larger than an image. A window on it costs nothing, unlike fresh noise."""
     size, step = (height + _SLACK_PX, width + _SLACK_PX), max(1, int(grain_px / 2))
-    sheet = Dice("noise", grain_px).arrays().standard_normal((size[0] // step, size[1] // step), np.float32)
+    coarse = size[0] // step, size[1] // step
+    sheet: np.ndarray = Dice("noise", grain_px).arrays().standard_normal(coarse, np.float32)
     if grain_px:
         sheet = cv2.resize(cv2.GaussianBlur(sheet, (0, 0), grain_px / step), size[::-1], interpolation=cv2.INTER_CUBIC)
     sheet = (sheet - sheet.mean()) / sheet.std()
@@ -84,15 +85,16 @@ class StructuredLight:
         matched = cv2.dilate(cv2.erode(disparity, _disc(1)), _disc(1 + self.fattening_px))
         on_edge = cv2.compare(cv2.absdiff(matched, disparity), 0.4, cv2.CMP_GT)  # type: ignore[call-overload]
         cv2.copyTo(matched, on_edge, disparity)
+        cv2.copyTo(0.5 * echo, on_edge, echo)
         # Dots saturate, so that a bright surface does not light up the dark one beside it.
         faintest = 0.003 * self.dropout
         echo = cv2.blur(np.minimum(echo, 2.5 * faintest), (3, 3))
         disparity *= echo > faintest * (1 + np.clip(noise.flickering(2.5, 0.6), -0.8, 1.3))
 
-        wobble = [noise.flickering(2, 0.9 * self.raggedness) + grid for grid in _pixel_grid(noise.lens)]
+        wobble = [noise.flickering(1.5, 0.9 * self.raggedness) + grid for grid in _pixel_grid(noise.lens)]
         disparity = cv2.remap(disparity, wobble[0], wobble[1], cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
         valid = disparity > focal_baseline / self.range_m
-        disparity += noise.flickering(2, 0.06 * self.noise)
+        disparity += noise.flickering(2, 0.035 * self.noise)
         disparity += 0.04 * self.noise * noise.fixed(60)
         valid &= disparity < focal_baseline / 0.45
         valid[:, -8:] = False

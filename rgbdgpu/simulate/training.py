@@ -1,7 +1,8 @@
 """Stills to train from: every few shots a new shop, sensor and mount."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 
@@ -26,12 +27,13 @@ def training_shots(seed: int, count: int, backend: Backend) -> Iterator[Shot]:
 
 def training_shot(seed: int, index: int, backend: Backend) -> Shot:
     """The same for the same seed and index, from any thread. Neighbours share a shop, so they are cheapest in order."""
-    studio, dice = _studio(seed, index // SHOTS_PER_SHOP, backend), Dice(seed, "people", index)
+    studio = _studio(seed, index // SHOTS_PER_SHOP, cast(Hashable, backend))
+    dice = Dice(seed, "people", index)
     count = 0 if dice.chance(0.06) else dice.randint(1, 12)
     return studio.shoot(gather(dice, studio.setup.shop, studio.view, count), index)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=16)
 def _studio(seed: int, shop_index: int, backend: Backend) -> Studio:
     dice = Dice(seed, "shop", shop_index)
     (camera, sensor), pose = _device(dice), _mount(dice)
@@ -42,10 +44,10 @@ def _studio(seed: int, shop_index: int, backend: Backend) -> Studio:
 
 
 def _device(dice: Dice) -> tuple[Camera, Sensor]:
-    noise, dropout = 2 ** dice(-0.8, 0.9), 2 ** dice(-1.8, 0.9)
+    noise, dropout = 2 ** dice(-0.7, 1.4), 2 ** dice(-1.8, 0.9)
     if dice.chance(0.58):
         camera = cameras.structured_light_camera(_FPS, dice.choice([525.0, 570.0, 590.0]))
-        return camera, StructuredLight(noise, dice(0.6, 1.6), dropout, dice.choice([0, 1, 1, 2]))
+        return camera, StructuredLight(noise, dice(0.6, 1.6), dropout, dice.choice([0, 1, 1, 2, 2, 3]))
     camera = cameras.time_of_flight_camera(_FPS) if dice.chance(0.7) else cameras.narrow_time_of_flight_camera(_FPS)
     return camera, TimeOfFlight(noise, dropout, edge_filter=dice(0, 1.2))
 

@@ -36,14 +36,20 @@ class Person:
 
 def visibility(figure: Figure, picture: Picture, first_id: int, view: View) -> tuple[float, float]:
     """Of the head and of the chest. The figure's solids are numbered from `first_id` in the picture."""
-    return (
-        _visible_share(figure.head, figure.head_solids, picture, first_id, view),
-        _visible_share(figure.chest, figure.solids, picture, first_id, view),
-    )
+
+    def among(ids: np.ndarray, solids: slice) -> np.ndarray:
+        return (ids >= first_id + solids.start) & (ids < first_id + solids.stop)
+
+    ids, ahead_m = _look_at(figure.head, picture, view)
+    # One's own neck and collar do not hide one's head, but one's back or forearm may.
+    head = among(ids, figure.head_solids) | (ahead_m < np.where(among(ids, figure.solids), 0.14, 0.03))
+    ids, ahead_m = _look_at(figure.chest, picture, view)
+    chest = among(ids, figure.solids) | (ahead_m < 0.03)
+    return int(head.sum()) / _SAMPLES, int(chest.sum()) / _SAMPLES
 
 
-def _visible_share(world_from_ball: np.ndarray, own: slice, picture: Picture, first_id: int, view: View) -> float:
-    """Look at points spread evenly over the ball's outline. Only solids other than its `own` can hide them."""
+def _look_at(world_from_ball: np.ndarray, picture: Picture, view: View) -> tuple[np.ndarray, np.ndarray]:
+    """For those of some even samples of a ball's outline that are in the image: what is seen, and how far ahead."""
     eye = np.linalg.solve(world_from_ball, (0, 0, view.pose.height_m, 1))[:3]
     across = np.linalg.svd(eye[None])[2][1:]
     steps = np.arange(_SAMPLES) + 0.5
@@ -53,6 +59,4 @@ def _visible_share(world_from_ball: np.ndarray, own: slice, picture: Picture, fi
     u, v = np.rint(view.lens.project(points_m)).astype(int).T
     inside = (u >= 0) & (u < view.lens.width) & (v >= 0) & (v < view.lens.height)
     pixels = v[inside], u[inside]
-    ids = picture.ids[pixels] - first_id
-    shown = ((ids >= own.start) & (ids < own.stop)) | (picture.depth_m[pixels] > points_m[inside, 2] - 0.03)
-    return int(shown.sum()) / _SAMPLES
+    return picture.ids[pixels], points_m[inside, 2] - picture.depth_m[pixels]

@@ -43,10 +43,10 @@ class View:
         return np.any([self.sees(raised(xy_m, z_m), margin_m) for z_m in np.linspace(0, 1.9, 5)], axis=0)
 
     def places(self, dice: Dice, height_m: float, range_m: float, margin_m: float = 0.0) -> np.ndarray:
-        """Random places (n, 2), as many near as far, above which `height_m` is in view. There may be none."""
+        """Random places (n, 2), sparser far away, above which `height_m` is in view. There may be none."""
         radius_m, angle = dice.arrays().uniform((0, -np.pi), (range_m, np.pi), (3000, 2)).T
         xy_m = radius_m[:, None] * np.stack([np.sin(angle), np.cos(angle)], axis=1)
-        thinned = dice.arrays().random(len(xy_m)) < radius_m / 1.5
+        thinned = dice.arrays().random(len(xy_m)) < radius_m / 3
         return xy_m[thinned & self.sees(raised(xy_m, height_m), margin_m)]
 
 
