@@ -19,8 +19,8 @@ KERNEL backproject(const u16* __restrict__ samples_mm,  // [frames, samples]
         // The half keeps the rounded product on the right side of a cell's edge.
         const int column = (int)(((float)right_mm + 0.5f) * cells_per_mm);
         const int row = (int)(((float)ahead_mm + 0.5f) * cells_per_mm);
-        const bool kept = (area > 0.0f) & (z_mm >= low_mm) & (z_mm <= high_mm) & (right_mm >= 0) & (ahead_mm >= 0) &
-                          (column < grid.columns) & (row < grid.rows);
+        const bool kept = (area > 0.0f) & (z_mm >= low_mm) & (z_mm <= high_mm) & (column > 0) & (row > 0) &
+                          (column < grid.columns - 1) & (row < grid.rows - 1);
         cells[i] = kept ? row * grid.columns + column : -1;
         points[i].x_mm = (short)x_mm, points[i].y_mm = (short)y_mm, points[i].z_mm = (short)z_mm;
         points[i].area = (u16)(int)min(area * (1.0f / AREA_UNIT_MM2) + 1.0f, 65535.0f);

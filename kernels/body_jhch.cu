@@ -28,18 +28,16 @@ KERNEL body_jhch(const Detection* __restrict__ detections,  // [frames, capacity
         const Detection detection = detections[FRAME * capacity + index];
         const Disc disc = disc_at(grid, detection.head.x_mm, detection.head.y_mm, radius_mm);
         start_histogram(counts, bins);
-        if (has_color[FRAME] && detection.score >= min_score) POINT_LOOP(i, disc, cell_start) {
-            const int above_mm = sorted[i].z_mm - low_mm;
-            Color color;
-            if ((u32)above_mm >= (u32)span_mm || !look_up(to, bgr, sorted[i], color)) continue;
-            const bool black = color.value < black_value;
-            const bool grey = (float)color.chroma < grey_saturation * (float)color.value;
-            const int saturation = min(color.chroma * SATURATIONS / max(color.value, 1), SATURATIONS - 1);
-            const int shade = black  ? SHADES - 3
-                              : grey ? SHADES - 2 + (color.value >= WHITE_VALUE)
-                                     : color.hue * SATURATIONS + saturation;
+        const auto pixel = [&](const Point& point) { return pixel_of(to, point, low_mm, high_mm); };
+        const auto count = [&](const Point& point, int at) {
+            const Color color = color_at(bgr, at);
+            const int above_mm = point.z_mm - low_mm;
+            int shade = color.hue * SATURATIONS + min((int)(color.saturation * SATURATIONS), SATURATIONS - 1);
+            shade += (color.saturation < grey_saturation) * (SHADES - 2 + (color.value >= WHITE_VALUE) - shade);
+            shade += (color.value < black_value) * (SHADES - 3 - shade);
             atomicAdd(&counts[above_mm * layers / span_mm * SHADES + shade], weights[above_mm]);
-        }
+        };
+        if (has_color[FRAME] && detection.score >= min_score) count_points(disc, sorted, cell_start, pixel, count);
         write_shares(counts, bins, appearances + (FRAME * capacity + index) * bins);
     }
 }

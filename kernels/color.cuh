@@ -5,17 +5,21 @@
 
 #define HUES 9
 
-// `chroma / value` is the saturation, `value` runs to 255, and `hue` is a bin: the first starts at red.
-struct Color { int hue, chroma, value; };
-
-DEVICE bool look_up(const Projection& to, const u8* __restrict__ bgr, const Point& point, Color& color) {
+// The colour pixel that shows a point, if its height is in [low_mm, high_mm); else -1.
+DEVICE int pixel_of(const Projection& to, const Point& point, int low_mm, int high_mm) {
     const Pixel pixel = project(to, point.x_mm, point.y_mm, point.z_mm);
     const int index = pixel_index(to, pixel.u, pixel.v);
-    if (!pixel.in_view || index < 0) return false;
-    const int b = bgr[3 * index], g = bgr[3 * index + 1], r = bgr[3 * index + 2];
+    return pixel.in_view & (point.z_mm >= low_mm) & (point.z_mm < high_mm) ? index : -1;
+}
+
+// `hue` is a bin, of which the first starts at red; `saturation` runs to 1, and `value` to 255.
+struct Color { int hue, value; float saturation; };
+
+DEVICE Color color_at(const u8* __restrict__ bgr, int pixel) {
+    const int b = bgr[3 * pixel], g = bgr[3 * pixel + 1], r = bgr[3 * pixel + 2];
     const int value = max(r, max(g, b)), chroma = value - min(r, min(g, b));
     // The hue in sixths of a turn, times the chroma.
-    const int sixths = value == r ? g - b + (g < b) * 6 * chroma : value == g ? b - r + 2 * chroma : r - g + 4 * chroma;
-    color = {sixths * HUES / max(6 * chroma, 1), chroma, value};
-    return true;
+    const int red = value == r, green = !red & (value == g), blue = !red & !green;
+    const int sixths = red * (g - b + (g < b) * 6 * chroma) + green * (b - r + 2 * chroma) + blue * (r - g + 4 * chroma);
+    return {sixths * HUES / max(6 * chroma, 1), value, (float)chroma / (float)max(value, 1)};
 }

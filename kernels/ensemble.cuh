@@ -8,6 +8,7 @@ struct alignas(8) Point { short x_mm, y_mm, z_mm; u16 area; };
 #define AREA_UNIT_MM2 0.25f
 
 // Cell (column, row) has the index row * columns + column, and its lower corner is at (x_mm, y_mm) for (0, 0).
+// The cells along the border stay empty, so every cell with a point has eight neighbours.
 struct Grid { int columns, rows, cell_mm, x_mm, y_mm; };
 
 // A place that may be a head. `crown` is the sample at its top, which names it; (x_mm, y_mm) is its middle.

@@ -4,9 +4,12 @@
 #pragma once
 #include "ensemble.cuh"
 
-DEVICE float view_share(const Head& head, int view, int views) {
+struct Blend { int view, next; float share, next_share; };
+
+DEVICE Blend blend_of(const Head& head, int views) {
     const float place = min(max(head.steepness, 0.0f), 1.0f) * (float)(views - 1);
-    return max(1.0f - fabsf(place - (float)view), 0.0f);
+    const int view = (int)place;
+    return {view, min(view + 1, views - 1), 1.0f - (place - (float)view), place - (float)view};
 }
 
 DEVICE float mapped(float value, int rooted) { return rooted ? sqrtf(value) : value; }

@@ -1,11 +1,14 @@
-// Crowns: cell tops that are higher than all others within a radius.
+// Crowns: cell tops that are higher than all others within a radius, of at least one and a half cells.
 #include "ensemble.cuh"
+
+#define TILE 1024
 
 DEVICE bool is_highest(const int* __restrict__ tops, const Disc& disc, int top) {
     for (int row = disc.rows.begin; row < disc.rows.end; ++row) {
         const Span cells = cells_in(disc, row);
-        for (int cell = cells.begin; cell < cells.end; ++cell)
-            if (tops[cell] > top) return false;
+        int highest = 0;
+        for (int cell = cells.begin; cell < cells.end; ++cell) highest = max(highest, tops[cell]);
+        if (highest > top) return false;
     }
     return true;
 }
@@ -14,21 +17,26 @@ KERNEL find_crowns(const int* __restrict__ tops,  // [frames, cells]
                    const Grid* __restrict__ floor_grid, int radius_mm, int low_mm, int high_mm, int capacity,
                    int* __restrict__ crowns,         // [frames, capacity]: samples, in no set order
                    int* __restrict__ crown_count) {  // [frames], zeroed; counts on past the capacity
+    __shared__ u8 peaks[TILE];  // A thread reads only those that it wrote.
     const Grid grid = *floor_grid;
-    tops += FRAME * grid.columns * grid.rows;
-    EACH_BLOCK(row, grid.rows) {
-        const int* line = tops + row * grid.columns;
-        const int* before = row > 0 ? line - grid.columns : line;
-        const int* after = row + 1 < grid.rows ? line + grid.columns : line;
-        BLOCK_LOOP(column, grid.columns) {
-            const int top = line[column];
-            if (height_of(top) < low_mm) continue;
-            // Nearly every cell loses to one that touches it.
-            const int beside = max(line[max(column - 1, 0)], line[min(column + 1, grid.columns - 1)]);
-            if ((max(beside, max(before[column], after[column])) > top) | (height_of(top) > high_mm)) continue;
-            if (!is_highest(tops, disc_around(grid, column, row, radius_mm), top)) continue;
+    const int columns = grid.columns, inner = columns * (grid.rows - 2) - 2;
+    tops += FRAME * columns * grid.rows;
+    EACH_BLOCK(tile, (inner + TILE - 1) / TILE) {
+        const int first = columns + 1 + tile * TILE, count = min(inner - tile * TILE, TILE);
+        // Nearly every cell loses to one that touches it, which a CPU tests for many cells at once.
+        const int *line = tops + first, *before = line - columns, *after = line + columns;
+        BLOCK_LOOP(i, count) {
+            const int left = max(max(before[i - 1], after[i - 1]), line[i - 1]);
+            const int right = max(max(before[i + 1], after[i + 1]), line[i + 1]);
+            const int height_mm = height_of(line[i]), around = max(max(left, right), max(before[i], after[i]));
+            peaks[i] = (line[i] > around) & (height_mm >= low_mm) & (height_mm <= high_mm);
+        }
+        BLOCK_LOOP(i, count) {
+            const int cell = first + i;
+            if (!peaks[i] || !is_highest(tops, disc_around(grid, cell % columns, cell / columns, radius_mm), line[i]))
+                continue;
             const int place = atomicAdd(&crown_count[FRAME], 1);
-            if (place < capacity) crowns[FRAME * capacity + place] = sample_of(top);
+            if (place < capacity) crowns[FRAME * capacity + place] = sample_of(line[i]);
         }
     }
 }

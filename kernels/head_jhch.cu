@@ -22,15 +22,15 @@ KERNEL head_jhch(const Head* __restrict__ heads,      // [frames, capacity]
         const Head head = heads[FRAME * capacity + candidate];
         const Disc disc = disc_at(grid, head.x_mm, head.y_mm, radius_mm);
         start_histogram(counts, bins);
-        if (has_color[FRAME]) POINT_LOOP(i, disc, cell_start) {
-            const int below_mm = head.top_mm - sorted[i].z_mm;
-            Color color;
-            if ((u32)below_mm >= (u32)drop_mm || !look_up(to, bgr, sorted[i], color)) continue;
-            const bool black = color.value < black_value;
-            const bool white = (float)color.chroma < grey_saturation * (float)color.value;
-            const int shade = black ? HUES : white ? HUES + 1 : color.hue;
-            atomicAdd(&counts[below_mm * layers / drop_mm * (HUES + 2) + shade], 1);
-        }
+        const auto pixel = [&](const Point& point) {
+            return pixel_of(to, point, head.top_mm - drop_mm + 1, head.top_mm + 1);
+        };
+        const auto count = [&](const Point& point, int index) {
+            const Color color = color_at(bgr, index);
+            const int shade = color.value < black_value ? HUES : color.saturation < grey_saturation ? HUES + 1 : color.hue;
+            atomicAdd(&counts[(head.top_mm - point.z_mm) * layers / drop_mm * (HUES + 2) + shade], 1);
+        };
+        if (has_color[FRAME]) count_points(disc, sorted, cell_start, pixel, count);
         write_shares(counts, bins, histograms + (FRAME * capacity + candidate) * length + offset);
     }
 }

@@ -5,19 +5,28 @@
 #include "projection.cuh"
 
 #define KINDS 5  // no depth; in front; at the head's depth; just behind; far behind
+#define MAX_PANES 1024
 #define CROWN_TO_MIDDLE_MM 110.0f
 
-KERNEL outline_histogram(const Head* __restrict__ heads,       // [frames, capacity]
-                         const int* __restrict__ head_count,   // [frames]
-                         const u16* __restrict__ samples_mm,   // [frames, height, width]
+KERNEL outline_histogram(const Head* __restrict__ heads,      // [frames, capacity]
+                         const int* __restrict__ head_count,  // [frames]
+                         const u16* __restrict__ samples_mm,  // [frames, height, width]
                          const Projection* __restrict__ to_samples, int capacity,
                          float pane_mm, int rows_above, int rows, int columns,
                          float front_mm, float behind_mm, float far_mm, int length, int offset,
-                         float* __restrict__ histograms) {     // [frames, capacity, length]; gets, from `offset`,
-                                                               // [KINDS, rows from the top, columns]
+                         float* __restrict__ histograms) {    // [frames, capacity, length]; gets, from `offset`,
+                                                              // [KINDS, rows from the top, columns]
+    // A thread touches only its own panes, so there is no barrier. The steps are separate loops because a CPU
+    // can vectorise all but the look-up.
+    __shared__ float lefts[MAX_PANES], tops[MAX_PANES];
+    __shared__ int indices[MAX_PANES], seen_mm[MAX_PANES], tallies[MAX_PANES];  // a tally has four bits a kind
     const Projection to = *to_samples;
     const int panes = rows * columns;
     samples_mm += FRAME * to.width * to.height;
+    BLOCK_LOOP(pane, panes) {
+        lefts[pane] = (float)(pane % columns) - 0.5f * (float)columns;
+        tops[pane] = (float)(pane / columns - rows_above);
+    }
     EACH_BLOCK(candidate, head_count[FRAME]) {
         const Head head = heads[FRAME * capacity + candidate];
         const float x = head.x_mm, y = head.y_mm, z = (float)head.top_mm - CROWN_TO_MIDDLE_MM;
@@ -26,22 +35,26 @@ KERNEL outline_histogram(const Head* __restrict__ heads,       // [frames, capac
         const Pixel middle = project(to, x, y, z);
         const Pixel right = project(to, x + head.away_y * pane_mm, y - head.away_x * pane_mm, z);
         const Pixel down = project(to, x - head.away_x * lean, y - head.away_y * lean, z - fall);
-        float* out = histograms + (FRAME * capacity + candidate) * length + offset;
-        for (int row = 0; row < rows; ++row) BLOCK_LOOP(column, columns) {
-            int tally = 0;  // four bits a kind
-            for (int probe = 0; probe < 4; ++probe) {
-                const float s = (float)column - 0.5f * (float)columns + (probe & 1 ? 0.75f : 0.25f);
-                const float t = (float)(row - rows_above) + (probe & 2 ? 0.75f : 0.25f);
-                const int index = pixel_index(to, middle.u + s * (right.u - middle.u) + t * (down.u - middle.u),
-                                              middle.v + s * (right.v - middle.v) + t * (down.v - middle.v));
-                const float seen_mm = samples_mm[max(index, 0)];
-                const float beyond_mm = seen_mm - (middle.depth_mm + s * (right.depth_mm - middle.depth_mm) +
-                                                   t * (down.depth_mm - middle.depth_mm));
-                const int kind = (seen_mm > 0.0f) * (1 + (beyond_mm > -front_mm) + (beyond_mm > behind_mm) + (beyond_mm > far_mm));
-                tally += (index >= 0) << 4 * kind;
+        BLOCK_LOOP(pane, panes) tallies[pane] = 0;
+        for (int probe = 0; probe < 4; ++probe) {
+            const float across = probe & 1 ? 0.75f : 0.25f, along = probe & 2 ? 0.75f : 0.25f;
+            const auto probed = [&](int pane, float at_middle, float at_right, float at_down) {
+                return at_middle + (lefts[pane] + across) * (at_right - at_middle) +
+                       (tops[pane] + along) * (at_down - at_middle);
+            };
+            BLOCK_LOOP(pane, panes)
+                indices[pane] = pixel_index(to, probed(pane, middle.u, right.u, down.u),
+                                            probed(pane, middle.v, right.v, down.v));
+            BLOCK_LOOP(pane, panes) seen_mm[pane] = samples_mm[max(indices[pane], 0)];
+            BLOCK_LOOP(pane, panes) {
+                const float beyond_mm =
+                    (float)seen_mm[pane] - probed(pane, middle.depth_mm, right.depth_mm, down.depth_mm);
+                const int farness = 1 + (beyond_mm > -front_mm) + (beyond_mm > behind_mm) + (beyond_mm > far_mm);
+                tallies[pane] += (indices[pane] >= 0 ? 1 : 0) << 4 * (seen_mm[pane] > 0 ? farness : 0);
             }
-            for (int kind = 0; kind < KINDS; ++kind)
-                out[kind * panes + row * columns + column] = 0.25f * (float)(tally >> 4 * kind & 15);
         }
+        float* out = histograms + (FRAME * capacity + candidate) * length + offset;
+        for (int kind = 0; kind < KINDS; ++kind)
+            BLOCK_LOOP(pane, panes) out[kind * panes + pane] = 0.25f * (float)(tallies[pane] >> 4 * kind & 15);
     }
 }

@@ -21,12 +21,13 @@ DEVICE Pixel project(const Projection& to, float x_mm, float y_mm, float z_mm) {
                          (1.0f + r2 * (to.k4 + r2 * (to.k5 + r2 * to.k6)));
     const float u = x * radial + 2.0f * to.p1 * x * y + to.p2 * (r2 + 2.0f * x * x);
     const float v = y * radial + 2.0f * to.p2 * x * y + to.p1 * (r2 + 2.0f * y * y);
-    return {to.fx * u + to.cx, to.fy * v + to.cy, depth_mm, depth_mm > 1.0f && true_r2 <= to.max_r2};
+    return {to.fx * u + to.cx, to.fy * v + to.cy, depth_mm, (bool)((depth_mm > 1.0f) & (true_r2 <= to.max_r2))};
 }
 
 // The index of the nearest pixel, or -1 outside the image.
 DEVICE int pixel_index(const Projection& to, float u, float v) {
     const float right = u + 0.5f, down = v + 0.5f;
     const bool inside = (right >= 0.0f) & (right < (float)to.width) & (down >= 0.0f) & (down < (float)to.height);
-    return inside ? (int)down * to.width + (int)right : -1;
+    const int index = (int)(inside ? down : 0.0f) * to.width + (int)(inside ? right : 0.0f);
+    return inside ? index : -1;
 }

@@ -26,6 +26,7 @@ KERNEL sample_depth(const u16* __restrict__ depth,  // [frames, height, width]
         // A stride that the compiler knows is one that it can vectorise.
         if (stride == 1) sample_row(line, width, 1, columns, mm_per_unit, max_depth_mm, max_step, out);
         else if (stride == 2) sample_row(line, width, 2, columns, mm_per_unit, max_depth_mm, max_step, out);
+        else if (stride == 3) sample_row(line, width, 3, columns, mm_per_unit, max_depth_mm, max_step, out);
         else sample_row(line, width, stride, columns, mm_per_unit, max_depth_mm, max_step, out);
     }
 }

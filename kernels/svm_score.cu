@@ -11,11 +11,13 @@ KERNEL svm_score(const Head* __restrict__ heads,        // [frames, capacity]
                  float* __restrict__ scores) {          // [frames, capacity]
     EACH_BLOCK(candidate, head_count[FRAME]) {
         const i64 slot = FRAME * capacity + candidate;
+        const Blend blend = blend_of(heads[slot], views);
+        const float *histogram = histograms + slot * length;
+        const float *first = weights + blend.view * length, *next = weights + blend.next * length;
         int sum = 0;
-        for (int view = 0; view < views; ++view) {
-            const float steps = view_share(heads[slot], view, views) * STEPS_PER_UNIT;
-            const float *histogram = histograms + slot * length, *weight = weights + view * length;
-            if (steps > 0.0f) BLOCK_LOOP(i, length) sum += (int)rintf(steps * mapped(histogram[i], rooted) * weight[i]);
+        BLOCK_LOOP(i, length) {
+            const float weight = blend.share * first[i] + blend.next_share * next[i];
+            sum += (int)rintf(STEPS_PER_UNIT * weight * mapped(histogram[i], rooted));
         }
         sum = block_sum(sum);
         if (threadIdx.x == 0) scores[slot] = (float)sum * (1.0f / STEPS_PER_UNIT) + bias;

@@ -1,1 +1,31 @@
-"""People tracking for fixed RGB-D cameras."""
+"""People tracking for fixed RGB-D cameras. `Pipeline` does it all; `docs/python.md` shows its parts."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rgbdgpu.config import Settings, load_settings
+    from rgbdgpu.errors import UserError
+    from rgbdgpu.pipeline import Pipeline
+    from rgbdgpu.results.evaluation import evaluate
+    from rgbdgpu.results.run import Run
+    from rgbdgpu.sources.folder import Recording
+
+__all__ = ["Pipeline", "Recording", "Run", "Settings", "UserError", "evaluate", "load_settings"]
+
+_HOMES = {
+    "Pipeline": "pipeline",
+    "Recording": "sources.folder",
+    "Run": "results.run",
+    "Settings": "config",
+    "UserError": "errors",
+    "evaluate": "results.evaluation",
+    "load_settings": "config",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Each name loads on first use, so that `rgbdgpu --help` and single parts start quickly."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rgbdgpu' has no attribute '{name}'")
+    return getattr(import_module(f"rgbdgpu.{_HOMES[name]}"), name)

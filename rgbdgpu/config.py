@@ -1,13 +1,113 @@
 """Settings: Hydra composes them from `conf/`, where every default stands, and they are validated here."""
 
-from typing import Any
+import difflib
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from unittest.mock import patch
 
-from hydra import compose, initialize_config_dir
-from omegaconf import OmegaConf
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
+from rgbdgpu.compute import BackendName
+from rgbdgpu.detect import DetectorSettings
+from rgbdgpu.detect.classifier import ClassifierName
+from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.floor import FloorSettings
 from rgbdgpu.resources import CONF_DIR
+from rgbdgpu.results.render.settings import RenderSettings
+from rgbdgpu.schema import Schema
+from rgbdgpu.simulate import SimulateSettings
+from rgbdgpu.track import TrackerSettings
+from rgbdgpu.train.settings import TrainSettings
 
 
-def load_group(group: str, *overrides: str) -> Any:
-    with initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-        return OmegaConf.to_container(compose(f"{group}/default", list(overrides)))[group]
+class Settings(Schema):
+    backend: BackendName
+    classifier: ClassifierName
+    calibrate: FloorSettings
+    detector: DetectorSettings
+    tracker: TrackerSettings
+    simulate: SimulateSettings
+    train: TrainSettings
+    render: RenderSettings
+
+
+def load_settings(*overrides: str) -> Settings:
+    """The defaults, changed by Hydra overrides such as "tracker=paper" or "tracker.max_gap_s=5"."""
+    with _explained(overrides):
+        if sweeps := [o for o in OverridesParser.create().parse_overrides(list(overrides)) if o.is_sweep_override()]:
+            raise UserError(f"{sweeps[0].input_line} gives several values; give one, or sweep with 'rgbdgpu track -m'")
+        return _validated(_compose(overrides))
+
+
+def sweep(overrides: Sequence[str], folder: Path, job: Callable[[Settings, Path], None]) -> None:
+    """Hydra's multirun: call `job` with each combination of settings and its own folder, `folder/NUMBER`."""
+
+    @hydra.main(config_path=str(CONF_DIR), config_name="config", version_base="1.3")
+    def run(config: DictConfig) -> None:
+        job(_validated(config), Path(HydraConfig.get().runtime.output_dir))
+
+    # Hydra reads only sys.argv, and without this variable it would exit instead of raising.
+    arguments = ["rgbdgpu", "--multirun", *overrides, path_override("hydra.sweep.dir", folder)]
+    with _explained(overrides), patch.object(sys, "argv", arguments), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
+        run()
+
+
+def path_override(key: str, path: Path) -> str:
+    """An override that Hydra reads as this path, whatever characters it holds."""
+    return f"{key}=" + QuotedString(str(path.absolute()).replace("${", r"\${"), Quote.single).with_quotes()
+
+
+def _compose(overrides: Sequence[str]) -> DictConfig:
+    with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
+        return hydra.compose("config", list(overrides))
+
+
+def _validated(config: DictConfig) -> Settings:
+    return Settings.parse(OmegaConf.to_container(config, resolve=True), "settings")
+
+
+@contextmanager
+def _explained(overrides: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
+    except OverrideParseException as error:
+        raise UserError(
+            f"cannot read the setting {error.override}; write key=value, and quote odd characters: \"key='a (b)'\""
+        ) from None
+    except MissingConfigException as error:
+        group, _, choice = str(error.missing_cfg_file).rpartition("/")
+        choices = " or ".join(option for option in error.options or () if not option.startswith("_"))
+        raise UserError(f"there is no {group}={choice}; choose {choices}") from None
+    except (HydraException, OmegaConfBaseException) as error:
+        raise UserError(_mistyped(overrides) or f"settings: {str(error).splitlines()[0]}") from None
+
+
+def _mistyped(overrides: Sequence[str]) -> str | None:
+    groups = [
+        o.split(",")[0]
+        for o in overrides
+        if (CONF_DIR / o.split(",")[0].replace("=", "/", 1)).with_suffix(".yaml").is_file()
+    ]
+    known = list(_keys(OmegaConf.to_container(_compose(groups))))
+    for key in (override.partition("=")[0] for override in overrides):
+        if key not in known and not key.startswith(("hydra", "+", "~")):
+            close = [name for name in known if name.endswith(f".{key}")] or difflib.get_close_matches(key, known, 1)
+            return f"{key} is not a setting; " + (
+                f"did you mean {close[0]}?" if close else "'rgbdgpu settings' lists them"
+            )
+    return None
+
+
+def _keys(node: object, prefix: str = "") -> Iterator[str]:
+    for name, child in node.items() if isinstance(node, dict) else ():
+        yield prefix + name
+        yield from _keys(child, f"{prefix}{name}.")

@@ -3,20 +3,20 @@ min_score: -1.0           # near misses are kept down to this score; above 0 the
 min_separation_m: 0.3     # of two heads closer than this, the better one stays
 
 points:
-  spacing_mrad: 3.5       # angle between depth samples: every second pixel of a Kinect; 0 takes all
+  spacing_mrad: 5.2       # angle between depth samples: 2 cm at 4 m, every third pixel of a Kinect v1; 0 takes all
   max_depth_m: 8.0
   max_step: 0.03          # a pixel is flying if its neighbours differ by more than this share of its depth
-  min_height_m: 0.25
+  min_height_m: 0.3
   max_height_m: 2.3
 
 crowns:
   radius_m: 0.13          # little more than a head, so that a taller neighbour or a rack hides nobody
-  min_height_m: 0.75
+  min_height_m: 0.85
   max_height_m: 2.25      # below the points' limit, so that what that limit cuts off is no crown
   min_area_cm2: 30        # of surface just below the crown; less is a speck
 
 features:                 # a model records these and is refused with any others
-  cell_m: 0.03
+  cell_m: 0.04
   head:
     centred: true         # describe the middle of the head, not its highest point
     radius_m: 0.13
@@ -26,6 +26,7 @@ features:                 # a model records these and is refused with any others
   head_jhch: null
   shape: {radius_m: 0.35, above_m: 0.14, below_m: 0.7, layers: 12, along_bins: 7, across_bins: 9}
   outline: {pane_m: 0.08, rows_above: 4, rows: 12, columns: 8, front_m: 0.25, behind_m: 0.15, far_m: 0.5}
+  place: {first_height_m: 0.9, height_step_m: 0.15, height_bins: 9, range_step_m: 1.3, range_bins: 6, total: 9}
   rooted: true            # take each bin's square root
   views: 3                # sets of weights, from a level view to one from above
 

@@ -1,5 +1,5 @@
 defaults:
-  - common
+  - _common
   - _self_
 
 method: default

@@ -1,6 +1,6 @@
 # Liu's tracker as printed. The paper gives no gamma and no filter noise.
 defaults:
-  - common
+  - _common
   - _self_
 
 method: paper

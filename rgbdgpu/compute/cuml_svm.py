@@ -20,7 +20,7 @@ class CumlScorer:
     """cuML's `decision_function` on stored weights, queued on a CUDA lane."""
 
     def __init__(self, lane: Lane, weights: np.ndarray, bias: float) -> None:
-        self._stream = getattr(lane, "stream", None)
+        self._stream: Any = getattr(lane, "stream", None)
         if self._stream is None:
             raise UserError("classifier=cuml needs the CUDA backend; on a CPU use classifier=kernel")
         self._svm = linear_svc(output_type="cupy")

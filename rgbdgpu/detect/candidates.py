@@ -1,5 +1,7 @@
 """Candidate heads: the crowns of a Point Ensemble Image, and the histograms round them."""
 
+from typing import Any
+
 import numpy as np
 
 from rgbdgpu.compute import DeviceArray
@@ -25,7 +27,7 @@ class Candidates:
         self.histograms = lane.empty((frames, capacity, features.length), np.float32)
 
     @property
-    def arguments(self) -> dict[str, object]:
+    def arguments(self) -> dict[str, Any]:
         """What a kernel needs to visit the heads."""
         return {"heads": self.heads.device, "head_count": self.head_count.device, "capacity": self.capacity}
 
@@ -64,10 +66,10 @@ class Candidates:
         """Fill in the histograms, end to end."""
         ensemble, features, offset = self.ensemble, self.features, 0
 
-        def append(kernel: str, bin_count: int, **arguments: object) -> None:
+        def append(kernel: str, bin_count: int, **arguments: Any) -> None:
             nonlocal offset
-            place = {"histograms": self.histograms, "length": features.length, "offset": offset}
-            ensemble.launch(kernel, **self.arguments, **place, **arguments)
+            target = {"histograms": self.histograms, "length": features.length, "offset": offset}
+            ensemble.launch(kernel, **self.arguments, **target, **arguments)
             offset += bin_count
 
         if hohd := features.hohd:
@@ -118,8 +120,20 @@ class Candidates:
                 behind_mm=mm(outline.behind_m),
                 far_mm=mm(outline.far_m),
             )
+        if place := features.place:
+            append(
+                "place_histogram",
+                place.length,
+                camera_height_mm=ensemble.view.camera_height_mm,
+                first_height_mm=mm(place.first_height_m),
+                height_step_mm=mm(place.height_step_m),
+                height_bins=place.height_bins,
+                range_step_mm=mm(place.range_step_m),
+                range_bins=place.range_bins,
+                total=place.total,
+            )
 
-    def apply(self, kernel: str, **arguments: object) -> None:
+    def apply(self, kernel: str, **arguments: Any) -> None:
         """Run a kernel that maps the histograms to features (`kernels/feature_map.cuh`)."""
         features = self.features
         mapping = {"length": features.length, "views": features.views, "rooted": features.rooted}

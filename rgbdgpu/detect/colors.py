@@ -1,6 +1,7 @@
 """A batch's colour images, which are decoded and copied only for the frames that need them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,6 @@ class Colors:
         return bool(self._present.host.any())
 
     @property
-    def arguments(self) -> dict[str, object]:
+    def arguments(self) -> dict[str, Any]:
         """What a kernel needs to look up a point's colour."""
         return {"bgr": self._bgr.device, "has_color": self._present.device, "to_color": self._view.to_color}

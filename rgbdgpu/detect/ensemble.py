@@ -1,6 +1,7 @@
 """Depth images to Point Ensemble Images."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -82,11 +83,11 @@ class Ensemble:
         self.launch("sort_points", **cloud, **index, order=self.order, sorted=self.sorted)
 
     @property
-    def arguments(self) -> dict[str, object]:
+    def arguments(self) -> dict[str, Any]:
         """What a kernel needs to visit the points round a place."""
         view = self.view
         return {"sorted": self.sorted, "cell_start": self.cell_start, "floor_grid": view.grid, "samples": view.samples}
 
-    def launch(self, kernel: str, blocks: int = BLOCKS, **arguments: object) -> None:
+    def launch(self, kernel: str, blocks: int = BLOCKS, **arguments: Any) -> None:
         """Run a kernel on the frames that are loaded."""
         self.lane.launch(kernel, self.frames, blocks, **arguments)

@@ -33,7 +33,7 @@ class PointSettings(HeightBand):
 
 
 class CrownSettings(HeightBand):
-    radius_m: float = Field(ge=0.06, le=0.5)
+    radius_m: float = Field(ge=0.09, le=0.5)
     min_area_cm2: float = Field(ge=0, le=500)
 
 
@@ -96,6 +96,19 @@ class OutlineSettings(Schema):
         return OUTLINE_KINDS * self.rows * self.columns
 
 
+class PlaceSettings(Schema):
+    first_height_m: float = Field(ge=0, le=2)
+    height_step_m: float = Field(ge=0.01, le=1)
+    height_bins: int = Field(ge=1, le=64)
+    range_step_m: float = Field(ge=0.1, le=10)
+    range_bins: int = Field(ge=1, le=64)
+    total: float = Field(gt=0, le=100)
+
+    @property
+    def length(self) -> int:
+        return self.height_bins + self.range_bins
+
+
 class FeatureSettings(Schema):
     """All that gives a model's weights their meaning. A histogram that is None is left out."""
 
@@ -105,6 +118,7 @@ class FeatureSettings(Schema):
     head_jhch: HeadJhchSettings | None
     shape: ShapeSettings | None
     outline: OutlineSettings | None
+    place: PlaceSettings | None
     rooted: bool
     views: int = Field(ge=1, le=8)
 
@@ -117,7 +131,7 @@ class FeatureSettings(Schema):
     @property
     def length(self) -> int:
         """Of the histograms, end to end. The SVM has `views` times as many weights."""
-        return sum(part.length for part in (self.hohd, self.head_jhch, self.shape, self.outline) if part)
+        return sum(part.length for part in (self.hohd, self.head_jhch, self.shape, self.outline, self.place) if part)
 
 
 class RoomSettings(Schema):

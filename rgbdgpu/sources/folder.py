@@ -52,10 +52,6 @@ class Recording:
         return (frame for frame in frames if frame is not None)
 
     @property
-    def name(self) -> str:
-        return self.path.resolve().name
-
-    @property
     def site_file(self) -> Path | None:
         path = self.path / "site.yaml"
         return path if path.exists() else None

@@ -59,7 +59,7 @@ class Track:
     def report(
         self, times_s: Sequence[float], motion: Motion, fill_s: float, static_radius_m: float
     ) -> list[Person | None]:
-        """The person at each of these times, smoothed, with gaps of up to `fill_s` filled. Earlier times are forgotten."""
+        """The smoothed person at each time, with gaps of up to `fill_s` filled. These times are then forgotten."""
         seen_s = np.array([sighting.state.time_s for sighting in self.sightings])
         if self.id is None or seen_s[-1] < times_s[0] or seen_s[0] > times_s[-1]:
             people: list[Person | None] = [None] * len(times_s)

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rgbdgpu.config import load_group
+from rgbdgpu.config import load_settings
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose, transform
-from rgbdgpu.results.render import RenderSettings, render_picture, render_video
+from rgbdgpu.results.render.picture import render_picture
+from rgbdgpu.results.render.video import render_video
 from rgbdgpu.results.run import TRACKS_SCHEMA, Run, RunInfo
 from rgbdgpu.sources.frame import Frame
 
@@ -20,7 +21,7 @@ HEAD_M = np.array([0.6, 2.5, 1.6])
 
 @pytest.fixture(scope="module")
 def settings():
-    return RenderSettings.parse(load_group("render"), "render")
+    return load_settings().render
 
 
 @pytest.fixture

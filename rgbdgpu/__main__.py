@@ -1,0 +1,5 @@
+import sys
+
+from rgbdgpu.cli import main
+
+sys.exit(main())

@@ -1,0 +1,93 @@
+"""What may be typed. Paths are ordinary arguments; settings are Hydra overrides."""
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+_SETTING = re.compile(r"[+~]*(hydra/)?[\w.@]+=")
+_SETTINGS_HELP = "Settings follow as key=value, such as backend=cpu or tracker=paper; 'rgbdgpu settings' lists them."
+
+
+def parse(argv: Sequence[str]) -> Namespace:
+    """The options, with `command`, its `paths` and its `overrides`."""
+    parser = ArgumentParser(prog="rgbdgpu", description="Track people in recordings from fixed RGB-D cameras.")
+    parser.add_argument("--version", action="version", version=f"rgbdgpu {version('rgbdgpu')}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+
+    def command(name: str, summary: str, usage: str, paths: range, what: str = "") -> ArgumentParser:
+        added = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            usage=f"rgbdgpu {name} {usage}",
+            epilog=_SETTINGS_HELP if "key=value" in usage else None,
+            allow_abbrev=False,
+        )
+        added.set_defaults(path_count=paths, what=what, parser=added)
+        return added
+
+    def output(to: ArgumentParser, metavar: str, meaning: str, default: str | None = None) -> None:
+        to.add_argument(
+            "-o", "--output", type=Path, metavar=metavar, help=meaning, default=default, required=not default
+        )
+
+    none, one, many = range(1), range(1, 2), range(1, 1 << 30)
+    demo = command("demo", "simulate a shop, track it, and make a video", "[-o DIR] [key=value ...]", none)
+    output(demo, "DIR", "where all of it goes (default: %(default)s)", "rgbdgpu-demo")
+
+    usage = "RECORDING... -o OUT [--site FILE] [--model FILE] [--overwrite] [-m] [key=value ...]"
+    track = command("track", "find and follow the people in recordings", usage, many, "RECORDING")
+    output(track, "OUT", "each recording's run goes to OUT/NAME")
+    track.add_argument("--site", type=Path, metavar="FILE", help="camera pose and area (default: RECORDING/site.yaml)")
+    track.add_argument("--model", type=Path, metavar="FILE", help="a model from 'rgbdgpu train'")
+    track.add_argument("--overwrite", action="store_true", help="replace an earlier run of the same name")
+    track.add_argument("-m", "--multirun", action="store_true", help="sweep key=a,b,c into OUT/JOB/NAME")
+
+    usage = "RECORDING -o site.yaml [--picture FILE] [key=value ...]"
+    calibrate = command("calibrate", "find the floor and save the camera's pose", usage, one, "RECORDING")
+    output(calibrate, "site.yaml", "the site file; all else that it holds is kept")
+    calibrate.add_argument("--picture", type=Path, metavar="FILE", help="draw the floor on a frame (.png or .jpg)")
+
+    usage = "OUT/NAME --truth truth.csv [--json] [--curve FILE]"
+    evaluate = command("evaluate", "score a run against the truth", usage, one, "run folder OUT/NAME")
+    evaluate.add_argument("--truth", type=Path, required=True, metavar="truth.csv", help="frame, track_id, x_m, y_m")
+    evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
+    evaluate.add_argument("--curve", type=Path, metavar="FILE", help="save the precision-recall curve (.png or .csv)")
+
+    usage = "OUT/NAME -o video.mp4 [--recording DIR] [key=value ...]"
+    render = command("render", "make a video of a run: camera view and floor plan", usage, one, "run folder OUT/NAME")
+    output(render, "video.mp4", "the video")
+    render.add_argument("--recording", type=Path, metavar="DIR", help="where the recording is, if it has moved")
+
+    simulate = command("simulate", "film a simulated shop, with truth", "-o DIR [key=value ...]", none)
+    output(simulate, "DIR", "a new or empty folder for the recording")
+
+    train = command("train", "train a model on simulated shops", "-o model.json [--overwrite] [key=value ...]", none)
+    output(train, "model.json", "the model")
+    train.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+
+    command("settings", "print every setting and its value", "[key=value ...]", none)
+
+    arguments, words = parser.parse_known_args(argv)
+    return _sort_words(arguments, words)
+
+
+def _sort_words(arguments: Namespace, words: list[str]) -> Namespace:
+    """A word that exists is a path, even if it holds '='."""
+    arguments.paths, arguments.overrides = [], []
+    for word in words:
+        if word.startswith("-"):
+            arguments.parser.error(f"unknown option {word}")
+        elif _SETTING.match(word) and not os.path.lexists(word):
+            arguments.overrides.append(word)
+        else:
+            arguments.paths.append(Path(word))
+    if arguments.overrides and not arguments.parser.epilog:
+        arguments.parser.error(f"this command takes no settings, and there is no path {arguments.overrides[0]}")
+    if len(arguments.paths) not in arguments.path_count:
+        extra = arguments.paths and f"unexpected argument {arguments.paths[-1]}"
+        arguments.parser.error(extra or f"the {arguments.what} is missing")
+    return arguments

@@ -1,0 +1,136 @@
+"""One function a command. What only one of them needs is imported there, as it is slow to load."""
+
+import json
+import sys
+from argparse import Namespace
+from functools import partial
+from pathlib import Path
+
+import cv2
+from ruamel.yaml import YAML
+from tqdm import tqdm
+
+from rgbdgpu import pipeline
+from rgbdgpu.cli.tracking import announced_backend, describe_pose, progress_bar, track_all, track_one
+from rgbdgpu.compute import Backend
+from rgbdgpu.config import Settings, load_settings, path_override, sweep
+from rgbdgpu.errors import UserError
+from rgbdgpu.files import replacing
+from rgbdgpu.geometry.floor import draw_floor
+from rgbdgpu.geometry.site import save_pose
+from rgbdgpu.results.run import Run
+from rgbdgpu.simulate import Simulation, write_recording
+from rgbdgpu.sources.folder import Recording, refuse_inside_recording
+
+
+def track(arguments: Namespace) -> None:
+    overrides = arguments.overrides + ([path_override("detector.model", arguments.model)] if arguments.model else [])
+    refuse_inside_recording(arguments.output)
+    job = partial(track_all, arguments.paths, site=arguments.site, overwrite=arguments.overwrite)
+    if arguments.multirun:
+        sweep(overrides, arguments.output, job)
+    else:
+        job(load_settings(*overrides), arguments.output)
+
+
+def calibrate(arguments: Namespace) -> None:
+    chosen, recording = load_settings(*arguments.overrides), Recording(arguments.paths[0])
+    site, picture = arguments.output, arguments.picture
+    if site.name != "site.yaml":
+        refuse_inside_recording(site)
+    if picture:
+        refuse_inside_recording(picture)
+        if picture.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+            raise UserError(f"{picture}: end the picture's name with .png or .jpg")
+    fit = pipeline.calibrate(recording, chosen)
+    save_pose(site, fit.pose)
+    print(f"camera   {describe_pose(fit.pose)}")
+    print(f"floor    {fit.share:.0%} of the points, residual {100 * fit.residual_m:.1f} cm")
+    print(f"site     {site}")
+    if picture:
+        (frame,) = recording.sample(1)
+        image = draw_floor(frame.depth, frame.load_color(), recording.camera, fit.pose)
+        with replacing(picture) as draft:
+            cv2.imencode(picture.suffix, image)[1].tofile(draft)
+        print(f"picture  {picture}")
+
+
+def evaluate(arguments: Namespace) -> None:
+    from rgbdgpu.results import evaluation
+
+    result = evaluation.evaluate(Run(arguments.paths[0]), arguments.truth)
+    if curve := arguments.curve:
+        refuse_inside_recording(curve)
+        if curve.resolve() == arguments.truth.resolve():
+            raise UserError(f"{curve} is the truth file; give the curve another name")
+        result.save_curve(curve)
+    print(json.dumps(result.as_dict(), indent=1) if arguments.json else result.summary())
+
+
+def render(arguments: Namespace) -> None:
+    chosen, run = load_settings(*arguments.overrides), Run(arguments.paths[0])
+    refuse_inside_recording(arguments.output)
+    if not (arguments.recording or Path(run.info.input).exists()):
+        raise UserError(f"{run.info.input}: the run's recording is no longer there; give its place with --recording")
+    recording = Recording(arguments.recording or run.info.input)
+    if (recording.camera, len(recording)) != (run.info.camera, run.info.frames):
+        raise UserError(f"{recording.path} is not the recording of {run.path}: the camera or the length differs")
+    _render(run, recording, arguments.output, chosen)
+
+
+def simulate(arguments: Namespace) -> None:
+    chosen = load_settings(*arguments.overrides)
+    _simulate(arguments.output, chosen, announced_backend(chosen))
+
+
+def train(arguments: Namespace) -> None:
+    from rgbdgpu.train import training
+
+    chosen, path = load_settings(*arguments.overrides), arguments.output
+    refuse_inside_recording(path)
+    if path.is_dir() or (path.exists() and not arguments.overwrite):
+        raise UserError(f"{path} exists; choose another name, or replace a file with --overwrite")
+    backend = announced_backend(chosen)
+    with replacing(path) as draft, progress_bar("train", chosen.train.shots, "shots") as bar:
+        draft.touch()  # A place that cannot be written fails now, not after the training.
+        model = training.train(chosen.detector, chosen.train, backend, bar.update)
+        model.save(draft)
+    print("trained by {solver} on {people} people and {others} others, all {data}".format(**model.training))
+    print(f"model: {path}; use it with 'rgbdgpu track --model {path}' and the same detector settings")
+
+
+def demo(arguments: Namespace) -> None:
+    from rgbdgpu.results import evaluation
+
+    chosen, folder = load_settings(*arguments.overrides), arguments.output
+    backend, shop, recipe = announced_backend(chosen), folder / "shop", folder / "shop.json"
+    if not (shop.exists() and recipe.exists() and recipe.read_text("utf-8") == chosen.simulate.model_dump_json()):
+        _simulate(shop, chosen, backend)
+        recipe.write_text(chosen.simulate.model_dump_json(), "utf-8")
+    recording = Recording(shop)
+    run = track_one(pipeline.Pipeline(recording, chosen, backend=backend), folder / "runs" / "shop", overwrite=True)
+    print(
+        "against the simulation's truth:\n  "
+        + evaluation.evaluate(run, shop / "truth.csv").summary().replace("\n", "\n  ")
+    )
+    _render(run, recording, folder / "demo.mp4", chosen)
+
+
+def settings(arguments: Namespace) -> None:
+    YAML().dump(load_settings(*arguments.overrides).model_dump(mode="json"), sys.stdout)
+
+
+def _simulate(folder: Path, chosen: Settings, backend: Backend) -> None:
+    refuse_inside_recording(folder.absolute().parent)
+    simulation = Simulation(chosen.simulate, backend)
+    with progress_bar("simulate", len(simulation)) as bar:
+        write_recording(simulation, folder, bar.update)
+    print(f"simulated: {folder}, {len(simulation)} frames, with truth.csv", flush=True)
+
+
+def _render(run: Run, recording: Recording, path: Path, chosen: Settings) -> None:
+    from rgbdgpu.results.render.video import render_video
+
+    progress = partial(tqdm, desc="render", total=run.info.frames_read, unit=" frames", leave=False, disable=None)
+    render_video(run, recording, path, chosen.render, progress)
+    print(f"video: {path}")

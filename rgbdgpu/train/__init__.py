@@ -1,0 +1,1 @@
+"""Simulated shots in, a model out."""

@@ -1,0 +1,15 @@
+"""Training's settings. `conf/train/` states and explains their values."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rgbdgpu.schema import Schema
+
+
+class TrainSettings(Schema):
+    seed: int = Field(ge=0)
+    shots: int = Field(ge=20, le=100_000)
+    rounds: int = Field(ge=1, le=6)
+    c: float = Field(gt=0)
+    solver: Literal["auto", "cuml", "sklearn"]

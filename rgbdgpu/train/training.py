@@ -1,0 +1,62 @@
+"""Train in rounds. After the first, only the non-people that the model nearly takes are kept: the others lie
+beyond the SVM's margin and would not change it."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from rgbdgpu.compute import Backend
+from rgbdgpu.detect import DetectorSettings
+from rgbdgpu.detect.model import Model
+from rgbdgpu.detect.view import make_view
+from rgbdgpu.errors import UserError
+from rgbdgpu.parallel import ordered_map
+from rgbdgpu.simulate import training_shot
+from rgbdgpu.train.samples import OTHER, PERSON, Describer, Samples, label
+from rgbdgpu.train.settings import TrainSettings
+from rgbdgpu.train.svm import choose_solver, fit_svm
+
+_HARD_SCORE = -1.1
+_GROWTH = 4
+_SHOTS_A_JOB = 12
+
+
+def train(
+    detector: DetectorSettings, settings: TrainSettings, backend: Backend, progress: Callable[[int], object] = int
+) -> Model:
+    """`progress` is told how many more shots are done."""
+    solver = choose_solver(settings.solver, backend)
+    weights, bias = np.zeros(detector.features.views * detector.features.length), 0.0
+    parts: list[Samples] = []
+    done = 0
+    for rounds_left in reversed(range(settings.rounds)):
+        shots = range(done, max(settings.shots // _GROWTH**rounds_left, _SHOTS_A_JOB))
+        jobs = [shots[first : first + _SHOTS_A_JOB] for first in range(0, len(shots), _SHOTS_A_JOB)]
+        mine = partial(_mine, seed=settings.seed, detector=detector, backend=backend, weights=weights, bias=bias)
+        for job, part in zip(jobs, ordered_map(mine, jobs, backend.lanes), strict=True):
+            parts.append(part)
+            progress(len(job))
+        parts, done = [samples := Samples.join(parts)], shots.stop
+        if len(set(samples.is_person)) < 2:
+            raise UserError("these settings give no candidates on people, or none elsewhere; check detector.crowns")
+        weights, bias = fit_svm(samples.features, samples.is_person, settings.c, solver)
+    people = int(samples.is_person.sum())
+    facts = {"data": "simulated", **settings.model_dump(), "solver": solver}
+    facts |= {"people": people, "others": len(samples.is_person) - people}
+    return Model(training=facts, features=detector.features, bias=round(bias, 5), weights=tuple(weights.round(5)))
+
+
+def _mine(
+    shots: range, seed: int, detector: DetectorSettings, backend: Backend, weights: np.ndarray, bias: float
+) -> Samples:
+    lane, parts = backend.lane(), []
+    for index in shots:
+        shot = training_shot(seed, index, backend)
+        view = make_view(shot.camera, shot.pose, detector, lane)
+        places_m, features = Describer(lane, view, detector).describe(shot.frame)
+        labels, rows = label(places_m, shot.people), sparse.csr_array(features)
+        kept = (labels == PERSON) | ((labels == OTHER) & (rows @ weights + bias > _HARD_SCORE))
+        parts.append(Samples(rows[np.flatnonzero(kept)], labels[kept] == PERSON))
+    return Samples.join(parts)
