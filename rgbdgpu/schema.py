@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from rgbdgpu.errors import UserError
 
 _MOST_PROBLEMS_SHOWN = 5
+_UNION_TAGS = ("default", "paper")  # Pydantic puts these among the keys.
 
 
 class Schema(BaseModel):
@@ -14,12 +15,16 @@ class Schema(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _ignore_case_of_keys(cls, data: Any) -> Any:
+    def _as_typed(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
         folded = {str(key).strip().lower(): value for key, value in data.items()}
         if len(folded) < len(data):
             raise ValueError("a key is given twice, in different letter case")
+        for key, value in folded.items():
+            # Pydantic would read true as the number 1.
+            if isinstance(value, bool) and key in cls.model_fields and cls.model_fields[key].annotation in (int, float):
+                raise ValueError(f"{key} must be a number, not {str(value).lower()}")
         return folded
 
     @classmethod
@@ -37,7 +42,7 @@ class Schema(BaseModel):
 
 
 def _describe(problem: Any) -> str:
-    key = ".".join(str(part) for part in problem["loc"])
+    key = ".".join(str(part) for part in problem["loc"] if part not in _UNION_TAGS)
     if problem["type"] == "missing":
         return f"{key} is missing"
     if problem["type"] == "extra_forbidden":

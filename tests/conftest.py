@@ -1,9 +1,16 @@
+import shutil
+from collections import namedtuple
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from rgbdgpu import load_settings
+from rgbdgpu.cli import main
 from rgbdgpu.compute import open_backend
+from rgbdgpu.simulate import Simulation, write_recording
+
+Outcome = namedtuple("Outcome", "code out err")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
@@ -21,3 +28,31 @@ def shared():
 @pytest.fixture(scope="session")
 def cpu():
     return open_backend("cpu")
+
+
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory, cpu):
+    """A short simulated recording with its truth. Tests that change it take a `shop_copy`."""
+    folder = tmp_path_factory.mktemp("recordings") / "shop"
+    chosen = load_settings("simulate.seed=3", "simulate.duration_s=6", "simulate.fps=6", "simulate.people=4")
+    write_recording(Simulation(chosen.simulate, cpu), folder)
+    return folder
+
+
+@pytest.fixture
+def shop_copy(shop, tmp_path):
+    return shutil.copytree(shop, tmp_path / "shop")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process; gives its exit code, output and error output."""
+
+    def run(*words):
+        try:
+            code = main([str(word) for word in words])
+        except SystemExit as stop:
+            code = stop.code
+        return Outcome(code, *capsys.readouterr())
+
+    return run

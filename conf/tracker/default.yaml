@@ -3,14 +3,16 @@ defaults:
   - _self_
 
 method: default
+max_gap_s: 30.0           # how long a lost track lives
 keep_score: -0.5          # a near miss above this can carry a track on
 confirm_score_s: 0.3      # a track gets an id once its scores, summed over time, reach this
 coast_s: 0.8              # a track unseen for longer takes no single detection; only a confirmed track can rejoin it
-lag_s: 2.0                # how far smoothing and back-filling look, and the longest gap that is filled
+lag_s: 3.0                # how long a frame waits for later ones; gaps of up to half this are filled
 velocity_memory_s: 1.5    # how long people keep their velocity
 strangers_per_m2: 0.02    # how readily a detection is taken for somebody new
+emergers_per_m2: 0.005    # the same for a whole track that starts away from the edge of sight
 height_noise_m: 0.05
 appearance_weight: 12.0   # a match gains weight * (likeness - neutral), where likeness runs from 0 to 1
 appearance_neutral: 0.78
-appearance_memory_s: 3.0
+appearance_memory_s: 5.0
 overlap_m: 0.5            # appearance is frozen while another head is this close

@@ -4,6 +4,7 @@ defaults:
   - _self_
 
 method: paper
+max_gap_s: 10.0           # how long a lost track lives
 acceleration_density_m2_s3: 1.0
 gate_m: 0.6
 gamma: 0.5

@@ -65,8 +65,13 @@ def parse(argv: Sequence[str]) -> Namespace:
     simulate = command("simulate", "film a simulated shop, with truth", "-o DIR [key=value ...]", none)
     output(simulate, "DIR", "a new or empty folder for the recording")
 
-    train = command("train", "train a model on simulated shops", "-o model.json [--overwrite] [key=value ...]", none)
+    usage = "[RECORDING...] -o model.json [--truth FILE] [--site FILE] [--overwrite] [key=value ...]"
+    train = command("train", "train a model on simulated shops, and on your recordings", usage, range(many.stop))
     output(train, "model.json", "the model")
+    train.add_argument(
+        "--truth", type=Path, action="append", metavar="FILE", help="once a recording; else it labels them itself"
+    )
+    train.add_argument("--site", type=Path, metavar="FILE", help="camera pose and area (default: RECORDING/site.yaml)")
     train.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
 
     command("settings", "print every setting and its value", "[key=value ...]", none)

@@ -84,19 +84,9 @@ def simulate(arguments: Namespace) -> None:
 
 
 def train(arguments: Namespace) -> None:
-    from rgbdgpu.train import training
+    from rgbdgpu.cli.training import train_model
 
-    chosen, path = load_settings(*arguments.overrides), arguments.output
-    refuse_inside_recording(path)
-    if path.is_dir() or (path.exists() and not arguments.overwrite):
-        raise UserError(f"{path} exists; choose another name, or replace a file with --overwrite")
-    backend = announced_backend(chosen)
-    with replacing(path) as draft, progress_bar("train", chosen.train.shots, "shots") as bar:
-        draft.touch()  # A place that cannot be written fails now, not after the training.
-        model = training.train(chosen.detector, chosen.train, backend, bar.update)
-        model.save(draft)
-    print("trained by {solver} on {people} people and {others} others, all {data}".format(**model.training))
-    print(f"model: {path}; use it with 'rgbdgpu track --model {path}' and the same detector settings")
+    train_model(arguments, load_settings(*arguments.overrides))
 
 
 def demo(arguments: Namespace) -> None:

@@ -11,16 +11,30 @@ from rgbdgpu.files import read_yaml, write_yaml
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.schema import Schema
 
-Point = tuple[float, float]
+MAX_CORNERS = 1000
+FARTHEST_M = 100
+
+
+def _in_metres(point: tuple[float, float]) -> tuple[float, float]:
+    if max(map(abs, point)) > FARTHEST_M:
+        raise ValueError(f"{list(point)} is over {FARTHEST_M} m from the camera; give metres on the floor, not pixels")
+    return point
+
+
+Point = Annotated[tuple[float, float], AfterValidator(_in_metres)]
 
 
 def _enclosing(corners: tuple[Point, ...]) -> tuple[Point, ...]:
-    if cv2.contourArea(np.array(corners, np.float32)) < 1e-4:
-        raise ValueError("the polygon encloses nothing; list its corners in order round the edge")
+    starts = np.array(corners) @ [1, 1j]
+    edges = np.roll(starts, -1) - starts
+    sides = [(edges.conj()[:, None] * (ends - starts[:, None])).imag for ends in (starts, starts + edges)]
+    straddles = sides[0] * sides[1] < -1e-12
+    if (straddles & straddles.T).any() or cv2.contourArea(np.array(corners, np.float32)) < 1e-4:
+        raise ValueError("the polygon crosses itself or encloses nothing; list its corners in order round the edge")
     return corners
 
 
-Polygon = Annotated[tuple[Point, ...], Field(min_length=3), AfterValidator(_enclosing)]
+Polygon = Annotated[tuple[Point, ...], Field(min_length=3, max_length=MAX_CORNERS), AfterValidator(_enclosing)]
 
 
 class Site(Schema):

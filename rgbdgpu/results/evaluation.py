@@ -58,13 +58,7 @@ class Evaluation:
 
 
 def evaluate(run: Run, truth_path: str | Path) -> Evaluation:
-    truth = read_truth(truth_path)
-    last = truth["frame"].max()
-    if last >= run.info.frames:
-        raise UserError(
-            f"{truth_path}: lists frame {last}, but {run.info.input} has only frames 0 to {run.info.frames - 1}; "
-            "give the truth of that recording, with frames counted from 0"
-        )
+    truth = read_truth(truth_path, run.info.frames)
     detections, tracks = run.detections(), run.tracks()
     try:
         return Evaluation(truth["frame"].nunique(), score_detections(truth, detections), score_tracks(truth, tracks))

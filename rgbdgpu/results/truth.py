@@ -23,12 +23,21 @@ _BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
-def read_truth(path: str | Path) -> pd.DataFrame:
-    """A row for each person in each frame. A frame with nobody is a row with no id, no place and `scored` 0."""
+def read_truth(path: str | Path, frames: int | None = None) -> pd.DataFrame:
+    """A row for each person in each frame. A frame with nobody is a row with no id, no place and `scored` 0.
+
+    `frames` is the length of the recording that it must belong to.
+    """
     path = Path(path)
     try:
         text = read_small(path, MAX_TRUTH_BYTES).decode("utf-8-sig")
-        return _typed(_cells(text))
+        truth = _typed(_cells(text))
+        if frames is not None and (last := truth["frame"].max()) >= frames:
+            raise _Fault(
+                f"lists frame {last}, but the recording has only frames 0 to {frames - 1}; "
+                "give the truth of that recording, with frames counted from 0"
+            )
+        return truth
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from None
     except OSError as error:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import cv2
 import numpy as np
@@ -14,7 +13,7 @@ from rgbdgpu.errors import UserError
 from rgbdgpu.files import read_yaml
 from rgbdgpu.geometry.camera import Camera, Lens
 from rgbdgpu.parallel import core_count, ordered_map
-from rgbdgpu.sources.frame import Frame, Gap
+from rgbdgpu.sources.frame import Frame, Gap, Stream
 
 PLAUSIBLE_MEDIAN_DEPTH_M = (0.5, 12.0)
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
@@ -38,9 +37,9 @@ class Recording:
         _check_layout(self.path)
         self.camera = Camera.parse(read_yaml(self.path / "camera.yaml"), self.path / "camera.yaml")
         self._color_lens = self.camera.color_lens
-        self._depth_files = _images(self.path / "depth")
-        self._color_files = _images(self.path / "color")
-        self._stems = sorted(self._depth_files, key=_by_number)
+        self._files = {stream: _images(self.path / stream) for stream in ("depth", "color")}
+        # A colour image without its depth image is a frame too, so that the later ones keep their times.
+        self._stems = sorted(self._files["depth"] | self._files["color"], key=_by_number)
         self._gaps: dict[tuple[int, str], Gap] = {}
         self._check_contents()
 
@@ -63,7 +62,7 @@ class Recording:
     def fingerprint(self) -> str:
         """Changes when the camera file changes, or an image is added, removed or written again."""
         digest = hashlib.sha256(self.camera.model_dump_json().encode())
-        for stream, files in (("depth", self._depth_files), ("color", self._color_files)):
+        for stream, files in self._files.items():
             for name in sorted(files.values()):
                 status = (self.path / stream / name).lstat()
                 digest.update(repr((name, status.st_size, status.st_mtime_ns)).encode())
@@ -87,7 +86,7 @@ class Recording:
         return list(map(range, edges[:-1], edges[1:]))
 
     def _depth(self, index: int) -> np.ndarray:
-        name = f"depth/{self._depth_files[self._stems[index]]}"
+        name = self._name("depth", index)
         image = self._decode(name, cv2.IMREAD_UNCHANGED, self.camera.depth)
         if image.dtype != np.uint16 or image.ndim != 2:
             kind = f"{8 * image.itemsize}-bit" + (" colour" if image.ndim == 3 else "")
@@ -95,15 +94,18 @@ class Recording:
         return image
 
     def _color(self, index: int) -> np.ndarray:
-        stem = self._stems[index]
-        if stem not in self._color_files:
-            raise Unreadable(f"color/ has no image named {stem}")
         flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-        return self._decode(f"color/{self._color_files[stem]}", flags, self._color_lens)
+        return self._decode(self._name("color", index), flags, self._color_lens)
+
+    def _name(self, stream: Stream, index: int) -> str:
+        stem = self._stems[index]
+        if stem not in self._files[stream]:
+            raise Unreadable(f"{stream}/ has no image named {stem}")
+        return f"{stream}/{self._files[stream][stem]}"
 
     def _color_or_none(self, index: int) -> np.ndarray | None:
         try:
-            return self._color(index) if self._color_files else None
+            return self._color(index) if self._files["color"] else None
         except Unreadable as error:
             self._record(index, "color", error)
             return None
@@ -126,14 +128,14 @@ class Recording:
             )
         return image
 
-    def _record(self, index: int, stream: Literal["depth", "color"], error: Unreadable) -> None:
+    def _record(self, index: int, stream: Stream, error: Unreadable) -> None:
         self._gaps[index, stream] = Gap(frame=index, time_s=index / self.camera.fps, stream=stream, reason=str(error))
 
     def _check_contents(self) -> None:
         """Refuse a recording that is wrong as a whole. A fault in single images only makes gaps."""
-        if not self._stems:
+        if not self._files["depth"]:
             raise UserError(f"{self.path / 'depth'}: holds no images; it needs one 16-bit PNG a frame")
-        if self._color_files and self._color_files.keys().isdisjoint(self._stems):
+        if self._files["color"] and self._files["color"].keys().isdisjoint(self._files["depth"]):
             raise UserError(f"{self.path}: no file in color/ is named like one in depth/; files pair by name")
         checked = [part[0] for part in self._parts(_FRAMES_CHECKED)]
         for load in (self._depth, self._color):

@@ -8,6 +8,8 @@ import numpy as np
 
 from rgbdgpu.schema import Schema
 
+Stream = Literal["depth", "color"]
+
 
 def no_color() -> None:
     return None
@@ -28,5 +30,5 @@ class Gap(Schema):
 
     frame: int
     time_s: float
-    stream: Literal["depth", "color"]
+    stream: Stream
     reason: str

@@ -9,20 +9,16 @@ from rgbdgpu.track.settings import DefaultTrackerSettings
 
 _HEIGHT_SPREAD_M = 0.5  # of strangers
 _POSTURE_CHANGE = 0.1  # the chance that a height has changed for real: bending, sitting, a head half seen
-_HEIGHT_JUMP_M, _HEIGHT_SPEED_M_S = 0.3, 1.0  # no head moves up or down faster
-_APPEARANCE_GAIN = (-6.0, 2.5)
 
 
-def position_gain(offset_m: np.ndarray, spread_m2: np.ndarray, settings: DefaultTrackerSettings) -> np.ndarray:
-    density_per_m2 = 1 / (2 * np.pi * spread_m2)
-    return np.log(density_per_m2 / settings.strangers_per_m2) - (offset_m**2).sum(axis=-1) / (2 * spread_m2)
+def position_gain(offset_m: np.ndarray, spread_m2: np.ndarray, others_per_m2: float) -> np.ndarray:
+    return -np.log(2 * np.pi * spread_m2 * others_per_m2) - (offset_m**2).sum(axis=-1) / (2 * spread_m2)
 
 
-def height_gain(change_m: np.ndarray, gap_s: np.ndarray, settings: DefaultTrackerSettings) -> np.ndarray:
+def height_gain(change_m: np.ndarray, settings: DefaultTrackerSettings) -> np.ndarray:
     noise_m = settings.height_noise_m
     alike = np.exp(-0.5 * (change_m / noise_m) ** 2) * _HEIGHT_SPREAD_M / (noise_m * np.sqrt(2 * np.pi))
-    gain = np.log((1 - _POSTURE_CHANGE) * alike + _POSTURE_CHANGE)
-    return np.where(np.abs(change_m) <= _HEIGHT_JUMP_M + _HEIGHT_SPEED_M_S * gap_s, gain, -np.inf)
+    return np.log((1 - _POSTURE_CHANGE) * alike + _POSTURE_CHANGE)
 
 
 def appearance_gain(
@@ -38,7 +34,7 @@ def appearance_gain(
     joint = np.einsum("ils,jls->ij", np.sqrt(first), np.sqrt(second))
     shared = np.sqrt(first.sum(axis=2)) @ np.sqrt(second.sum(axis=2)).T
     likeness = np.divide(joint, shared, out=np.full_like(joint, settings.appearance_neutral), where=shared > 0)
-    return np.clip(settings.appearance_weight * (likeness - settings.appearance_neutral), *_APPEARANCE_GAIN)
+    return settings.appearance_weight * (likeness - settings.appearance_neutral)
 
 
 def best_pairs(gain: np.ndarray) -> list[tuple[int, int]]:

@@ -33,6 +33,7 @@ class DefaultTrackerSettings(CommonSettings):
     lag_s: float = Field(ge=0, le=60)
     velocity_memory_s: float = Field(ge=0.05, le=100)
     strangers_per_m2: float = Field(gt=0, le=10)
+    emergers_per_m2: float = Field(gt=0, le=10)
     height_noise_m: float = Field(ge=0.005, le=1)
     appearance_weight: float = Field(ge=0, le=100)
     appearance_neutral: float = Field(ge=0, le=1)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,39 +22,54 @@ class Sighting(NamedTuple):
 
 @dataclass(eq=False)
 class Track:
+    born_s: float
     origin_m: np.ndarray
+    sightings: list[Sighting]
     height_m: float
-    sightings: list[Sighting] = field(default_factory=list)
+    """Just now; `usual_height_m` and `appearance`, a body JHCH, are means over longer."""
+    usual_height_m: float
     appearance: np.ndarray | None = None
-    """A running sum of body JHCHs."""
+    learnt_s: float = 0.0
     evidence_score_s: float = 0.0
+    confirmed: bool = False
     id: int | None = None
-    """Given once the evidence confirms the track."""
     lost: bool = False
     """Unseen for so long that it no longer takes single detections."""
     left: bool = False
     static: bool = True
+
+    @classmethod
+    def start(cls, sighting: Sighting) -> Self:
+        return cls(sighting.state.time_s, sighting.xy_m, [sighting], sighting.height_m, sighting.height_m)
 
     @property
     def state(self) -> State:
         return self.sightings[-1].state
 
     def see(self, sighting: Sighting) -> None:
-        if self.sightings:
-            fresh = -math.expm1((self.state.time_s - sighting.state.time_s) / _HEIGHT_MEMORY_S)
-            self.height_m += fresh * (sighting.height_m - self.height_m)
+        fresh = -math.expm1((self.state.time_s - sighting.state.time_s) / _HEIGHT_MEMORY_S)
+        self.height_m += fresh * (sighting.height_m - self.height_m)
         self.sightings.append(sighting)
 
-    def learn(self, appearance: np.ndarray, fresh: float) -> None:
-        old = 0.0 if self.appearance is None else self.appearance
-        self.appearance = (1 - fresh) * old + fresh * appearance
+    def learn(self, height_m: float, appearance: np.ndarray | None, weight_s: float, memory_s: float) -> None:
+        """A plain mean at first, which becomes a running one as the memory fills."""
+        if weight_s <= 0:
+            return
+        self.learnt_s = min(self.learnt_s, memory_s) + weight_s
+        fresh = weight_s / self.learnt_s
+        self.usual_height_m += fresh * (height_m - self.usual_height_m)
+        if appearance is not None:
+            known = appearance if self.appearance is None else self.appearance
+            self.appearance = known + fresh * (appearance - known)
 
     def continue_with(self, later: Self, motion: Motion) -> None:
         """Take over the sightings of a new track that has turned out to be the same person."""
         for sighting in later.sightings:
-            state = motion.correct(motion.predict(self.state, sighting.state.time_s), sighting.xy_m)
-            self.see(sighting._replace(state=state))
-        self.lost = False
+            if sighting.state.time_s > self.state.time_s:
+                state = motion.correct(motion.predict(self.state, sighting.state.time_s), sighting.xy_m)
+                self.see(sighting._replace(state=state))
+        self.learn(later.usual_height_m, later.appearance, later.learnt_s, math.inf)
+        self.lost, self.left = later.lost, later.left
 
     def report(
         self, times_s: Sequence[float], motion: Motion, fill_s: float, static_radius_m: float

@@ -1,1 +1,1 @@
-"""Simulated shots in, a model out."""
+"""Simulated shots and recordings in, a model out."""

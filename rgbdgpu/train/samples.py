@@ -1,4 +1,4 @@
-"""Labelled samples: the detector's own candidates and features, beside where people really are."""
+"""Samples to learn from: the detector's own candidates and features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,14 +13,7 @@ from rgbdgpu.detect.candidates import Candidates
 from rgbdgpu.detect.colors import Colors
 from rgbdgpu.detect.ensemble import Ensemble
 from rgbdgpu.detect.view import View
-from rgbdgpu.simulate import Person
 from rgbdgpu.sources.frame import Frame
-
-PERSON, UNSURE, OTHER = 1, 0, -1
-_HEAD_RADIUS_M = 0.17
-_CROWN_ERROR_M = (-0.2, 0.1)  # hair that returns no depth, or the edge of the image, lowers a crown
-_BODY_RADIUS_M = 0.35
-_ENOUGH_HEAD = 0.4
 
 
 @dataclass(frozen=True)
@@ -68,17 +61,3 @@ class Describer:
         self._lane.wait()
         needed = int(candidates.crown_count.host[0])
         return candidates if needed <= capacity else self._find(needed)
-
-
-def label(places_m: np.ndarray, people: Sequence[Person]) -> np.ndarray:
-    """The candidate on each visible head is a PERSON. Those on somebody whose head gives none are UNSURE."""
-    labels = np.full(len(places_m), OTHER)
-    for person in people:
-        apart_m = np.hypot(places_m[:, 0] - person.x_m, places_m[:, 1] - person.y_m)
-        above_m = places_m[:, 2] - person.crown_m
-        on_head = (apart_m < _HEAD_RADIUS_M) & (above_m > _CROWN_ERROR_M[0]) & (above_m < _CROWN_ERROR_M[1])
-        found = on_head.any() and person.head_visible >= _ENOUGH_HEAD
-        labels[(labels == OTHER) & (apart_m < (_HEAD_RADIUS_M if found else _BODY_RADIUS_M))] = UNSURE
-        if found:
-            labels[np.where(on_head, np.hypot(apart_m, above_m), np.inf).argmin()] = PERSON
-    return labels

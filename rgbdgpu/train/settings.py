@@ -10,6 +10,7 @@ from rgbdgpu.schema import Schema
 class TrainSettings(Schema):
     seed: int = Field(ge=0)
     shots: int = Field(ge=20, le=100_000)
+    recorded_frames: int = Field(ge=20, le=5000)
     rounds: int = Field(ge=1, le=6)
     c: float = Field(gt=0)
     solver: Literal["auto", "cuml", "sklearn"]

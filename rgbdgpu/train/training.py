@@ -1,7 +1,7 @@
 """Train in rounds. After the first, only the non-people that the model nearly takes are kept: the others lie
 beyond the SVM's margin and would not change it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,23 +14,29 @@ from rgbdgpu.detect.view import make_view
 from rgbdgpu.errors import UserError
 from rgbdgpu.parallel import ordered_map
 from rgbdgpu.simulate import training_shot
-from rgbdgpu.train.samples import OTHER, PERSON, Describer, Samples, label
+from rgbdgpu.train.labels import OTHER, PERSON, Mark, label
+from rgbdgpu.train.samples import Describer, Samples
 from rgbdgpu.train.settings import TrainSettings
 from rgbdgpu.train.svm import choose_solver, fit_svm
 
 _HARD_SCORE = -1.1
 _GROWTH = 4
 _SHOTS_A_JOB = 12
+_ENOUGH_HEAD = 0.4
+_DOUBT_M = 0.35
 
 
 def train(
-    detector: DetectorSettings, settings: TrainSettings, backend: Backend, progress: Callable[[int], object] = int
+    detector: DetectorSettings,
+    settings: TrainSettings,
+    backend: Backend,
+    recorded: Sequence[Samples] = (),
+    progress: Callable[[int], object] = int,
 ) -> Model:
-    """`progress` is told how many more shots are done."""
+    """On simulated shots and any `recorded` samples. `progress` is told how many more shots are done."""
     solver = choose_solver(settings.solver, backend)
     weights, bias = np.zeros(detector.features.views * detector.features.length), 0.0
-    parts: list[Samples] = []
-    done = 0
+    parts, done = list(recorded), 0
     for rounds_left in reversed(range(settings.rounds)):
         shots = range(done, max(settings.shots // _GROWTH**rounds_left, _SHOTS_A_JOB))
         jobs = [shots[first : first + _SHOTS_A_JOB] for first in range(0, len(shots), _SHOTS_A_JOB)]
@@ -43,7 +49,11 @@ def train(
             raise UserError("these settings give no candidates on people, or none elsewhere; check detector.crowns")
         weights, bias = fit_svm(samples.features, samples.is_person, settings.c, solver)
     people = int(samples.is_person.sum())
-    facts = {"data": "simulated", **settings.model_dump(), "solver": solver}
+    facts = {
+        "data": "simulated and recorded" if recorded else "simulated",
+        **settings.model_dump(exclude={"recorded_frames"}),
+        "solver": solver,
+    }
     facts |= {"people": people, "others": len(samples.is_person) - people}
     return Model(training=facts, features=detector.features, bias=round(bias, 5), weights=tuple(weights.round(5)))
 
@@ -56,7 +66,8 @@ def _mine(
         shot = training_shot(seed, index, backend)
         view = make_view(shot.camera, shot.pose, detector, lane)
         places_m, features = Describer(lane, view, detector).describe(shot.frame)
-        labels, rows = label(places_m, shot.people), sparse.csr_array(features)
+        marks = [Mark(p.x_m, p.y_m, p.crown_m, p.head_visible >= _ENOUGH_HEAD) for p in shot.people]
+        labels, rows = label(places_m, marks, _DOUBT_M), sparse.csr_array(features)
         kept = (labels == PERSON) | ((labels == OTHER) & (rows @ weights + bias > _HARD_SCORE))
         parts.append(Samples(rows[np.flatnonzero(kept)], labels[kept] == PERSON))
     return Samples.join(parts)

@@ -1,0 +1,69 @@
+"""The `train` command."""
+
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from rgbdgpu.cli.tracking import announced_backend, progress_bar
+from rgbdgpu.config import Settings
+from rgbdgpu.detect.model import Model, load_model
+from rgbdgpu.errors import UserError
+from rgbdgpu.files import replacing
+from rgbdgpu.pipeline import Pipeline
+from rgbdgpu.results.truth import read_truth
+from rgbdgpu.sources.folder import refuse_inside_recording
+from rgbdgpu.train.marks import marks_from_tracks, marks_from_truth, spread
+from rgbdgpu.train.recorded import judge, recorded_samples
+from rgbdgpu.train.samples import Samples
+from rgbdgpu.train.training import train
+
+
+def train_model(arguments: Namespace, settings: Settings) -> None:
+    path, recordings = arguments.output, arguments.paths
+    truths = arguments.truth or [None] * len(recordings)
+    refuse_inside_recording(path)
+    if path.is_dir() or (path.exists() and not arguments.overwrite):
+        raise UserError(f"{path} exists; choose another name, or replace a file with --overwrite")
+    if len(truths) != len(recordings):
+        raise UserError("give --truth once for each recording, in their order, or not at all")
+    backend = announced_backend(settings)
+    with replacing(path) as draft:
+        draft.touch()  # A place that cannot be written fails now, not after the training.
+        own = [
+            _own_samples(Pipeline(recording, settings, arguments.site, backend), truth, len(recordings))
+            for recording, truth in zip(recordings, truths, strict=True)
+        ]
+        with progress_bar("train", settings.train.shots, "shots") as bar:
+            model = train(settings.detector, settings.train, backend, [learnt for learnt, _ in own], bar.update)
+        model.save(draft)
+    print("trained by {solver} on {people} people and {others} others ({data})".format(**model.training))
+    if own:
+        labels = "the truth" if arguments.truth else "model-labelled, so people whom it never tracked do not count"
+        _compare(load_model(settings.detector), model, Samples.join([held_out for _, held_out in own]), labels)
+    print(f"model: {path}; give it to 'rgbdgpu track' with --model, and the same detector settings")
+
+
+def _own_samples(pipeline: Pipeline, truth_path: Path | None, recordings: int) -> tuple[Samples, Samples]:
+    recording, settings = pipeline.recording, pipeline.settings
+    most_frames = max(settings.train.recorded_frames // recordings, 20)
+    if truth_path:
+        marks = marks_from_truth(read_truth(truth_path, len(recording)), most_frames)
+    else:
+        frames = tqdm(pipeline, desc="label", total=len(recording), unit=" frames", leave=False, disable=None)
+        marks = marks_from_tracks(frames, spread(np.arange(len(recording)), most_frames))
+    detector = settings.detector
+    return recorded_samples(
+        recording, pipeline.pose, pipeline.site, marks, detector, load_model(detector), pipeline.backend
+    )
+
+
+def _compare(before: Model, after: Model, held_out: Samples, labels: str) -> None:
+    print(f"on the last part of each recording, which it did not train on (labels: {labels}):")
+    for name, model in (("before", before), ("after", after)):
+        verdict = judge(model, held_out)
+        print(
+            f"  {name:6}  break-even {verdict.break_even:.3f}, misses {verdict.misses} of {verdict.people}, "
+            f"false alarms {verdict.false_alarms}"
+        )
