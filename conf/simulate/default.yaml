@@ -1,3 +1,4 @@
+scene: shop  # a random shop, or one of the hard cases in docs/simulation.md
 seed: 0
 duration_s: 20
 fps: 15

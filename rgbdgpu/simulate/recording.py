@@ -10,7 +10,6 @@ import numpy as np
 
 from rgbdgpu.errors import UserError
 from rgbdgpu.files import write_yaml
-from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.parallel import core_count, ordered_map
 from rgbdgpu.simulate.simulation import Simulation
 
@@ -33,7 +32,8 @@ def write_recording(simulation: Simulation, folder: str | Path, progress: Callab
                 truth.writerows(rows)
                 if progress:
                     progress()
-        save_pose(folder / "true-site.yaml", simulation.pose)
+        site = simulation.scene.site.model_dump(mode="json", exclude_defaults=True)
+        write_yaml(folder / "true-site.yaml", site | {"camera": simulation.pose.model_dump()})
         write_yaml(folder / "camera.yaml", simulation.camera.model_dump(mode="json", exclude_defaults=True))
     except OSError as error:
         cause = f"cannot write the recording ({error.strerror})"

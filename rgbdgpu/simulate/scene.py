@@ -1,11 +1,13 @@
 """What a simulation films: a shop, a camera and actors, either scripted or made up from settings."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.site import Site
 from rgbdgpu.simulate import cameras, furniture, layout, shopfittings, stances
 from rgbdgpu.simulate.actor import Actor
 from rgbdgpu.simulate.crowd import roam
@@ -28,6 +30,10 @@ class Scene:
     setup: Setup
     actors: tuple[Actor, ...]
     duration_s: float
+    props: tuple[Callable[[float], np.ndarray], ...] = ()
+    """Things that move but are not in the truth. Each gives its solids at a time in seconds."""
+    site: Site = field(default_factory=Site)
+    """What a user would state about the place, apart from the camera's pose."""
 
 
 def device(name: str, fps: float) -> tuple[Camera, Sensor]:

@@ -1,4 +1,4 @@
-"""The settings of a random shop. Their defaults stand in `conf/simulate/default.yaml`."""
+"""The settings of a simulation. Their defaults stand in `conf/simulate/default.yaml`."""
 
 from typing import Literal
 
@@ -9,6 +9,7 @@ from rgbdgpu.schema import Schema
 
 
 class SimulateSettings(Schema):
+    scene: str
     seed: int = Field(ge=0)
     duration_s: float = Field(gt=0, le=4 * 3600)
     fps: float = Field(gt=0, le=120)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from rgbdgpu.compute import Backend
-from rgbdgpu.simulate.scene import Scene, random_scene
+from rgbdgpu.simulate.cases import named_scene
+from rgbdgpu.simulate.scene import Scene
 from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.studio import Shot, Studio, Subject
 
@@ -15,10 +16,10 @@ _REACH_M = 0.35
 
 
 class Simulation:
-    """Films a scripted scene, or the random one that the settings describe. Several threads may take shots at once."""
+    """Films a scripted scene, or the one that the settings describe. Several threads may take shots at once."""
 
     def __init__(self, scene: Scene | SimulateSettings, backend: Backend) -> None:
-        self.scene = scene if isinstance(scene, Scene) else random_scene(scene)
+        self.scene = scene if isinstance(scene, Scene) else named_scene(scene)
         self._studio = Studio(self.scene.setup, backend)
         self.camera, self.pose = self.scene.setup.camera, self._studio.pose
         self._spans_s = np.array([(actor.first_s, actor.last_s) for actor in self.scene.actors]).reshape(-1, 2)
@@ -38,7 +39,7 @@ class Simulation:
             actor, stays = self.scene.actors[number], self._stays[number]
             track_id = next((track_id for from_s, track_id in reversed(stays) if from_s <= time_s), stays[0][1])
             subjects.append(Subject(track_id, actor.look, actor.stance(time_s)))
-        return self._studio.shoot(subjects, index)
+        return self._studio.shoot(subjects, index, [prop(time_s) for prop in self.scene.props])
 
     def _number_stays(self) -> list[list[tuple[float, int]]]:
         """Each actor's stays in view: from when on each track id holds. Ids rise in the order of entry."""

@@ -65,11 +65,12 @@ class Studio:
         self._caster = Raycaster(setup.camera.depth, self.view.camera_from_world, projector_m, backend)
         self._empty = self._caster.cast(setup.shop.solids)
 
-    def shoot(self, subjects: Sequence[Subject], index: int) -> Shot:
+    def shoot(self, subjects: Sequence[Subject], index: int, props: Sequence[np.ndarray] = ()) -> Shot:
+        """`props` are further solids, which are filmed but have no truth."""
         camera, fixed = self.setup.camera, self.setup.shop.solids
         pen = Pen()
         figures = [draw_person(pen, look, stance) for _, look, stance in subjects]
-        moving = pen.solids()
+        moving = np.concatenate([pen.solids(), *props])
         picture = self._caster.cast(moving, self._empty, len(fixed))
 
         noise = Noise(camera.depth, Dice(self.setup.seed, "depth"), Dice(self.setup.seed, "depth", index))

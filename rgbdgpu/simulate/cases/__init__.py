@@ -1,0 +1,47 @@
+"""Named scenes, each of which shows one thing that people trackers get wrong."""
+
+from types import MappingProxyType
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.simulate.cases import bodies, company, decoys, mounts
+from rgbdgpu.simulate.cases.stage import Stage
+from rgbdgpu.simulate.dice import Dice
+from rgbdgpu.simulate.scene import Scene, random_scene
+from rgbdgpu.simulate.settings import SimulateSettings
+
+CASES = MappingProxyType(
+    {
+        case.__name__: case
+        for case in (
+            bodies.black_hair,
+            bodies.cut_off_head,
+            bodies.taller_rack,
+            bodies.raised_arm,
+            bodies.low_shelf,
+            bodies.sitting,
+            bodies.long_sit,
+            company.child,
+            company.couple,
+            company.behind_shelf,
+            company.look_alike,
+            company.darkness,
+            decoys.trolley,
+            decoys.carried_box,
+            decoys.mannequin,
+            decoys.moved_rack,
+            decoys.mirror,
+            mounts.overhead,
+            mounts.sideways,
+            mounts.upside_down,
+        )
+    }
+)
+
+
+def named_scene(settings: SimulateSettings) -> Scene:
+    """The case that `settings.scene` names, or a random shop."""
+    if settings.scene == "shop":
+        return random_scene(settings)
+    if settings.scene not in CASES:
+        raise UserError(f"there is no simulate.scene={settings.scene}; choose one of shop, {', '.join(CASES)}")
+    return CASES[settings.scene](Stage(settings, Dice(settings.seed, settings.scene)))

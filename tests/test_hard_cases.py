@@ -1,0 +1,57 @@
+"""The named scenes, filmed, tracked with the default settings, and scored against their truth."""
+
+import pytest
+
+from rgbdgpu.config import load_settings
+from rgbdgpu.geometry.site import read_site
+from rgbdgpu.pipeline import Pipeline
+from rgbdgpu.results.evaluation import evaluate
+from rgbdgpu.simulate import Simulation, write_recording
+from rgbdgpu.simulate.cases import CASES
+
+MOUNTS = ("overhead", "sideways", "upside_down")
+PAIRS = ("child", "couple", "look_alike", "darkness", *MOUNTS)
+KNOWN_FAILURES = {
+    "black_hair": "MOTA 0.27: a head that gives no depth is missed",
+    "long_sit": "MOTA 0.95, but 4 short static tracks on a counter 6.6 m away",
+}
+
+
+def case(name):
+    if name not in KNOWN_FAILURES:
+        return name
+    return pytest.param(name, marks=pytest.mark.xfail(reason=KNOWN_FAILURES[name], raises=AssertionError))
+
+
+def film(name, folder, backend):
+    quick = {"fps": 1, "color": False} if name == "long_sit" else {"fps": 6}
+    write_recording(Simulation(load_settings().simulate.replace(scene=name, **quick), backend), folder)
+    return folder
+
+
+def count_tracks(run):
+    """How many move, and how many never do."""
+    static = run.tracks().groupby("track_id")["static"].all()
+    return int((~static).sum()), int(static.sum())
+
+
+@pytest.mark.parametrize("name", [case(name) for name in CASES])
+def test_everyone_has_one_track_and_nothing_else_has_any(name, tmp_path, cpu):
+    recording = film(name, tmp_path / name, cpu)
+    site = None if name in MOUNTS else recording / "true-site.yaml"
+    run = Pipeline(recording, site=site, backend=cpu).save(tmp_path / "run")
+    scores = evaluate(run, recording / "truth.csv").tracks
+    assert scores.mota >= 0.9
+    assert scores.idf1 >= 0.9
+    assert scores.switches == 0
+    assert count_tracks(run) == (2 if name in PAIRS else 1, 1 if name == "mannequin" else 0)
+
+
+def test_a_mirror_gives_a_phantom_unless_it_is_excluded(tmp_path, cpu):
+    recording = film("mirror", tmp_path / "mirror", cpu)
+    site = read_site(recording / "true-site.yaml")
+    run = Pipeline(recording, site=site.replace(exclusions=()), backend=cpu).save(tmp_path / "run")
+    tracks = run.tracks()
+    phantoms = tracks[~site.covers(tracks[["x_m", "y_m"]].to_numpy())]
+    assert not phantoms["static"].all()
+    assert evaluate(run, recording / "truth.csv").tracks.mota < 0.9
