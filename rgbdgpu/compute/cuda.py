@@ -1,5 +1,7 @@
 """The CUDA backend: NVRTC through CuPy, with a stream for each lane, so that one copies while another computes."""
 
+import weakref
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import cupy
@@ -23,10 +25,18 @@ class CudaBackend:
         """Raises unless a kernel really compiles and loads on this machine's GPU."""
         self.description = f"cuda ({cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()})"
         self._functions: dict[str, Any] = {}
+        self._spare_streams: SimpleQueue[Any] = SimpleQueue()
         self.function("clear").compile()
 
     def lane(self) -> "CudaLane":
-        return CudaLane(self)
+        """Streams are used again, because CuPy keeps freed memory for the stream that it was allocated on."""
+        try:
+            stream = self._spare_streams.get_nowait()
+        except Empty:
+            stream = cupy.cuda.Stream(non_blocking=True)
+        lane = CudaLane(self, stream)
+        weakref.finalize(lane, self._spare_streams.put, stream)
+        return lane
 
     def function(self, kernel: str) -> Any:
         if kernel not in self._functions:
@@ -35,9 +45,8 @@ class CudaBackend:
 
 
 class CudaLane:
-    def __init__(self, backend: CudaBackend) -> None:
-        self._backend = backend
-        self.stream = cupy.cuda.Stream(non_blocking=True)
+    def __init__(self, backend: CudaBackend, stream: Any) -> None:
+        self._backend, self.stream = backend, stream
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
         with self.stream:

@@ -11,7 +11,7 @@ from rgbdgpu.errors import UserError
 def linear_svc(**parameters: Any) -> Any:
     try:
         from cuml.svm import LinearSVC
-    except ImportError as error:
+    except Exception as error:  # Importing it also loads libraries and meets the driver, which fail in many ways.
         raise UserError(f"cuML cannot be loaded ({error}); install the extra cuml12 or cuml13") from None
     return LinearSVC(**parameters)
 
@@ -30,5 +30,8 @@ class CumlScorer:
         self._svm.n_features_in_ = len(weights)
 
     def decision_function(self, features: DeviceArray) -> DeviceArray:
-        with self._stream:
+        from sklearn import config_context
+
+        # cuML's search for NaN would make the host wait for the device.
+        with self._stream, config_context(assume_finite=True):
             return self._svm.decision_function(features)

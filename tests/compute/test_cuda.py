@@ -1,0 +1,129 @@
+"""The CUDA backend's Python, on the stand-ins, gives the CPU backend's results."""
+
+import sys
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from rgbdgpu.compute import open_backend
+from rgbdgpu.detect import Detector
+from rgbdgpu.detect.model import load_model
+from rgbdgpu.detect.room import Room
+from rgbdgpu.detect.view import make_view
+from rgbdgpu.detect.worker import Worker
+from rgbdgpu.errors import UserError
+from rgbdgpu.train.samples import Describer
+from rgbdgpu.train.svm import choose_solver, fit_svm
+from scripts.gpu_check.rig import film, permissive
+from tests.compute import fake_cupy
+from tests.kernels.cases import small_recording, tiny_buffers
+
+
+@pytest.fixture
+def recording(cpu):
+    return small_recording("structured light", 4, cpu)
+
+
+def detect(recording, settings, backend, classifier="kernel"):
+    camera, pose, frames = recording
+    return list(Detector(camera, pose, settings, backend, classifier).detect(frames))
+
+
+def assert_same(found, expected):
+    assert sum(map(len, expected)) > 10 and any(frame.appearance is not None for frame in expected)
+    np.testing.assert_equal(list(map(vars, found)), list(map(vars, expected)))
+
+
+@pytest.mark.parametrize("detector", ["default", "paper"])
+@pytest.mark.parametrize("batch_frames, buffers", [(1, nullcontext), (3, tiny_buffers)])
+def test_the_detector_on_several_lanes(cuda, cpu, recording, detector, batch_frames, buffers):
+    cuda.batch_frames, settings = batch_frames, permissive(detector)
+    with buffers():
+        found = detect(recording, settings, cuda)
+    assert cuda.lanes > 1
+    assert_same(found, detect(recording, settings, cpu))
+
+
+def test_a_later_batch_that_finishes_first_still_sees_the_earlier_one_s_room(cuda, cpu, recording):
+    (camera, pose, frames), settings, lane = recording, permissive("default"), cuda.lane()
+    view = make_view(camera, pose, settings, lane)
+    room, workers = Room(lane, view, settings.room), []
+    for batch in (frames[:4], frames[4:]):
+        workers.append(Worker(cuda.lane(), view, settings, load_model(settings), "kernel", 4))
+        workers[-1].load(batch)
+        workers[-1].compare(room)
+    later, earlier = (worker.detect() for worker in reversed(workers))
+    assert_same(earlier + later, detect(recording, settings, cpu))
+
+
+def test_the_simulator(cuda, cpu):
+    found, expected = (film("structured light", backend, 2, 4).shot(1).frame for backend in (cuda, cpu))
+    np.testing.assert_array_equal(found.depth, expected.depth)
+    np.testing.assert_array_equal(found.load_color(), expected.load_color())
+
+
+@pytest.mark.parametrize("detector", ["default", "paper"])
+def test_training_s_features(cuda, cpu, recording, detector):
+    (camera, pose, frames), settings = recording, permissive(detector)
+    found, expected = (
+        Describer(lane, make_view(camera, pose, settings, lane), settings).describe(frames[0])
+        for lane in (cuda.lane(), cpu.lane())
+    )
+    assert expected[1].any()
+    np.testing.assert_equal(found, expected)
+
+
+def test_a_stream_serves_one_lane_at_a_time_and_then_another(cuda):
+    first, second = cuda.lane(), cuda.lane()
+    stream = first.stream
+    assert second.stream is not stream
+    del first
+    assert cuda.lane().stream is stream
+
+
+@pytest.mark.parametrize("detector", ["default", "paper"])
+def test_cuml_scores_as_the_kernel_does(cuda, cpu, recording, detector):
+    cuda.batch_frames, settings = 3, permissive(detector, "detector.min_separation_m=0")
+    found, expected = detect(recording, settings, cuda, "cuml"), detect(recording, settings, cpu)
+    for ours, theirs in zip(found, expected, strict=True):
+        np.testing.assert_allclose(ours.score, theirs.score, atol=1e-3)
+        assert sorted(ours.xy_m.tolist()) == sorted(theirs.xy_m.tolist())
+
+
+def test_cuml_and_scikit_learn_are_given_the_same_objective(cuda):
+    """The classes are uneven and C is small, so a free bias or another scale of C would show."""
+    features = np.random.default_rng(0).random((300, 6), np.float32)
+    samples = sparse.csr_array(features), features[:, 0] + features[:, 1] > 1.4
+    found, expected = (np.append(*fit_svm(*samples, 0.02, solver)) for solver in ("cuml", "sklearn"))
+    np.testing.assert_allclose(found, expected, atol=5e-3)
+
+
+def test_without_cuml_auto_takes_scikit_learn_and_asking_for_it_is_explained(cuda, monkeypatch):
+    assert choose_solver("auto", cuda) == "cuml"
+    monkeypatch.setitem(sys.modules, "cuml.svm", None)
+    assert choose_solver("auto", cuda) == "sklearn"
+    with pytest.raises(UserError, match="install the extra cuml"):
+        choose_solver("cuml", cuda)
+
+
+def test_cuml_on_the_cpu_backend_is_explained(cpu, recording):
+    with pytest.raises(UserError, match="classifier=cuml needs the CUDA backend"):
+        detect(recording, permissive("default"), cpu, "cuml")
+
+
+def test_auto_takes_cuda_only_if_a_kernel_compiles(cuda, monkeypatch):
+    def fail(_):
+        raise RuntimeError("no NVRTC: details")
+
+    assert open_backend("auto").description == "cuda (stand-in)"
+    monkeypatch.setattr(fake_cupy.RawKernel, "compile", fail)
+    assert open_backend("auto").description.endswith("; no usable GPU: no NVRTC")
+
+
+def test_real_cupy_without_a_gpu_is_explained(cupy):
+    if open_backend("auto").name == "cuda":
+        pytest.skip("this machine has a GPU")
+    with pytest.raises(UserError, match=r"no usable GPU: cudaError\w+; check the NVIDIA driver"):
+        open_backend("cuda")
