@@ -11,14 +11,24 @@ from tests.kernels.threads import SANITIZERS, SanitizerError, ThreadedGpu
 
 @pytest.fixture(scope="module")
 def launches(cpu):
-    """By kernel, each one's first and last launch of each case: so with buffers that overflow, and that do not."""
+    """By kernel, its first and last launch of each case, and any between them that overflow."""
     cases = Case("structured light", "default", 2, 4, overflow=True), Case("time of flight", "paper", 1, 4)
     chosen = {}
     for recorded in (record_raycast(cpu), *(record(case, cpu, batch_frames=2, frame_count=2) for case in cases)):
         for kernel in {launch.kernel for launch in recorded}:
             own = [launch for launch in recorded if launch.kernel == kernel]
-            chosen.setdefault(kernel, []).extend(own[:1] + own[1:][-1:])
+            chosen.setdefault(kernel, []).extend([own[0], *filter(overflows, own[1:-1]), *own[1:][-1:]])
     return chosen
+
+
+def overflows(launch):
+    count = {"find_crowns": "crown_count", "select_detections": "detection_count"}.get(launch.kernel)
+    return count and launch.after[count].max() > launch.after["capacity"]
+
+
+@pytest.mark.parametrize("kernel", ["find_crowns", "select_detections"])
+def test_the_launches_include_full_buffers(launches, kernel):
+    assert any(map(overflows, launches[kernel]))
 
 
 @pytest.fixture(scope="module", params=SANITIZERS)
