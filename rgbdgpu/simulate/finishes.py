@@ -31,7 +31,8 @@ def skin(dice: Dice) -> Finish:
 def hair(dice: Dice) -> Finish:
     rough_m = dice(0.002, 0.008)
     if dice.chance(0.35):
-        return Finish(_bgr(0.06, 0.2, dice(0.04, 0.12)), 0, 10 ** dice.triangular(-2.4, -0.4, -0.6), rough_m)
+        infrared = 10 ** (dice(-3.2, -2) if dice.chance(0.2) else dice.triangular(-2.4, -0.4, -0.6))
+        return Finish(_bgr(0.06, 0.2, dice(0.04, 0.12)), 0, infrared, rough_m)
     saturation = dice(0, 0.1) if dice.chance(0.2) else dice(0.4, 0.7)
     return Finish(_bgr(dice(0.04, 0.12), saturation, dice(0.18, 0.75)), 0, dice(0.18, 0.5), rough_m)
 

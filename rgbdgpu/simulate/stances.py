@@ -58,7 +58,7 @@ WAITING: dict[Activity, float] = {
     "fold arms": 10,
     "akimbo": 5,
     "raise arm": 7,
-    "bend": 6,
+    "bend": 10,
 }
 BROWSING: dict[Activity, float] = {"stand": 30, "phone": 14, "reach": 24, "raise arm": 10, "bend": 22, "crouch": 6}
 _BOTH = "left right"

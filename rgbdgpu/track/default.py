@@ -64,8 +64,10 @@ class DefaultTracker:
         self._learn(owners, found, step_s)
         for track in recent:
             if track.state.time_s < time_s:
-                track.evidence_score_s += _MISS_SCORE * step_s
-        self._tracks = [t for t in self._tracks if t.confirmed or (t.evidence_score_s >= 0 and not t.lost)]
+                track.weigh(_MISS_SCORE * step_s)
+            # Who has once walked is a person, however they look now. The others must go on looking like one.
+            track.lost = track.evidence_score_s < 0 and (track.static or not track.confirmed)
+        self._tracks = [track for track in self._tracks if track.confirmed or not track.lost]
 
     def _is_recent(self, track: Track, time_s: float, step_s: float) -> bool:
         """Whether the track may take a detection. If not, it is marked as lost, or as having left."""
@@ -115,17 +117,18 @@ class DefaultTracker:
         # Where two bodies overlap, each histogram holds some of the other.
         alone = (apart_m <= settings.overlap_m).sum(axis=1) == 1
         for index, track in owners.items():
-            evidence_score_s = min(found.score[index] - settings.min_score, _SURE_SCORE) * step_s
-            track.evidence_score_s += evidence_score_s
+            score = min(found.score[index] - settings.min_score, _SURE_SCORE)
+            track.static &= math.dist(track.state.xy_m, track.origin_m) <= settings.static_radius_m
+            track.weigh((score - settings.static_doubt * track.static) * step_s)
             track.confirmed |= track.evidence_score_s >= settings.confirm_score_s
             look = (
                 None if found.appearance is None or not (alone[index] or track.id is None) else found.appearance[index]
             )
-            track.learn(float(found.height_m[index]), look, evidence_score_s, settings.appearance_memory_s)
+            track.learn(float(found.height_m[index]), look, score * step_s, settings.appearance_memory_s)
 
     def _report(self, frames: list[Detections]) -> Iterator[TrackedFrame]:
         settings, times_s = self._settings, [frame.time_s for frame in frames]
-        paths = [t.report(times_s, self._motion, settings.lag_s / 2, settings.static_radius_m) for t in self._tracks]
+        paths = [t.report(times_s, self._motion, settings.lag_s / 2) for t in self._tracks]
         self._tracks = [
             track
             for track in self._tracks

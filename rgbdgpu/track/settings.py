@@ -28,7 +28,8 @@ class PaperTrackerSettings(CommonSettings):
 class DefaultTrackerSettings(CommonSettings):
     method: Literal["default"]
     keep_score: float
-    confirm_score_s: float = Field(ge=0, le=60)
+    static_doubt: float = Field(ge=0, lt=1)
+    confirm_score_s: float = Field(ge=0, le=3)
     coast_s: float = Field(ge=0, le=60)
     lag_s: float = Field(ge=0, le=60)
     velocity_memory_s: float = Field(ge=0.05, le=100)

@@ -10,6 +10,7 @@ import numpy as np
 from rgbdgpu.track.motion import Motion, State
 from rgbdgpu.track.people import Person
 
+_MOST_EVIDENCE_SCORE_S = 3.0
 _HEIGHT_MEMORY_S = 0.4
 
 
@@ -37,6 +38,7 @@ class Track:
     """Unseen for so long that it no longer takes single detections."""
     left: bool = False
     static: bool = True
+    """It has not moved so far."""
 
     @classmethod
     def start(cls, sighting: Sighting) -> Self:
@@ -50,6 +52,9 @@ class Track:
         fresh = -math.expm1((self.state.time_s - sighting.state.time_s) / _HEIGHT_MEMORY_S)
         self.height_m += fresh * (sighting.height_m - self.height_m)
         self.sightings.append(sighting)
+
+    def weigh(self, evidence_score_s: float) -> None:
+        self.evidence_score_s = min(max(self.evidence_score_s, 0) + evidence_score_s, _MOST_EVIDENCE_SCORE_S)
 
     def learn(self, height_m: float, appearance: np.ndarray | None, weight_s: float, memory_s: float) -> None:
         """A plain mean at first, which becomes a running one as the memory fills."""
@@ -69,18 +74,16 @@ class Track:
                 state = motion.correct(motion.predict(self.state, sighting.state.time_s), sighting.xy_m)
                 self.see(sighting._replace(state=state))
         self.learn(later.usual_height_m, later.appearance, later.learnt_s, math.inf)
-        self.lost, self.left = later.lost, later.left
+        self.evidence_score_s, self.lost, self.left = later.evidence_score_s, later.lost, later.left
+        self.static &= later.static
 
-    def report(
-        self, times_s: Sequence[float], motion: Motion, fill_s: float, static_radius_m: float
-    ) -> list[Person | None]:
+    def report(self, times_s: Sequence[float], motion: Motion, fill_s: float) -> list[Person | None]:
         """The smoothed person at each time, with gaps of up to `fill_s` filled. These times are then forgotten."""
         seen_s = np.array([sighting.state.time_s for sighting in self.sightings])
         if self.id is None or seen_s[-1] < times_s[0] or seen_s[0] > times_s[-1]:
             people: list[Person | None] = [None] * len(times_s)
         else:
             path_m = motion.smooth([sighting.state for sighting in self.sightings])
-            self.static &= bool(np.linalg.norm(path_m - self.origin_m, axis=1).max() <= static_radius_m)
             columns = (*path_m.T, [sighting.height_m for sighting in self.sightings])
             places = np.array([np.interp(times_s, seen_s, column) for column in columns]).T.tolist()
             edges_s, after = np.r_[-np.inf, seen_s, np.inf], np.searchsorted(seen_s, times_s) + 1
