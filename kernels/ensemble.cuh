@@ -57,9 +57,10 @@ DEVICE Span points_in(const Disc& disc, int row, const int* cell_start) {
 }
 
 // Share a disc's cells, or the places of its points in the sorted order, among the threads of a block.
-#define DISC_LOOP(i, disc, span_of_row)                       \
-    for (int row = (disc).rows.begin; row < (disc).rows.end; ++row) \
-        for (Span span = span_of_row; span.begin < span.end; span.begin = span.end) \
-            for (int i = span.begin + threadIdx.x; i < span.end; i += blockDim.x)
+// A row is shorter than a block, so several rows are walked at once, each by STRANDS threads.
+#define DISC_LOOP(i, disc, span_of_row)                                                                  \
+    BLOCK_LOOP(strand, ((disc).rows.end - (disc).rows.begin) * STRANDS)                                  \
+        for (int row = (disc).rows.begin + strand / STRANDS, once = 1; once; once = 0)                   \
+            for (int i = (span_of_row).begin + strand % STRANDS, end = (span_of_row).end; i < end; i += STRANDS)
 #define CELL_LOOP(i, disc) DISC_LOOP(i, disc, cells_in(disc, row))
 #define POINT_LOOP(i, disc, cell_start) DISC_LOOP(i, disc, points_in(disc, row, cell_start))

@@ -19,16 +19,18 @@ KERNEL locate_heads(const int* __restrict__ crowns,       // [frames, capacity]
         const int sample = crowns[FRAME * capacity + candidate];
         const Point crown = points[sample];
         const Disc disc = disc_at(grid, crown.x_mm, crown.y_mm, radius_mm);
-        int area = 0, moved_area = 0, x_moment = 0, y_moment = 0;
+        int area = 0, support = 0, moved_area = 0, x_moment = 0, y_moment = 0;
         POINT_LOOP(i, disc, cell_start) {
             const Point point = sorted[i];
             const int weight = (u32)(crown.z_mm - point.z_mm) <= (u32)drop_mm ? point.area : 0;
-            area += weight, moved_area += weight * moved[order[i]];
+            // Of a head with black hair only a rim may show, so the neck below counts too.
+            const int supporting = (u32)(crown.z_mm - point.z_mm) <= (u32)(2 * drop_mm) ? point.area : 0;
+            area += weight, support += supporting, moved_area += weight * moved[order[i]];
             x_moment += weight * (point.x_mm - crown.x_mm), y_moment += weight * (point.y_mm - crown.y_mm);
         }
-        area = block_sum(area), moved_area = block_sum(moved_area);
+        area = block_sum(area), support = block_sum(support), moved_area = block_sum(moved_area);
         x_moment = block_sum(x_moment), y_moment = block_sum(y_moment);
-        if (threadIdx.x > 0 || (float)area * AREA_UNIT_MM2 < min_area_mm2) continue;
+        if (threadIdx.x > 0 || (float)support * AREA_UNIT_MM2 < min_area_mm2) continue;
 
         const float x_mm = (float)crown.x_mm + (centred ? (float)x_moment / (float)area : 0.0f);
         const float y_mm = (float)crown.y_mm + (centred ? (float)y_moment / (float)area : 0.0f);

@@ -19,6 +19,7 @@ static thread_local int current_frame;
 #define KERNEL static void
 #define DEVICE static inline __attribute__((always_inline))
 #define __shared__
+#define STRANDS 1
 
 DEVICE void __syncthreads() {}
 template <class T> DEVICE T min(T a, T b) { return a < b ? a : b; }
@@ -44,6 +45,7 @@ DEVICE void block_running_sum(int* values, int length) {
 #endif
 #define DEVICE static __device__ __forceinline__
 #define MAX_THREADS 1024
+#define STRANDS 16  // threads that share a short run of neighbouring items
 
 // The sum of `value` over the block, given to every thread. All of the block's threads must call it.
 DEVICE int block_sum(int value) {

@@ -9,18 +9,19 @@ if TYPE_CHECKING:
     from rgbdgpu.pipeline import Pipeline
     from rgbdgpu.results.evaluation import evaluate
     from rgbdgpu.results.run import Run
-    from rgbdgpu.sources.folder import Recording
+    from rgbdgpu.sources import Recording, open_recording
 
-__all__ = ["Pipeline", "Recording", "Run", "Settings", "UserError", "evaluate", "load_settings"]
+__all__ = ["Pipeline", "Recording", "Run", "Settings", "UserError", "evaluate", "load_settings", "open_recording"]
 
 _HOMES = {
     "Pipeline": "pipeline",
-    "Recording": "sources.folder",
+    "Recording": "sources",
     "Run": "results.run",
     "Settings": "config",
     "UserError": "errors",
     "evaluate": "results.evaluation",
     "load_settings": "config",
+    "open_recording": "sources",
 }
 
 

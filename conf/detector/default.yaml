@@ -10,10 +10,10 @@ points:
   max_height_m: 2.3
 
 crowns:
-  radius_m: 0.13          # little more than a head, so that a taller neighbour or a rack hides nobody
+  radius_m: 0.12          # little more than a head, so that a taller neighbour or a rack hides nobody
   min_height_m: 0.85
   max_height_m: 2.25      # below the points' limit, so that what that limit cuts off is no crown
-  min_area_cm2: 30        # of surface just below the crown; less is a speck
+  min_area_cm2: 40        # of surface where the head and neck would be; less is a speck
 
 features:                 # a model records these and is refused with any others
   cell_m: 0.04

@@ -5,7 +5,7 @@ defaults:
 method: default
 max_gap_s: 30.0           # how long a lost track lives
 keep_score: -0.5          # a near miss above this can carry a track on
-static_doubt: 0.25        # taken off the scores of a track until it has moved: most things that stand still are not people
+static_doubt: 0.25        # taken off the scores of a track that has not moved: most things that stand still are not people
 confirm_score_s: 0.4      # a track gets an id once its scores, summed over time, reach this
 coast_s: 0.6              # a track unseen for longer takes no single detection; only a confirmed track can rejoin it
 lag_s: 3.0                # how long a frame waits for later ones; gaps of up to half this are filled

@@ -16,6 +16,7 @@ from rgbdgpu.track.track import Sighting, Track
 _LONGEST_STEP_S = 0.35  # one frame speaks for no more time than this, however long the wait for it was
 _OUTAGE_S = 1.0
 _SURE_SCORE = 1.0  # the SVM's margin: a higher score is no more evidence
+_TIME_TO_MOVE_S = 0.5
 _MISS_SCORE = -0.5
 _UNCONFIRMED_HANDICAP = 1.0
 _WORST_LOOK_GAIN = -5.0  # the lights may change, so one odd look must not end a track
@@ -119,7 +120,8 @@ class DefaultTracker:
         for index, track in owners.items():
             score = min(found.score[index] - settings.min_score, _SURE_SCORE)
             track.static &= math.dist(track.state.xy_m, track.origin_m) <= settings.static_radius_m
-            track.weigh((score - settings.static_doubt * track.static) * step_s)
+            doubted = track.static and found.time_s - track.born_s > _TIME_TO_MOVE_S
+            track.weigh((score - settings.static_doubt * doubted) * step_s)
             track.confirmed |= track.evidence_score_s >= settings.confirm_score_s
             look = (
                 None if found.appearance is None or not (alone[index] or track.id is None) else found.appearance[index]

@@ -1,4 +1,4 @@
-"""Fit a linear SVM. Both solvers minimise (|w|² + b²) / 2 + C · Σ max(0, 1 - y (w·x + b))²."""
+"""Fit a linear SVM. Both solvers are asked to minimise (|w|² + b²) / 2 + C · Σ max(0, 1 - y (w·x + b))²."""
 
 from typing import Literal
 
@@ -30,8 +30,8 @@ def fit_svm(features: sparse.csr_array, is_person: np.ndarray, c: float, solver:
     objective = {"penalty": "l2", "loss": "squared_hinge", "C": c, "fit_intercept": True}
     labels = is_person.astype(np.int32)
     if solver == "cuml":
-        # cuML leaves the bias out of the penalty unless told, and its gradient is a mean over the samples.
-        svm = linear_svc(**objective, penalized_intercept=True, tol=1e-6, max_iter=10_000, output_type="numpy")
+        # cuML leaves the bias out of the penalty unless told, and its `tol` bounds the square of a mean gradient.
+        svm = linear_svc(**objective, penalized_intercept=True, tol=1e-9, max_iter=10_000, output_type="numpy")
         svm.fit(features.toarray(order="F"), labels)
     else:
         from sklearn.svm import LinearSVC

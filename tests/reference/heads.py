@@ -35,10 +35,11 @@ def locate_heads(
         crown = fields(points[sample])
         near = order[places_near(floor_grid, cell_start, crown, radius_mm)]
         x_mm, y_mm, z_mm, areas = columns_of(points[near])
-        areas = areas * ((z_mm <= crown.z_mm) & (z_mm >= crown.z_mm - drop_mm))
-        area = F(areas.sum())
-        if area * AREA_UNIT_MM2 < min_area_mm2:
+        areas = areas * (z_mm <= crown.z_mm)
+        if F(areas[z_mm >= crown.z_mm - 2 * drop_mm].sum()) * AREA_UNIT_MM2 < min_area_mm2:
             continue
+        areas = areas * (z_mm >= crown.z_mm - drop_mm)
+        area = F(areas.sum())
         place_mm = F([crown.x_mm, crown.y_mm])
         if centred:
             place_mm += F([areas @ (x_mm - crown.x_mm), areas @ (y_mm - crown.y_mm)]) / area
