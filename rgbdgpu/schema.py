@@ -1,13 +1,30 @@
 """The base of every setting and every document: typed, validated and frozen."""
 
-from typing import Any, Self
+import base64
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationError, model_validator
 
 from rgbdgpu.errors import UserError
 
 _MOST_PROBLEMS_SHOWN = 5
 _UNION_TAGS = ("default", "paper")  # Pydantic puts these among the keys.
+
+
+def _packed(array: np.ndarray) -> tuple[str, tuple[int, ...], str]:
+    return array.dtype.str, array.shape, base64.b64encode(array.tobytes()).decode()
+
+
+def _unpacked(value: Any) -> np.ndarray:
+    if isinstance(value, np.ndarray):
+        return value
+    dtype, shape, text = value
+    return np.frombuffer(base64.b64decode(text), dtype).reshape(shape).copy()
+
+
+Array = Annotated[np.ndarray, PlainValidator(_unpacked), PlainSerializer(_packed)]
+"""An array of numbers that pydantic can write to JSON and read back, bit for bit."""
 
 
 class Schema(BaseModel):

@@ -1,9 +1,11 @@
 """What the detector gives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+
+from rgbdgpu.schema import Array
 
 
 @dataclass(frozen=True)
@@ -12,23 +14,17 @@ class Detections:
 
     frame: int
     time_s: float
-    xy_m: np.ndarray
+    xy_m: Array
     """(n, 2): the middle of each head, on the floor plan."""
-    height_m: np.ndarray
+    height_m: Array
     """(n,): the top of each head."""
-    score: np.ndarray
-    appearance: np.ndarray | None = None
+    score: Array
+    appearance: Array | None = None
     """(n, layers, shades): each body's JHCH, which sums to 1, or is all 0 where no colour was seen."""
 
     def __len__(self) -> int:
         return len(self.score)
 
     def where(self, chosen: np.ndarray) -> Self:
-        appearance = None if self.appearance is None else self.appearance[chosen]
-        return replace(
-            self,
-            xy_m=self.xy_m[chosen],
-            height_m=self.height_m[chosen],
-            score=self.score[chosen],
-            appearance=appearance,
-        )
+        looks = None if self.appearance is None else self.appearance[chosen]
+        return type(self)(self.frame, self.time_s, self.xy_m[chosen], self.height_m[chosen], self.score[chosen], looks)

@@ -1,79 +1,100 @@
-"""Liu's tracker as printed: greedy matching in a fixed gate, instant births, and a fixed memory."""
+"""Liu's tracker as printed: a Kalman filter, greedy matching in a fixed gate, instant births, and a fixed memory."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
 from rgbdgpu.detect import Detections
-from rgbdgpu.track.motion import ConstantVelocity, State
+from rgbdgpu.schema import Array
 from rgbdgpu.track.people import Person, TrackedFrame
 from rgbdgpu.track.settings import PaperTrackerSettings
 
 _SUMMED_AXES = {"joint": (), "color": (0,), "height": (1,)}
+_POSITION = np.eye(4)[::2]
 
 
 @dataclass
-class _Track:
+class PaperTrack:
     id: int
-    origin_m: np.ndarray
-    state: State
-    appearance: np.ndarray | None = None
+    origin_m: Array
+    seen_s: float
+    mean: Array
+    """x, vx, y, vy."""
+    covariance: Array
+    appearance: Array | None = None
     static: bool = True
 
 
+@dataclass
+class PaperMemory:
+    method: Literal["paper"] = "paper"
+    tracks: list[PaperTrack] = field(default_factory=list)
+    ids_given: int = 0
+
+
 class PaperTracker:
-    def __init__(self, settings: PaperTrackerSettings) -> None:
-        self._settings, self._motion = settings, ConstantVelocity(settings)
-        self._tracks: list[_Track] = []
-        self._ids = count(1)
+    def __init__(self, settings: PaperTrackerSettings, memory: PaperMemory) -> None:
+        # filterpy takes a second to import, which the other tracker should not pay.
+        from filterpy import common, kalman
 
-    def track(self, frames: Iterable[Detections]) -> Iterator[TrackedFrame]:
-        return (TrackedFrame(detections, self._update(detections)) for detections in frames)
+        self._settings, self.memory = settings, memory
+        self._kalman, self._process_noise = kalman, common.Q_continuous_white_noise
 
-    def _update(self, detections: Detections) -> list[Person]:
-        settings, time_s = self._settings, detections.time_s
+    def update(self, detections: Detections) -> list[TrackedFrame]:
+        settings, memory, time_s = self._settings, self.memory, detections.time_s
         found = detections.where(detections.score > settings.min_score)
         looks = [self._histogram(found, index) for index in range(len(found))]
-        self._tracks = [track for track in self._tracks if time_s - track.state.time_s <= settings.max_gap_s]
-        predictions = [self._motion.predict(track.state, time_s) for track in self._tracks]
-        owners = self._match(predictions, found, looks)
+        memory.tracks = [track for track in memory.tracks if time_s - track.seen_s <= settings.max_gap_s]
+        owners = self._match(found, looks)
         people = []
         for index, xy_m in enumerate(found.xy_m):
-            if index in owners:
-                track = self._tracks[owners[index]]
-                track.state = self._motion.correct(predictions[owners[index]], xy_m)
-            else:
-                track = _Track(next(self._ids), xy_m, self._motion.start(time_s, xy_m))
-                self._tracks.append(track)
+            track = self._correct(owners[index], time_s, xy_m) if index in owners else self._start(time_s, xy_m)
             if looks[index] is not None:
                 track.appearance = looks[index]
-            x_m, y_m = track.state.xy_m.tolist()
+            x_m, y_m = track.mean[::2].tolist()
             track.static &= math.dist((x_m, y_m), track.origin_m) <= settings.static_radius_m
             people.append(Person(track.id, x_m, y_m, float(found.height_m[index]), True, track.static))
-        return sorted(people)
+        return [TrackedFrame(replace(detections, appearance=None), sorted(people))]
+
+    def finish(self) -> list[TrackedFrame]:
+        return []
 
     def _histogram(self, found: Detections, index: int) -> np.ndarray | None:
         if found.appearance is None or not found.appearance[index].any():
             return None
         return found.appearance[index].sum(axis=_SUMMED_AXES[self._settings.histogram])
 
-    def _match(self, predictions: list[State], found: Detections, looks: list[np.ndarray | None]) -> dict[int, int]:
+    def _match(self, found: Detections, looks: list[np.ndarray | None]) -> dict[int, PaperTrack]:
         """Each detection's track; the most similar pair goes first."""
-        pairs = []
-        for owner, (track, predicted) in enumerate(zip(self._tracks, predictions, strict=True)):
-            for index, distance_m in enumerate(np.linalg.norm(found.xy_m - predicted.xy_m, axis=1)):
-                if distance_m <= self._settings.gate_m:
-                    pairs.append(
-                        (-similarity(track.appearance, looks[index], distance_m, self._settings), owner, index)
-                    )
+        settings, tracks, pairs = self._settings, self.memory.tracks, []
+        for row, track in enumerate(tracks):
+            predicted_m = track.mean[::2] + (found.time_s - track.seen_s) * track.mean[1::2]
+            for index, distance_m in enumerate(np.linalg.norm(found.xy_m - predicted_m, axis=1).tolist()):
+                if distance_m <= settings.gate_m:
+                    pairs.append((-similarity(track.appearance, looks[index], distance_m, settings), row, index))
         owners: dict[int, int] = {}
-        for _, owner, index in sorted(pairs):
-            if index not in owners and owner not in owners.values():
-                owners[index] = owner
-        return owners
+        for _, row, index in sorted(pairs):
+            if index not in owners and row not in owners.values():
+                owners[index] = row
+        return {index: tracks[row] for index, row in owners.items()}
+
+    def _start(self, time_s: float, xy_m: np.ndarray) -> PaperTrack:
+        variances = [self._settings.position_noise_m**2, self._settings.speed_m_s**2] * 2
+        self.memory.ids_given += 1
+        self.memory.tracks.append(PaperTrack(self.memory.ids_given, xy_m, time_s, xy_m @ _POSITION, np.diag(variances)))
+        return self.memory.tracks[-1]
+
+    def _correct(self, track: PaperTrack, time_s: float, xy_m: np.ndarray) -> PaperTrack:
+        step_s, settings = time_s - track.seen_s, self._settings
+        transition = np.eye(4) + np.diag([step_s, 0, step_s], 1)
+        noise = self._process_noise(2, step_s, settings.acceleration_density_m2_s3, block_size=2)
+        predicted = self._kalman.predict(track.mean, track.covariance, transition, noise)
+        measurement_noise = settings.position_noise_m**2 * np.eye(2)
+        track.mean, track.covariance = self._kalman.update(*predicted, xy_m, measurement_noise, _POSITION)
+        track.seen_s = time_s
+        return track
 
 
 def similarity(a: np.ndarray | None, b: np.ndarray | None, distance_m: float, settings: PaperTrackerSettings) -> float:

@@ -1,12 +1,14 @@
 """One person's track: what is known of them, and the sightings that have not been reported yet."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from rgbdgpu.schema import Array
 from rgbdgpu.track.motion import Motion, State
 from rgbdgpu.track.people import Person
 
@@ -17,44 +19,46 @@ _HEIGHT_MEMORY_S = 0.4
 class Sighting(NamedTuple):
     state: State
     """After this sighting."""
-    xy_m: np.ndarray
+    x_m: float
+    y_m: float
     height_m: float
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Track:
-    born_s: float
-    origin_m: np.ndarray
+    first: Sighting
     sightings: list[Sighting]
+    state: State
     height_m: float
     """Just now; `usual_height_m` and `appearance`, a body JHCH, are means over longer."""
     usual_height_m: float
-    appearance: np.ndarray | None = None
+    appearance: Array | None = None
     learnt_s: float = 0.0
     evidence_score_s: float = 0.0
     confirmed: bool = False
     id: int | None = None
     lost: bool = False
-    """Unseen for so long that it no longer takes single detections."""
+    """It no longer takes single detections."""
     left: bool = False
     static: bool = True
     """It has not moved so far."""
 
     @classmethod
     def start(cls, sighting: Sighting) -> Self:
-        return cls(sighting.state.time_s, sighting.xy_m, [sighting], sighting.height_m, sighting.height_m)
+        return cls(sighting, [sighting], sighting.state, sighting.height_m, sighting.height_m)
 
     @property
-    def state(self) -> State:
-        return self.sightings[-1].state
+    def born_s(self) -> float:
+        return self.first.state.time_s
 
     def see(self, sighting: Sighting) -> None:
         fresh = -math.expm1((self.state.time_s - sighting.state.time_s) / _HEIGHT_MEMORY_S)
         self.height_m += fresh * (sighting.height_m - self.height_m)
+        self.state = sighting.state
         self.sightings.append(sighting)
 
     def weigh(self, evidence_score_s: float) -> None:
-        self.evidence_score_s = min(max(self.evidence_score_s, 0) + evidence_score_s, _MOST_EVIDENCE_SCORE_S)
+        self.evidence_score_s = min(max(self.evidence_score_s, 0.0) + evidence_score_s, _MOST_EVIDENCE_SCORE_S)
 
     def learn(self, height_m: float, appearance: np.ndarray | None, weight_s: float, memory_s: float) -> None:
         """A plain mean at first, which becomes a running one as the memory fills."""
@@ -69,29 +73,32 @@ class Track:
 
     def continue_with(self, later: Self, motion: Motion) -> None:
         """Take over the sightings of a new track that has turned out to be the same person."""
-        for sighting in later.sightings:
-            if sighting.state.time_s > self.state.time_s:
-                state = motion.correct(motion.predict(self.state, sighting.state.time_s), sighting.xy_m)
-                self.see(sighting._replace(state=state))
+        for state, x_m, y_m, height_m in later.sightings:
+            if state.time_s > self.state.time_s:
+                self.see(
+                    Sighting(motion.correct(motion.predict(self.state, state.time_s), x_m, y_m), x_m, y_m, height_m)
+                )
         self.learn(later.usual_height_m, later.appearance, later.learnt_s, math.inf)
         self.evidence_score_s, self.lost, self.left = later.evidence_score_s, later.lost, later.left
         self.static &= later.static
 
     def report(self, times_s: Sequence[float], motion: Motion, fill_s: float) -> list[Person | None]:
         """The smoothed person at each time, with gaps of up to `fill_s` filled. These times are then forgotten."""
-        seen_s = np.array([sighting.state.time_s for sighting in self.sightings])
-        if self.id is None or seen_s[-1] < times_s[0] or seen_s[0] > times_s[-1]:
-            people: list[Person | None] = [None] * len(times_s)
-        else:
-            path_m = motion.smooth([sighting.state for sighting in self.sightings])
-            columns = (*path_m.T, [sighting.height_m for sighting in self.sightings])
-            places = np.array([np.interp(times_s, seen_s, column) for column in columns]).T.tolist()
-            edges_s, after = np.r_[-np.inf, seen_s, np.inf], np.searchsorted(seen_s, times_s) + 1
-            observed = edges_s[after] == times_s
-            shown = observed | (edges_s[after] - edges_s[after - 1] <= fill_s)
-            people = [
-                Person(self.id, x_m, y_m, height_m, seen, self.static) if show else None
-                for (x_m, y_m, height_m), seen, show in zip(places, observed.tolist(), shown, strict=True)
-            ]
-        del self.sightings[: max(int(np.searchsorted(seen_s, times_s[-1], "right")) - 1, 0)]
+        sightings = self.sightings
+        seen_s = [sighting.state.time_s for sighting in sightings]
+        people: list[Person | None] = [None] * len(times_s)
+        shown = range(bisect_left(times_s, seen_s[0]), bisect_right(times_s, seen_s[-1]))
+        if self.id is not None and shown:
+            path_m = motion.smooth([sighting.state for sighting in sightings])
+            for index in shown:
+                after = bisect_left(seen_s, time_s := times_s[index])
+                place_m, height_m, observed = path_m[after], sightings[after].height_m, seen_s[after] == time_s
+                if not observed:
+                    if (gap_s := seen_s[after] - seen_s[after - 1]) > fill_s:
+                        continue
+                    back = (seen_s[after] - time_s) / gap_s
+                    place_m += back * (path_m[after - 1] - place_m)
+                    height_m += back * (sightings[after - 1].height_m - height_m)
+                people[index] = Person(self.id, place_m.real, place_m.imag, height_m, observed, self.static)
+        del sightings[: max(bisect_right(seen_s, times_s[-1]) - 1, 0)]
         return people

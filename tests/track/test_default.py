@@ -33,14 +33,17 @@ def test_a_flicker_makes_no_track(fps):
     assert tracked(film([Walker([(1, 0, 0), (1.2, 0, 0)], score=0.9)], 4, fps)).empty
 
 
-def test_near_misses_carry_a_track_on_but_start_none():
-    sitter, lamp = Walker([(0, 0, 0), (20, 0, 0)]), Walker([(0, 2, 2), (20, 2, 2)], score=-0.2)
+def test_near_misses_keep_who_has_walked_but_neither_start_nor_keep_what_never_moved():
+    sitter, coat = Walker([(0, -1.5, 0), (1.5, 0, 0), (20, 0, 0)]), Walker([(0, 2, -2), (20, 2, -2)])
+    lamp = Walker([(0, 2, 2), (20, 2, 2)], score=-0.2)
     fading = [
         replace(found, score=np.minimum(found.score, -0.2)) if found.time_s > 2 else found
-        for found in film([sitter, lamp], 20)
+        for found in film([sitter, coat, lamp], 20)
     ]
     table = tracked(fading)
-    assert (len(table), errors_m(table, sitter).max() < 0.1) == (200, True)
+    assert (errors_m(table, sitter) < 0.2).sum() == 200
+    assert 2 < table[errors_m(table, coat) < 0.2].time_s.max() < 8
+    assert table.track_id.nunique() == 2
 
 
 @pytest.mark.parametrize("color", [True, False])
