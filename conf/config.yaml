@@ -1,4 +1,5 @@
 defaults:
+  - source: default
   - detector: default
   - tracker: default
   - calibrate: default

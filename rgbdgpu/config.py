@@ -25,6 +25,7 @@ from rgbdgpu.resources import CONF_DIR
 from rgbdgpu.results.render.settings import RenderSettings
 from rgbdgpu.schema import Schema
 from rgbdgpu.simulate import SimulateSettings
+from rgbdgpu.sources import SourceSettings
 from rgbdgpu.track import TrackerSettings
 from rgbdgpu.train.settings import TrainSettings
 
@@ -32,6 +33,7 @@ from rgbdgpu.train.settings import TrainSettings
 class Settings(Schema):
     backend: BackendName
     classifier: ClassifierName
+    source: SourceSettings
     calibrate: FloorSettings
     detector: DetectorSettings
     tracker: TrackerSettings

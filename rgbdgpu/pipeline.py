@@ -15,7 +15,7 @@ from rgbdgpu.geometry.sight import Sight
 from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.results.run import Run, RunInfo
 from rgbdgpu.results.writer import is_done, write_info, write_tables
-from rgbdgpu.sources.folder import Recording, refuse_inside_recording
+from rgbdgpu.sources import Recording, open_recording, refuse_inside_recording
 from rgbdgpu.track import TrackedFrame, link
 
 Progress = Callable[[Iterable[TrackedFrame]], Iterable[TrackedFrame]]
@@ -42,8 +42,9 @@ class Pipeline:
         site: Site | str | Path | None = None,
         backend: Backend | None = None,
     ) -> None:
-        self.recording = recording if isinstance(recording, Recording) else Recording(recording)
         self.settings = settings or load_settings()
+        source = self.settings.source
+        self.recording = recording if isinstance(recording, Recording) else open_recording(recording, source)
         self.backend = backend or open_backend(self.settings.backend)
         self._model = load_model(self.settings.detector)
         given = site or self.recording.site_file or Site()

@@ -20,7 +20,7 @@ from rgbdgpu.geometry.floor import draw_floor
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.run import Run
 from rgbdgpu.simulate import Simulation, write_recording
-from rgbdgpu.sources.folder import Recording, refuse_inside_recording
+from rgbdgpu.sources import Recording, open_recording, refuse_inside_recording
 
 
 def track(arguments: Namespace) -> None:
@@ -34,7 +34,8 @@ def track(arguments: Namespace) -> None:
 
 
 def calibrate(arguments: Namespace) -> None:
-    chosen, recording = load_settings(*arguments.overrides), Recording(arguments.paths[0])
+    chosen = load_settings(*arguments.overrides)
+    recording = open_recording(arguments.paths[0], chosen.source)
     site, picture = arguments.output, arguments.picture
     if site.name != "site.yaml":
         refuse_inside_recording(site)
@@ -72,7 +73,7 @@ def render(arguments: Namespace) -> None:
     refuse_inside_recording(arguments.output)
     if not (arguments.recording or Path(run.info.input).exists()):
         raise UserError(f"{run.info.input}: the run's recording is no longer there; give its place with --recording")
-    recording = Recording(arguments.recording or run.info.input)
+    recording = open_recording(arguments.recording or run.info.input, chosen.source)
     if (recording.camera, len(recording)) != (run.info.camera, run.info.frames):
         raise UserError(f"{recording.path} is not the recording of {run.path}: the camera or the length differs")
     _render(run, recording, arguments.output, chosen)
@@ -97,7 +98,7 @@ def demo(arguments: Namespace) -> None:
     if not (shop.exists() and recipe.exists() and recipe.read_text("utf-8") == chosen.simulate.model_dump_json()):
         _simulate(shop, chosen, backend)
         recipe.write_text(chosen.simulate.model_dump_json(), "utf-8")
-    recording = Recording(shop)
+    recording = open_recording(shop)
     run = track_one(pipeline.Pipeline(recording, chosen, backend=backend), folder / "runs" / "shop", overwrite=True)
     print(
         "against the simulation's truth:\n  "

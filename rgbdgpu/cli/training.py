@@ -13,7 +13,7 @@ from rgbdgpu.errors import UserError
 from rgbdgpu.files import replacing
 from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.truth import read_truth
-from rgbdgpu.sources.folder import refuse_inside_recording
+from rgbdgpu.sources import refuse_inside_recording
 from rgbdgpu.train.marks import marks_from_tracks, marks_from_truth, spread
 from rgbdgpu.train.recorded import judge, recorded_samples
 from rgbdgpu.train.samples import Samples

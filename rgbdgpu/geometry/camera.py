@@ -39,6 +39,13 @@ class Lens(Schema):
         """k1, k2, p1, p2, k3, k4, k5, k6."""
         return np.array((*self.distortion, *[0.0] * 8)[:8])
 
+    def shrunk(self, shrink: int) -> Self:
+        """The lens of images in which each pixel stands for a block of `shrink` x `shrink` pixels."""
+        size = {"width": -(-self.width // shrink), "height": -(-self.height // shrink)}
+        focal = {"fx": self.fx / shrink, "fy": self.fy / shrink}
+        centre = {"cx": (self.cx - (shrink - 1) / 2) / shrink, "cy": (self.cy - (shrink - 1) / 2) / shrink}
+        return self.model_copy(update=size | focal | centre)
+
     def project(self, points_m: np.ndarray) -> np.ndarray:
         """Camera-frame points (..., 3) to pixels (..., 2)."""
         k1, k2, p1, p2, k3, k4, k5, k6 = self.coefficients

@@ -22,6 +22,7 @@ from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.truth import Person, visibility
 from rgbdgpu.simulate.view import USEFUL_RANGE_M, View
 from rgbdgpu.sources.frame import Frame, no_color
+from rgbdgpu.sources.images import shrink_image
 
 
 @dataclass(frozen=True)
@@ -111,10 +112,10 @@ class Studio:
         caster = Raycaster(lens, camera_from_world, np.array([-3.0, -3.0, 9.0]), self._backend)
         return caster, caster.cast(self.setup.shop.solids), np.linalg.inv(camera_from_world)
 
-    def _color(self, moving: np.ndarray, index: int, light: float) -> np.ndarray:
+    def _color(self, moving: np.ndarray, index: int, light: float, shrink: int = 1) -> np.ndarray:
         (caster, empty, world_from_camera), fixed = self._color_camera, self.setup.shop.solids
         noise = Noise(
             self.setup.camera.color_lens, Dice(self.setup.seed, "color"), Dice(self.setup.seed, "color", index)
         )
         picture = caster.cast(moving, empty, len(fixed))
-        return shade(picture, np.concatenate([fixed, moving]), world_from_camera, light, noise)
+        return shrink_image(shade(picture, np.concatenate([fixed, moving]), world_from_camera, light, noise), shrink)

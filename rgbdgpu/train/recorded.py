@@ -12,7 +12,7 @@ from rgbdgpu.detect.view import make_view
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.sources.folder import Recording
+from rgbdgpu.sources import Recording
 from rgbdgpu.train.labels import OTHER, PERSON, UNSURE, in_static_room, label
 from rgbdgpu.train.marks import Marks
 from rgbdgpu.train.samples import Describer, Samples
@@ -53,7 +53,7 @@ def recorded_samples(
     lane, weights = backend.lane(), np.array(model.weights)
     describer = Describer(lane, make_view(recording.camera, pose, detector, lane), detector)
     places_m, features, labels = [], [], []
-    for frame in filter(None, map(recording.read, sorted(marks.by_frame))):
+    for frame in (frame for frame in recording if frame.index in marks.by_frame):
         found_m, rows = describer.describe(frame)
         covered = site.covers(found_m[:, :2])
         places_m.append(found_m[covered])

@@ -11,7 +11,7 @@ from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.floor import NoFloor, contradiction, draw_floor, find_floor
 from rgbdgpu.geometry.pose import Pose, transform
-from rgbdgpu.sources.folder import Recording
+from rgbdgpu.sources import open_recording
 from tests.geometry.floor_scenes import LENS, box, outcome, person, random_room, render, turned
 
 POSE = Pose(height_m=2.5, down_deg=30, roll_deg=4)
@@ -151,7 +151,7 @@ def test_the_picture_marks_the_floor_and_the_axes(color):
 
 
 def sample(folder, settings):
-    recording = Recording(folder)
+    recording = open_recording(folder)
     return [frame.depth for frame in recording.sample(settings.frames)], recording.camera.depth
 
 

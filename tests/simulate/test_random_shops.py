@@ -11,7 +11,7 @@ from rgbdgpu.geometry.site import read_site
 from rgbdgpu.parallel import ordered_map
 from rgbdgpu.simulate import Simulation, training_shot, training_shots, write_recording
 from rgbdgpu.simulate.view import View
-from rgbdgpu.sources.folder import Recording
+from rgbdgpu.sources import open_recording
 
 DURATION_S = 100
 
@@ -79,7 +79,7 @@ def test_mannequins_stand_still(brief):
 def test_a_written_folder_reads_back_as_the_simulation(brief, tmp_path, sensor):
     simulation, ticks = brief(f"sensor={sensor}"), []
     write_recording(simulation, tmp_path, lambda: ticks.append(1))
-    recording, truth = Recording(tmp_path), pd.read_csv(tmp_path / "truth.csv")
+    recording, truth = open_recording(tmp_path), pd.read_csv(tmp_path / "truth.csv")
     assert (recording.camera, recording.site_file, len(ticks)) == (simulation.camera, None, 3)
     assert read_site(tmp_path / "true-site.yaml").camera == simulation.pose
     assert list(truth) == ["frame", "track_id", "x_m", "y_m", "head_z_m", "posture", "scored"]
@@ -114,7 +114,7 @@ def test_an_interrupted_folder_does_not_open(brief, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_recording(brief(), tmp_path, interrupt)
     with pytest.raises(UserError, match=r"camera\.yaml is missing"):
-        Recording(tmp_path)
+        open_recording(tmp_path)
 
 
 @pytest.mark.parametrize("override", ["people=-1", "fps=0", "sensor=lidar", "camera.down_deg=100"])

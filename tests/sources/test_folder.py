@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from rgbdgpu import Recording, UserError
+from rgbdgpu import UserError, open_recording
 
 CAMERA = "fps: 10\ndepth:\n  width: 32\n  height: 24\n  fx: 30\n  fy: 30\n  cx: 16\n  cy: 12\n  unit_m: 0.001\n"
 
@@ -25,13 +25,13 @@ def test_files_sort_by_number_and_pair_by_name(tmp_path, names):
     make(tmp_path, names)
     (tmp_path / "depth" / "._8.png").write_text("left by a Mac")
     (tmp_path / "depth" / "Thumbs.db").write_text("left by Windows")
-    seen = [(f.index, f.time_s, f.depth[0, 0], f.load_color()[0, 0, 0]) for f in Recording(tmp_path)]
+    seen = [(f.index, f.time_s, f.depth[0, 0], f.load_color()[0, 0, 0]) for f in open_recording(tmp_path)]
     assert seen == [(0, 0.0, 2000, 0), (1, 0.1, 2001, 1), (2, 0.2, 2002, 2)]
 
 
 def test_colour_is_optional(tmp_path):
     shutil.rmtree(make(tmp_path) / "color")
-    recording = Recording(tmp_path)
+    recording = open_recording(tmp_path)
     assert [frame.load_color() for frame in recording] == [None] * 6
     assert recording.gaps == []
 
@@ -44,7 +44,7 @@ def test_unreadable_images_are_skipped_and_recorded(tmp_path):
     (tmp_path / "depth/7.png").unlink()
     (tmp_path / "color/4.bmp").write_text("no image")
     (tmp_path / "color/5.bmp").unlink()
-    recording = Recording(tmp_path)
+    recording = open_recording(tmp_path)
     assert [(f.index, f.load_color() is not None) for f in recording] == [
         *[(1, True), (4, False), (5, False), (6, True), (8, True), (9, True)]
     ]
@@ -65,7 +65,7 @@ def test_unreadable_images_are_skipped_and_recorded(tmp_path):
     ],
 )
 def test_camera_files_as_people_save_them(tmp_path, camera):
-    lens = Recording(make(tmp_path, camera=camera)).camera.depth
+    lens = open_recording(make(tmp_path, camera=camera)).camera.depth
     assert (lens.width, lens.fx, lens.unit_m) == (32, 30, 0.001)
 
 
@@ -76,7 +76,7 @@ def test_camera_files_as_people_save_them(tmp_path, camera):
         ("0.001", "0.01", "unit_m = 0.01"),
         ("0.001", "0.0001", "unit_m = 0.0001"),
         ("0.001", "0,001", "depth.unit_m.*'0,001'"),
-        ("width: 32", "width: 64", "is 32x24, but camera.yaml says 64x24"),
+        ("width: 32", "width: 64", "is 32x24, but the calibration says 64x24"),
         ("fps: 10\n", "", "fps is missing"),
         ("fps: 10", "fps: .nan", "fps"),
         ("fps: 10", "fps: yes", "fps"),
@@ -89,7 +89,7 @@ def test_camera_files_as_people_save_them(tmp_path, camera):
 )
 def test_a_wrong_camera_file_is_explained(tmp_path, old, new, cause):
     with pytest.raises(UserError, match=cause):
-        Recording(make(tmp_path, camera=CAMERA.replace(old, new)))
+        open_recording(make(tmp_path, camera=CAMERA.replace(old, new)))
 
 
 @pytest.mark.parametrize(
@@ -98,20 +98,20 @@ def test_a_wrong_camera_file_is_explained(tmp_path, old, new, cause):
         ("depth", np.ones((24, 32), np.uint8), "8-bit, but depth must be 16-bit"),
         ("depth", np.ones((24, 32, 3), np.uint8), "8-bit colour"),
         ("depth", np.zeros((24, 32), np.uint16), "all zero"),
-        ("color", np.ones((48, 64, 3), np.uint8), "is 64x48, but camera.yaml says 32x24.*'color:' block"),
+        ("color", np.ones((48, 64, 3), np.uint8), "is 64x48, but the calibration says 32x24.*'color:' block"),
     ],
 )
 def test_images_of_the_wrong_kind_are_explained(tmp_path, part, image, cause):
     for file in (make(tmp_path) / part).iterdir():
         cv2.imwrite(str(file), image)
     with pytest.raises(UserError, match=cause):
-        Recording(tmp_path)
+        open_recording(tmp_path)
 
 
 def test_a_wrong_layout_is_explained(tmp_path):
-    with pytest.raises(UserError, match="gone: no such folder"):
-        Recording(tmp_path / "gone")
+    with pytest.raises(UserError, match="gone: no such file or folder"):
+        open_recording(tmp_path / "gone")
     with pytest.raises(UserError, match="depth is missing"):
-        Recording(tmp_path)
+        open_recording(tmp_path)
     with pytest.raises(UserError, match="holds no images"):
-        Recording(make(tmp_path, names=[]))
+        open_recording(make(tmp_path, names=[]))

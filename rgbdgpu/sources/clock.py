@@ -1,0 +1,88 @@
+"""A device's time stamps become times that start at 0 and always rise, and what was wrong with them becomes gaps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rgbdgpu.sources.frame import Bookmark, Gap, GapKind
+from rgbdgpu.sources.pairing import REACH_FRAMES, Pair
+
+_LATE_PERIODS = 1.5
+
+
+class Clock:
+    def __init__(self, period_s: float, after: Bookmark | None) -> None:
+        self._period_s = period_s
+        self._time_s: float | None = after.time_s if after else None
+        self._origin_s = after.origin_s if after else 0.0
+
+    def tick(self, pair: Pair) -> tuple[Bookmark, list[Gap]]:
+        """The frame's bookmark, which holds its time, and the gaps that lie before it."""
+        capture, last_s, period_s = pair.capture, self._time_s, self._period_s
+        stamp_s, damage, gaps = capture.depth.stamp_s, capture.damage_before, []
+
+        def note(kind: GapKind, from_s: float, duration_s: float, reason: str) -> None:
+            gaps.append(_gap(capture.index, kind, from_s, duration_s, reason))
+
+        if last_s is None:
+            time_s, self._origin_s = 0.0, stamp_s
+            if damage:
+                note("unreadable", 0, 0, damage.reason)
+        else:
+            time_s = stamp_s - self._origin_s
+            if (between_s := self._in_place_of_stray(last_s, time_s, pair.next_stamp_s)) is not None:
+                note("clock", between_s, 0, f"one time stamp is off by {time_s - between_s:.3f} s")
+                time_s = between_s
+            elif time_s <= last_s:
+                note("clock", last_s + period_s, 0, f"the clock jumped back by {last_s + period_s - time_s:.3f} s")
+                time_s = last_s + period_s
+                self._origin_s = stamp_s - time_s
+            lost_s = time_s - last_s - period_s if time_s - last_s > _LATE_PERIODS * period_s else 0
+            if damage:
+                note("unreadable", min(last_s + period_s, time_s), lost_s, damage.reason)
+            elif lost_s:
+                reason = f"no depth image for {lost_s:.3f} s: frames were dropped, or the clock jumped ahead"
+                note("dropped", last_s + period_s, lost_s, reason)
+        self._time_s = time_s
+        position, position_index = pair.restart
+        return Bookmark(
+            index=capture.index,
+            time_s=time_s,
+            origin_s=self._origin_s,
+            position=position,
+            position_index=position_index,
+        ), gaps
+
+    def ending(self, last: Pair) -> list[Gap]:
+        """The gap after the last frame, if the file is cut off or the depth stops long before the colour."""
+        capture, damage = last.capture, last.capture.damage_after
+        ends_s = [color.stamp_s for color in capture.colors[-1:]]
+        ends_s += [damage.end_stamp_s] if damage and damage.end_stamp_s else []
+        lost_s = max([capture.depth.stamp_s, *ends_s]) - capture.depth.stamp_s
+        if not damage and lost_s <= REACH_FRAMES * self._period_s:
+            return []
+        end_s = (self._time_s or 0) + self._period_s
+        cause = damage.reason if damage else "the depth images stop before the colour images"
+        return [_gap(capture.index + 1, "ended", end_s, lost_s, f"{cause}; the recording ends at {end_s:.3f} s")]
+
+    def _in_place_of_stray(self, last_s: float, time_s: float, next_stamp_s: float | None) -> float | None:
+        """A stamp far from both its neighbours, which agree with each other, is wrong itself: the clock is not."""
+        if next_stamp_s is None:
+            return None
+        span_s = next_stamp_s - self._origin_s - last_s
+        middle_s = last_s + span_s / 2
+        return middle_s if self._period_s < span_s < abs(time_s - middle_s) / 2 else None
+
+
+def _gap(frame: int, kind: GapKind, time_s: float, duration_s: float, reason: str) -> Gap:
+    return Gap(frame=frame, time_s=time_s, stream="depth", kind=kind, duration_s=duration_s, reason=reason)
+
+
+def usual_fps(stamps_s: Sequence[float]) -> float | None:
+    """The frame rate, not counting drops and jumps."""
+    steps_s = np.diff(stamps_s)
+    steps_s = steps_s[steps_s > 0]
+    if not len(steps_s):
+        return None
+    middle_s = np.quantile(steps_s, 0.5, method="lower")
+    return float(f"{1 / steps_s[np.abs(steps_s - middle_s) < middle_s / 2].mean():.4g}")

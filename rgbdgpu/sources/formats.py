@@ -1,0 +1,70 @@
+"""Which format a path holds. Each format's code loads only when it is needed."""
+
+from importlib import import_module
+from pathlib import Path
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.sources.recording import Recording
+from rgbdgpu.sources.settings import SourceSettings
+
+_KNOWN = (
+    "a recording is an Azure Kinect .mkv, a bag (.bag, .mcap, .db3 or a ROS 2 folder), a TUM RGB-D or Open3D folder, "
+    "or a folder that holds depth/, camera.yaml and, optionally, color/"
+)
+_BY_FIRST_BYTES = {
+    b"\x1a\x45\xdf\xa3": "kinect.recording.KinectRecording",
+    b"#ROSBAG V2.0\n": "bags.recording.Bag",
+    b"\x89MCAP0\r\n": "bags.recording.Bag",
+    b"SQLite format 3\0": "bags.recording.Bag",
+}
+_RGBD_FOLDER = "folder.RgbdFolder"
+OPEN3D_INTRINSICS = ("intrinsic.json", "camera_intrinsic.json")
+
+
+def open_recording(path: str | Path, settings: SourceSettings | None = None) -> Recording:
+    path, settings = Path(path), settings or SourceSettings()
+    try:
+        module, _, name = _format(path, settings).rpartition(".")
+        return getattr(import_module(f"rgbdgpu.sources.{module}"), name)(path, settings)
+    except OSError as error:
+        raise UserError(f"{error.filename or path}: cannot be read ({error.strerror}); check it and its disk") from None
+
+
+def refuse_inside_recording(output: Path) -> None:
+    """Nothing is ever written into a recording."""
+    for folder in (output.resolve(), *output.resolve().parents):
+        if _folder_format(folder):
+            raise UserError(f"{output} would be written into the recording {folder}; choose a place outside it")
+
+
+def _format(path: Path, settings: SourceSettings) -> str:
+    if path.is_file():
+        with path.open("rb") as file:
+            start = file.read(16)
+        found = next((name for magic, name in _BY_FIRST_BYTES.items() if start.startswith(magic)), None)
+        cause = "not in a known format" if start else "the file is empty"
+    elif path.is_dir():
+        has_depth = (path / "depth").is_dir()
+        found = _folder_format(path) or (_RGBD_FOLDER if has_depth and settings.camera else None)
+        cause = f"{'camera.yaml' if has_depth else 'depth'} is missing"
+    else:
+        found, cause = None, "not a file or a folder" if path.exists() else "no such file or folder"
+    if not found:
+        raise UserError(f"{path}: {cause}; {_KNOWN}")
+    return found
+
+
+def _folder_format(folder: Path) -> str | None:
+    if (folder / "depth.txt").is_file():
+        return "tum.TumFolder"
+    if (folder / "depth").is_dir():
+        if (folder / "camera.yaml").is_file():
+            return _RGBD_FOLDER
+        if any((folder / name).is_file() for name in OPEN3D_INTRINSICS):
+            return "open3d.Open3dFolder"
+    # A recorder that was killed leaves no metadata.yaml.
+    if any((folder / f"{folder.resolve().name}_0{suffix}").is_file() for suffix in (".db3", ".mcap")) or (
+        (folder / "metadata.yaml").is_file() and any(any(folder.glob(kind)) for kind in ("*.db3*", "*.mcap*"))
+    ):
+        return "bags.recording.Bag"
+    return None
