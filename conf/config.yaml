@@ -3,6 +3,7 @@ defaults:
   - detector: default
   - tracker: default
   - calibrate: default
+  - watch: default
   - simulate: default
   - train: default
   - render: default
@@ -11,6 +12,8 @@ defaults:
 
 backend: auto             # auto, cuda or cpu
 classifier: kernel        # kernel, or cuml for cuML's decision_function on the same weights
+threads: null             # for each recording; null takes all the cores
+checkpoint_s: 5           # of wall-clock time between checkpoints: the most work that a crash can lose
 
 hydra:
   output_subdir: null

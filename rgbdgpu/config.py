@@ -15,12 +15,14 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
+from pydantic import Field
 
 from rgbdgpu.compute import BackendName
 from rgbdgpu.detect import DetectorSettings
 from rgbdgpu.detect.classifier import ClassifierName
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.floor import FloorSettings
+from rgbdgpu.geometry.watch import WatchSettings
 from rgbdgpu.resources import CONF_DIR
 from rgbdgpu.results.render.settings import RenderSettings
 from rgbdgpu.schema import Schema
@@ -33,8 +35,11 @@ from rgbdgpu.train.settings import TrainSettings
 class Settings(Schema):
     backend: BackendName
     classifier: ClassifierName
+    threads: int | None = Field(ge=1, le=1024)
+    checkpoint_s: float = Field(ge=0)
     source: SourceSettings
     calibrate: FloorSettings
+    watch: WatchSettings
     detector: DetectorSettings
     tracker: TrackerSettings
     simulate: SimulateSettings

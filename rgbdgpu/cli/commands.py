@@ -20,7 +20,7 @@ from rgbdgpu.geometry.floor import draw_floor
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.run import Run
 from rgbdgpu.simulate import Simulation, write_recording
-from rgbdgpu.sources import Recording, open_recording, refuse_inside_recording
+from rgbdgpu.sources import Recording, SourceSettings, open_recording, refuse_inside_recording
 
 
 def track(arguments: Namespace) -> None:
@@ -73,8 +73,10 @@ def render(arguments: Namespace) -> None:
     refuse_inside_recording(arguments.output)
     if not (arguments.recording or Path(run.info.input).exists()):
         raise UserError(f"{run.info.input}: the run's recording is no longer there; give its place with --recording")
-    recording = open_recording(arguments.recording or run.info.input, chosen.source)
-    if (recording.camera, len(recording)) != (run.info.camera, run.info.frames):
+    source = SourceSettings.parse(run.info.config["source"], run.path)
+    recording = open_recording(arguments.recording or run.info.input, source)
+    # A file's length is only an estimate until it has been read.
+    if recording.camera != run.info.camera or not 0.9 * run.info.frames <= len(recording) <= run.info.frames:
         raise UserError(f"{recording.path} is not the recording of {run.path}: the camera or the length differs")
     _render(run, recording, arguments.output, chosen)
 

@@ -4,10 +4,9 @@ import hashlib
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from rgbdgpu.compute import Backend, open_backend
@@ -15,8 +14,7 @@ from rgbdgpu.config import Settings
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.pipeline import Pipeline
-from rgbdgpu.results.run import TRACKS_FILE, Run
-from rgbdgpu.track import TrackedFrame
+from rgbdgpu.results.run import Run
 
 
 def progress_bar(label: str, total: int, unit: str = "frames") -> tqdm:
@@ -24,7 +22,7 @@ def progress_bar(label: str, total: int, unit: str = "frames") -> tqdm:
 
 
 def announced_backend(settings: Settings) -> Backend:
-    backend = open_backend(settings.backend)
+    backend = open_backend(settings.backend, settings.threads)
     print(f"backend: {backend.description}", flush=True)
     return backend
 
@@ -49,38 +47,44 @@ def track_all(paths: Sequence[Path], settings: Settings, out: Path, site: Path |
 
 
 def track_one(pipeline: Pipeline, folder: Path, overwrite: bool) -> Run:
-    speed = "already tracked with these settings"
+    first: int | None = None
+    with progress_bar(folder.name, len(pipeline.recording)) as bar:
+        started_s = time.perf_counter()
 
-    def watched(frames: Iterable[TrackedFrame]) -> Iterator[TrackedFrame]:
-        nonlocal speed
-        started_s, count = time.perf_counter(), 0
-        with progress_bar(folder.name, len(pipeline.recording)) as bar:
-            for frame in frames:
-                count += 1
-                bar.update(frame.frame + 1 - bar.n)
-                yield frame
-        speed = f"{count / (time.perf_counter() - started_s):.0f} frames/s"
+        def advance(frame: int) -> None:
+            nonlocal first
+            first = frame if first is None else first
+            bar.update(frame + 1 - bar.n)
 
-    run = pipeline.save(folder, overwrite, watched)
-    info, tracks = run.info, _count_tracks(run)
-    source = f"floor found, residual {100 * pipeline.floor.residual_m:.1f} cm" if pipeline.floor else "from the site"
-    print(f"{folder.name}: {info.frames_read} frames ({info.frames / info.camera.fps:.1f} s), {speed}")
-    print(f"  camera   {describe_pose(pipeline.pose)} ({source})")
-    print(f"  tracks   {tracks[False]} moving, {tracks[True]} static")
-    for stream, fate in (("depth", "skipped "), ("color", "no colour")):
-        if gaps := [gap for gap in info.gaps if gap.stream == stream]:
-            print(f"  {fate} {len(gaps)} of {info.frames} frames, listed in run.json; first: {gaps[0].reason}")
-    print(f"  run      {folder}", flush=True)
+        run = pipeline.save(folder, overwrite, advance)
+    pace = "already tracked with these settings"
+    if first is not None:
+        pace = f"{(run.info.frames_read - first) / (time.perf_counter() - started_s):.0f} frames/s"
+    print(summary(run, pace), flush=True)
     return run
 
 
-def _count_tracks(run: Run) -> Counter[bool]:
-    """How many tracks are static, and how many are not."""
-    static: dict[int, bool] = {}
-    with pq.ParquetFile(run.path / TRACKS_FILE) as table:
-        for batch in table.iter_batches(columns=["track_id", "static"]):
-            static.update(zip(*batch.to_pydict().values(), strict=True))
-    return Counter(static.values())
+def summary(run: Run, pace: str) -> str:
+    info = run.info
+    found = (
+        "from the site"
+        if info.floor_residual_m is None
+        else f"floor found, residual {100 * info.floor_residual_m:.1f} cm"
+    )
+    lines = [("camera", f"{describe_pose(info.site.camera)} ({found})")] if info.site.camera else []
+    if info.moves:
+        lines.append(
+            ("knocked", f"at {info.moves[0].time_s:.1f} s; the camera was followed, and run.json has its moves")
+        )
+    lines.append(("tracks", f"{info.moving_tracks} moving, {info.static_tracks} static"))
+    for label, in_color in (("unseen", False), ("no colour", True)):
+        if gaps := [gap for gap in info.gaps if (gap.stream == "color") == in_color]:
+            worst = max(gaps, key=lambda gap: gap.duration_s)
+            total_s = sum(gap.duration_s for gap in gaps)
+            lines.append((label, f"{total_s:.1f} s, listed in run.json; most from frame {worst.frame}: {worst.reason}"))
+    lines.append(("run", str(run.path)))
+    head = f"{run.path.name}: {info.frames_read} frames ({info.duration_s:.1f} s), {pace}"
+    return "\n".join([head, *(f"  {label:10}{text}" for label, text in lines)])
 
 
 def _run_names(paths: Sequence[Path]) -> dict[Path, str]:

@@ -11,10 +11,10 @@ __all__ = ["Backend", "BackendName", "DeviceArray", "Lane", "Mirror", "open_back
 BackendName = Literal["auto", "cuda", "cpu"]
 
 
-def open_backend(name: BackendName) -> Backend:
+def open_backend(name: BackendName, threads: int | None = None) -> Backend:
     """`auto` takes CUDA where it works; the backend's `description` says which it took, and why."""
     if name == "cpu":
-        return CpuBackend()
+        return CpuBackend(threads)
     try:
         from rgbdgpu.compute.cuda import CudaBackend
 
@@ -30,6 +30,6 @@ def open_backend(name: BackendName) -> Backend:
             remedy = "check the NVIDIA driver with nvidia-smi"
     if name == "cuda":
         raise UserError(f"backend=cuda cannot run: {cause}; {remedy}, or use backend=cpu")
-    backend = CpuBackend()
+    backend = CpuBackend(threads)
     backend.description += f"; {cause}"
     return backend

@@ -33,8 +33,8 @@ class CpuBackend:
     name = "cpu"
     batch_frames = 8
 
-    def __init__(self) -> None:
-        self.lanes = min(core_count(), _MOST_LANES)
+    def __init__(self, threads: int | None = None) -> None:
+        self.lanes = min(threads or core_count(), _MOST_LANES)
         self.description = f"cpu ({self.lanes} core{'s' * (self.lanes > 1)})"
         self._compiler = _find_compiler()
         # The predefined macros name the compiler's version and each feature of this processor.

@@ -9,7 +9,7 @@ from rgbdgpu.compute import Backend
 from rgbdgpu.detect.classifier import ClassifierName
 from rgbdgpu.detect.detections import Detections
 from rgbdgpu.detect.model import load_model
-from rgbdgpu.detect.room import Room
+from rgbdgpu.detect.room import Room, RoomMemory
 from rgbdgpu.detect.settings import DetectorSettings
 from rgbdgpu.detect.view import make_view
 from rgbdgpu.detect.worker import Worker
@@ -34,17 +34,22 @@ class Detector:
         settings: DetectorSettings,
         backend: Backend,
         classifier: ClassifierName = "kernel",
+        room: RoomMemory | None = None,
     ) -> None:
-        self.model = load_model(settings)
+        self._model = load_model(settings)
         self._backend, self._settings, self._classifier = backend, settings, classifier
         lane = backend.lane()
         self._view = make_view(camera, pose, settings, lane)
-        self._room = Room(lane, self._view, settings.room)
+        self._room = Room(lane, self._view, settings.room, room)
         self._idle: SimpleQueue[Worker] = SimpleQueue()
         self._idle.put(self._new_worker())
 
     def detect(self, frames: Iterable[Frame]) -> Iterator[Detections]:
         return chain.from_iterable(ordered_map(self._detect_batch, self._batches(frames), self._backend.lanes))
+
+    def room(self) -> RoomMemory:
+        """Between calls of `detect`: all that a new detector needs to carry on exactly as this one would."""
+        return self._room.memory()
 
     def _batches(self, frames: Iterable[Frame]) -> Iterator[_Batch]:
         """Each with the events that pass the room from the batch before it to the batch after."""
@@ -74,4 +79,4 @@ class Detector:
 
     def _new_worker(self) -> Worker:
         backend = self._backend
-        return Worker(backend.lane(), self._view, self._settings, self.model, self._classifier, backend.batch_frames)
+        return Worker(backend.lane(), self._view, self._settings, self._model, self._classifier, backend.batch_frames)

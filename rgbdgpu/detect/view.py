@@ -23,6 +23,8 @@ class View:
     camera: Camera
     camera_height_mm: float
     stride: int
+    color_shrink: int
+    color_shape: tuple[int, int, int]
     sample_rows: int
     sample_columns: int
     grid_rows: int
@@ -49,11 +51,15 @@ def make_view(camera: Camera, pose: Pose, settings: DetectorSettings, lane: Lane
     for focal, centre in (("fx", "cx"), ("fy", "cy")):
         to_samples[focal], to_samples[centre] = to_samples[focal] / stride, (to_samples[centre] - 1) / stride
     to_samples["height"], to_samples["width"] = table.shape[1:]
-    color = camera.color_lens
+    # Colour is looked up once a sample, so it need be no finer than the samples.
+    color_shrink = 2 ** min(max(round(math.log2(stride * camera.color_lens.fx / lens.fx)), 0), 3)
+    color = camera.color_lens.shrunk(color_shrink)
     return View(
         camera=camera,
         camera_height_mm=1000 * pose.height_m,
         stride=stride,
+        color_shrink=color_shrink,
+        color_shape=(color.height, color.width, 3),
         sample_rows=table.shape[1],
         sample_columns=table.shape[2],
         grid_rows=int(grid["rows"][0]),
@@ -95,13 +101,5 @@ def _grid_below(rays: np.ndarray, camera_height_m: float, points: PointSettings,
 
 def _projection(lens: Lens, camera_from_world: np.ndarray) -> np.ndarray:
     from_world_mm = camera_from_world[:3] * [1, 1, 1, 1000]
-    values = (lens.fx, lens.fy, lens.cx, lens.cy, *lens.coefficients, _widest_r2(lens), lens.width, lens.height)
+    values = (lens.fx, lens.fy, lens.cx, lens.cy, *lens.coefficients, lens.widest_r2(), lens.width, lens.height)
     return np.array([(from_world_mm.ravel(), *values)], PROJECTION)
-
-
-@lru_cache(maxsize=32)
-def _widest_r2(lens: Lens) -> float:
-    """The squared tangent of the widest angle at which the lens model holds inside the image."""
-    corners = np.array([[0, 0], [lens.width, 0], [0, lens.height], [lens.width, lens.height]]) - 0.5
-    pixels = np.linspace((lens.cx, lens.cy), corners, 64)
-    return float(np.nanmax((lens.unproject(pixels)[..., :2] ** 2).sum(axis=-1)))

@@ -69,6 +69,12 @@ class Lens(Schema):
             rays[~(np.abs(self.project(rays) - pixels).max(axis=-1) < 0.01)] = np.nan
         return rays
 
+    def widest_r2(self) -> float:
+        """The squared tangent of the widest angle in view. Beyond it the lens model may fold back into the image."""
+        corners = np.array([[0, 0], [self.width, 0], [0, self.height], [self.width, self.height]]) - 0.5
+        pixels = np.linspace((self.cx, self.cy), corners, 64)
+        return float(np.nanmax((self.unproject(pixels)[..., :2] ** 2).sum(axis=-1)))
+
     def rays(self) -> np.ndarray:
         """The ray of every pixel, (height, width, 3). Times the pixel's depth, it is the point seen."""
         return self.unproject(np.stack(np.meshgrid(np.arange(self.width), np.arange(self.height)), axis=-1))

@@ -1,35 +1,25 @@
 """Where a head can be followed."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rgbdgpu.geometry.camera import Lens
-from rgbdgpu.geometry.pose import Pose, transform
+from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.site import Site, inside
 
 CROWN_TO_MIDDLE_M = 0.11
+_NEAREST_M = 0.3
 
 
-@dataclass(frozen=True)
 class Sight:
-    lens: Lens
-    pose: Pose
-    site: Site
-    max_depth_m: float
+    def __init__(self, lens: Lens, world_from_camera: np.ndarray, site: Site, max_depth_m: float) -> None:
+        self._lens, self._site, self._max_depth_m = lens, site, max_depth_m
+        self._camera_from_world, self._widest_r2 = np.linalg.inv(world_from_camera), lens.widest_r2()
 
     def holds(self, xy_m: np.ndarray, height_m: float) -> bool:
         """Whether a head there is in the image, in range, in the site's area and in none of its entrances."""
-        point_m = transform(self.pose.camera_from_world, np.array([*xy_m, height_m - CROWN_TO_MIDDLE_M]))
-        if not 0.3 < point_m[2] < self.max_depth_m:
+        x_m, y_m, z_m = point_m = transform(self._camera_from_world, np.array([*xy_m, height_m - CROWN_TO_MIDDLE_M]))
+        if not _NEAREST_M < z_m < self._max_depth_m or x_m**2 + y_m**2 > self._widest_r2 * z_m**2:
             return False
-        pixel = self.lens.project(point_m)
-        # A lens model folds back far outside its image, so the pixel must lead to the point again.
-        ray = self.lens.unproject(pixel[None])[0]
-        return bool(
-            0 <= pixel[0] < self.lens.width
-            and 0 <= pixel[1] < self.lens.height
-            and not np.abs(ray * point_m[2] - point_m).max() > 0.05
-            and self.site.covers(xy_m[None])[0]
-            and not any(inside(entrance, xy_m[None])[0] for entrance in self.site.entrances)
-        )
+        (u, v), site = self._lens.project(point_m), self._site
+        seen = 0 <= u < self._lens.width and 0 <= v < self._lens.height and site.covers(xy_m[None])[0]
+        return bool(seen) and not any(inside(entrance, xy_m[None])[0] for entrance in site.entrances)

@@ -1,6 +1,7 @@
 """A run on disk: `run.json`, `tracks.parquet` and `detections.parquet` in one folder."""
 
 import json
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.schema import Schema
 from rgbdgpu.sources.frame import Gap
 
@@ -32,6 +34,14 @@ TRACKS_SCHEMA = pa.schema(
 DETECTIONS_SCHEMA = pa.schema([("frame", pa.int64()), *_PLACE, ("score", pa.float32())])
 
 
+class Move(Schema):
+    """The camera was knocked, and from this frame on it hangs like this. The world frame stays the same."""
+
+    frame: int
+    time_s: float
+    mount: Mount
+
+
 class RunInfo(Schema):
     format_version: int = FORMAT_VERSION
     input: str
@@ -43,10 +53,18 @@ class RunInfo(Schema):
     camera: Camera
     site: Site
     """As used: its `camera` is the pose that was given or found."""
+    floor_residual_m: float | None = None
+    """Of the fit, where the floor was found."""
+    start_time: datetime | None = None
+    """On the wall clock, at `time_s` = 0, where it is known."""
     frames: int
     """In the recording, readable or not."""
     frames_read: int = 0
+    duration_s: float = 0.0
+    moving_tracks: int = 0
+    static_tracks: int = 0
     gaps: tuple[Gap, ...] = ()
+    moves: tuple[Move, ...] = ()
     finished: bool = False
 
 

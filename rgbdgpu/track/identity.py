@@ -34,7 +34,8 @@ class Identities:
         unnamed = [track for track in tracks if track.confirmed and track.id is None]
         rivals = [track for track in unnamed if track.born_s <= new.state.time_s]
         gain = np.array([[self._gain(old, rival) for rival in rivals] for old in hidden])
-        gain += appearance_gain(*(stacked([t.appearance for t in side]) for side in (hidden, rivals)), self._settings)
+        known, seen = (stacked([track.appearance for track in side]) for side in (hidden, rivals))
+        gain += appearance_gain(known, seen, self._settings)
         return next((hidden[row] for row, column in best_pairs(gain) if rivals[column] is new), None)
 
     def _came_in(self, track: Track) -> bool:

@@ -1,5 +1,7 @@
 """An optical bench: exact pictures of a few solids, put through the detector's stages one at a time."""
 
+from functools import partial
+
 import numpy as np
 
 from rgbdgpu.detect.candidates import Candidates
@@ -10,7 +12,7 @@ from rgbdgpu.geometry.camera import Camera, DepthLens
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.simulate.raycast import FAR_M, Raycaster
 from rgbdgpu.simulate.solids import Finish
-from rgbdgpu.sources.frame import Frame
+from rgbdgpu.sources import Frame, shrink_image
 from scripts.gpu_check.rig import permissive
 
 LENS = DepthLens(width=320, height=240, fx=300, fy=300, cx=159.5, cy=119.5, unit_m=0.001)
@@ -25,7 +27,7 @@ def film(pen, pose, cpu, camera=CAMERA):
     depth_m = Raycaster(camera.depth, pose.camera_from_world, np.zeros(3), cpu).cast(solids).depth_m
     ids = Raycaster(color, color.color_from_depth @ pose.camera_from_world, np.zeros(3), cpu).cast(solids).ids
     depth = np.rint(depth_m * (depth_m < FAR_M) / camera.depth.unit_m).astype(np.uint16)
-    return Frame(0, 0, depth, lambda: (255 * solids["color"][ids]).astype(np.uint8))
+    return Frame(0, 0, depth, partial(shrink_image, (255 * solids["color"][ids]).astype(np.uint8)))
 
 
 class Bench:

@@ -1,11 +1,15 @@
 """One whole picture: a caption above the camera's view and the floor plan."""
 
+from collections import deque
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.results.render.pen import BRIGHT, MUTED, Pen, blank
 from rgbdgpu.results.render.people import People, Person
 from rgbdgpu.results.render.plan import FloorPlan
@@ -38,16 +42,27 @@ class Painter:
         height_px = settings.height_px // 2 * 2  # H.264 wants even sides.
         self._pen = Pen(height_px)
         self._people = People(run.tracks(), settings.trail_s)
-        self._view = CameraView(camera, site.camera, height_px, self._color(first) is not None, self._pen)
+        with_color = self._color(first) is not None
+        self._view_from = partial(CameraView, camera, height_px=height_px, with_color=with_color, pen=self._pen)
+        self._mount, self._moves = Mount(pose=site.camera), deque(run.info.moves)
+        self._view, self._plan_depth = self._view_from(site.camera), first.depth
         sight = Sight(camera.depth, site.camera, _ROOM_SIDE_PX)
         self._plan = FloorPlan(sight, site, self._people.xy_m, first.depth, height_px, self._pen)
-        self._banner = self._draw_banner(self._view.size_px[0] + height_px)
+        self._view_size_px = self._view.size_px
+        self._banner = self._draw_banner(self._view_size_px[0] + height_px)
         self.size_px = (self._banner.shape[1], self._banner.shape[0] + height_px)
 
     def paint(self, frame: Frame) -> np.ndarray:
         self._check(frame)
         people = self._people.at(frame)
-        panels = [self._view.draw(self._color(frame), frame.depth, people), self._plan.draw(frame.depth, people)]
+        while self._moves and self._moves[0].frame <= frame.index:
+            self._mount = self._moves.popleft().mount
+            self._view = self._view_from(self._mount.pose)
+        if len(self._moves) == len(self._run.info.moves):  # The plan knows only the camera's first place.
+            self._plan_depth = frame.depth
+        below_camera = [replace(person, xy_m=self._mount.from_world(person.xy_m)) for person in people]
+        view, size_px = self._view.draw(self._color(frame), frame.depth, below_camera), self._view_size_px
+        panels = [cv2.resize(view, size_px), self._plan.draw(self._plan_depth, people)]
         return cv2.vconcat([self._draw_caption(frame, people), cv2.hconcat(panels)])
 
     def _color(self, frame: Frame) -> np.ndarray | None:
@@ -74,7 +89,7 @@ class Painter:
 
     def _draw_caption(self, frame: Frame, people: list[Person]) -> np.ndarray:
         pen, caption = self._pen, self._banner.copy()
-        seam_px, gap_px, row = self._view.size_px[0], 14 * pen.unit_px, len(caption) / 2
+        seam_px, gap_px, row = self._view_size_px[0], 14 * pen.unit_px, len(caption) / 2
         pen.text(caption, _clock(frame.time_s), (seam_px - gap_px, row), BRIGHT, 15, align=1)
         count = f"{len(people)} {'person' if len(people) == 1 else 'people'}"
         pen.text(caption, count, (seam_px + gap_px, row), BRIGHT, 15, align=0, bold=True)
