@@ -5,7 +5,7 @@ fps: 15
 people: 5  # in the shop at a time
 mannequins: 0
 fixtures: 30  # at most: those that would block an aisle are left out
-sensor: structured_light  # or time_of_flight, or ideal
+sensor: structured_light  # or time_of_flight, azure_kinect (always, for an .mkv) or ideal
 camera:
   height_m: 2.6
   down_deg: 30

@@ -20,6 +20,8 @@ class Lens(Schema):
     cx: float
     cy: float
     distortion: tuple[float, ...] = ()
+    max_radius: float | None = Field(default=None, gt=0)
+    """The calibration holds for rays this far from the axis at z = 1, and no farther."""
 
     @field_validator("distortion")
     @classmethod
@@ -67,6 +69,8 @@ class Lens(Schema):
         rays = np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1)
         if any(self.distortion):
             rays[~(np.abs(self.project(rays) - pixels).max(axis=-1) < 0.01)] = np.nan
+        if self.max_radius:
+            rays[np.hypot(plane[..., 0], plane[..., 1]) > self.max_radius] = np.nan
         return rays
 
     def widest_r2(self) -> float:

@@ -1,7 +1,8 @@
 """Simulated shops, people and sensors: recordings with truth, and stills to train from."""
 
 from rgbdgpu.simulate.actor import Actor
-from rgbdgpu.simulate.recording import write_recording
+from rgbdgpu.simulate.mkv import MkvWriter
+from rgbdgpu.simulate.recording import beside, settings_for, write_recording
 from rgbdgpu.simulate.scene import Scene
 from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.simulation import Simulation
@@ -11,12 +12,15 @@ from rgbdgpu.simulate.truth import Person
 
 __all__ = [
     "Actor",
+    "MkvWriter",
     "Person",
     "Scene",
     "Setup",
     "Shot",
     "SimulateSettings",
     "Simulation",
+    "beside",
+    "settings_for",
     "training_shot",
     "training_shots",
     "write_recording",

@@ -1,5 +1,7 @@
 """The lenses of the devices that are simulated."""
 
+import math
+
 from rgbdgpu.geometry.camera import Camera, ColorLens, DepthLens
 
 
@@ -24,6 +26,35 @@ def narrow_time_of_flight_camera(fps: float) -> Camera:
     distortion = (-0.3, 0.1, 0, 0, 0)
     depth = DepthLens(width=640, height=576, fx=504, fy=504, cx=322, cy=300, distortion=distortion, unit_m=0.001)
     return Camera(fps=fps, depth=depth)
+
+
+def azure_kinect_camera(fps: float) -> Camera:
+    """NFOV unbinned, with 720p colour from 3.2 cm to the side. The depth camera looks 6° lower than the colour one."""
+    depth = DepthLens(
+        width=640,
+        height=576,
+        fx=504.5,
+        fy=504.6,
+        cx=328.0,
+        cy=339.0,
+        distortion=(0.55, -0.02, 3e-5, -6e-5, -0.0027, 0.89, 0.087, -0.014),
+        max_radius=1.74,
+        unit_m=0.001,
+    )
+    cos, sin = math.cos(math.radians(6)), math.sin(math.radians(6))
+    color = ColorLens(
+        width=1280,
+        height=720,
+        fx=610.0,
+        fy=609.8,
+        cx=638.5,
+        cy=366.0,
+        distortion=(0.33, -2.49, 4e-4, -2e-4, 1.45, 0.21, -2.3, 1.37),
+        max_radius=1.7,
+        rotation_from_depth=((1, 0, 0), (0, cos, sin), (0, -sin, cos)),
+        translation_from_depth_m=(-0.032, -0.002, 0.004),
+    )
+    return Camera(fps=fps, depth=depth, color=color)
 
 
 def ideal_camera(fps: float) -> Camera:

@@ -41,6 +41,7 @@ def device(name: str, fps: float) -> tuple[Camera, Sensor]:
     devices: dict[str, tuple[Camera, Sensor]] = {
         "structured_light": (cameras.structured_light_camera(fps), StructuredLight()),
         "time_of_flight": (cameras.time_of_flight_camera(fps), TimeOfFlight()),
+        "azure_kinect": (cameras.azure_kinect_camera(fps), TimeOfFlight()),
         "ideal": (cameras.ideal_camera(fps), Ideal()),
     }
     return devices[name]

@@ -16,7 +16,7 @@ class SimulateSettings(Schema):
     people: int = Field(ge=0, le=40)
     mannequins: int = Field(ge=0, le=10)
     fixtures: int = Field(ge=0, le=60)
-    sensor: Literal["structured_light", "time_of_flight", "ideal"]
+    sensor: Literal["structured_light", "time_of_flight", "azure_kinect", "ideal"]
     camera: Pose
     color: bool
     light: float = Field(ge=0, le=2)

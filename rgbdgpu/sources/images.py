@@ -31,7 +31,7 @@ class Unreadable(Exception):
         self.misfit = misfit
 
 
-def shrink_image(image: np.ndarray, shrink: int) -> np.ndarray:
+def shrink_image(image: np.ndarray, shrink: int = 1) -> np.ndarray:
     """Each pixel of the result is the middle of a block of `shrink` x `shrink` pixels."""
     return _subsampled(image, shrink, shrink)
 

@@ -1,0 +1,1 @@
+"""Azure Kinect recordings, and those of Orbbec's compatible wrapper, read without the SDK."""
