@@ -7,11 +7,13 @@ import numpy as np
 
 from rgbdgpu.geometry.watch.surfaces import Surfaces
 
-_LEVER_M = 1.5  # a shift this long weighs as a radian's turn; less than the range, as knocks turn more than they shift
-_LEAST_FIRMNESS = 1e-3  # of the firmest direction; in a looser one, only the noise of the normals pulls
-_PANS_DEG = (0, -8, 8, -16, 16, -24, 24, -32, 32, -42, 42)
-_TILTS_DEG = (0, -15, 15)
-_ROLLS_DEG = (-35, -15, 15, 35)
+_LEVER_M = 0.7  # a shift this long weighs as a radian's turn; less than the range, as knocks turn more than they shift
+_LEAST_FIRMNESS = 2e-3  # of the firmest direction; in a looser one, only the noise of the normals pulls
+_KNOCKS_DEG = (  # about the camera's axes
+    *((tilt, 0, 0) for tilt in (0, -10, 10, -20, 20, -32, 32)),
+    *((0, pan, 0) for pan in (-20, 20)),
+    *((0, 0, roll) for roll in (-30, 30)),
+)
 
 
 def aligned(room: Surfaces, points_m: np.ndarray, motions: np.ndarray, reaches: Sequence[float]) -> np.ndarray:
@@ -35,27 +37,29 @@ def aligned(room: Surfaces, points_m: np.ndarray, motions: np.ndarray, reaches: 
 
 
 def apply(motions: np.ndarray, points_m: np.ndarray) -> np.ndarray:
-    """Motions (k, 4, 4) of points (3, n) give (3, k, n)."""
+    """Motions (..., 4, 4) of points (3, n) give (3, ..., n)."""
     motions = motions.astype(np.float32)
-    return (motions[:, :3, :3] @ points_m + motions[:, :3, 3:]).swapaxes(0, 1)
+    return (motions[..., :3, :3] @ points_m + motions[..., :3, 3:]).swapaxes(0, -2)
 
 
-def knocked(motion: np.ndarray, up: np.ndarray) -> np.ndarray:
-    """Motions (k, 4, 4) that pan about `up`, tilt or roll the camera from where `motion` has it."""
-    x, _, z = np.eye(3)
-    turns = [
-        _rotation(np.radians(pan) * up) @ _rotation(np.radians(tilt) * x) for pan in _PANS_DEG for tilt in _TILTS_DEG
-    ]
-    turns += [_rotation(np.radians(roll) * z) for roll in _ROLLS_DEG]
-    motions = np.repeat(motion[None], len(turns), axis=0)
-    motions[:, :3, :3] = motion[:3, :3] @ turns
+def knocked(motion: np.ndarray) -> np.ndarray:
+    """Motions (k, 4, 4) that tilt or roll the camera from where `motion` has it."""
+    motions = np.repeat(motion[None], len(_KNOCKS_DEG), axis=0)
+    motions[:, :3, :3] = motion[:3, :3] @ [_rotation(np.radians(knock)) for knock in _KNOCKS_DEG]
     return motions
 
 
-def apart(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
-    """The turn in degrees and the shift in metres between two motions."""
-    cos = ((one[:3, :3] * other[:3, :3]).sum() - 1) / 2
-    return float(np.degrees(np.arccos(min(max(cos, -1), 1)))), float(np.linalg.norm(one[:3, 3] - other[:3, 3]))
+def panned(motion: np.ndarray, up: np.ndarray, pans_deg: np.ndarray) -> np.ndarray:
+    """Motions (k, 4, 4) that turn the camera about the room's `up`, which leaves the floor as it is."""
+    motions = np.repeat(motion[None], len(pans_deg), axis=0)
+    motions[:, :3, :3] = [_rotation(pan * up) for pan in np.radians(pans_deg)] @ motion[:3, :3]
+    return motions
+
+
+def apart(motions: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The turn in degrees and the shift in metres from each motion (..., 4, 4) to another."""
+    cos = ((motions[..., :3, :3] * other[:3, :3]).sum(axis=(-2, -1)) - 1) / 2
+    return np.degrees(np.arccos(cos.clip(-1, 1))), np.linalg.norm(motions[..., :3, 3] - other[:3, 3], axis=-1)
 
 
 def _rotation(vector: np.ndarray) -> np.ndarray:

@@ -11,6 +11,10 @@ from rgbdgpu.geometry.camera import DepthLens
 
 _CELLS = 3000
 _NEAREST_M = 1.0  # what is nearer is a hand or a face, and never the room
+LEAST_SHARE = 0.05
+"""Fewer cells than this show nothing."""
+ALIKE = 2.0
+"""A structured-light sensor's whole image can bend by about this many slacks from one frame to the next."""
 GROSS = 4.0
 """A difference of this many slacks is another surface, not the same one slightly displaced."""
 
@@ -24,7 +28,7 @@ class Grid:
     def __init__(self, lens: DepthLens) -> None:
         step = max(1, round((lens.width * lens.height / _CELLS) ** 0.5))
         u, v = np.meshgrid(np.arange(step // 2, lens.width, step), np.arange(step // 2, lens.height, step))
-        self.unit_m, self.shape, self.size = lens.unit_m, u.shape, u.size
+        self.lens, self.shape, self.size = lens, u.shape, u.size
         self.rays = np.stack([(u - lens.cx) / lens.fx, (v - lens.cy) / lens.fy, np.ones(u.shape)]).astype(np.float32)
         """(3, rows, columns)"""
         self.pitch = (step / lens.fx, step / lens.fy)
@@ -40,8 +44,22 @@ class Grid:
 
     def nearness(self, readings: np.ndarray) -> np.ndarray:
         """A cell far from the median of its neighbours is speckle, and is left out."""
-        readings = readings * (readings > _NEAREST_M / self.unit_m)
+        readings = readings * (readings > _NEAREST_M / self.lens.unit_m)
         with np.errstate(divide="ignore", invalid="ignore"):
             nearness, usual = self._per_unit / readings, self._per_unit / cv2.medianBlur(readings, 3)
             nearness[~(np.abs(nearness - usual) < GROSS * slack(np.minimum(nearness, usual)))] = np.nan
         return nearness
+
+    def beyond(self, depth: np.ndarray, points_m: np.ndarray) -> np.ndarray:
+        """How many slacks the whole image sees beyond each point (3, ...); NaN where it has no reading."""
+        lens, (x, y, z) = self.lens, points_m
+        nearness = 1 / np.maximum(z, 0.01)
+        u, v = lens.fx * x * nearness + lens.cx, lens.fy * y * nearness + lens.cy
+        inside = (u >= 0) & (u <= lens.width - 1) & (v >= 0) & (v <= lens.height - 1)
+        if any(lens.distortion):  # which could fold points from far outside back in
+            u, v = np.moveaxis(lens.project(np.where(inside[..., None], np.moveaxis(points_m, 0, -1), 1)), -1, 0)
+            inside &= (u >= 0) & (u <= lens.width - 1) & (v >= 0) & (v <= lens.height - 1)
+        pixels = ((v + 0.5).astype(np.intp) * lens.width + (u + 0.5).astype(np.intp)) * inside
+        depth_m = depth.take(pixels) * np.float32(lens.unit_m)
+        depth_m[~inside | (depth_m <= _NEAREST_M)] = np.nan
+        return (nearness - 1 / depth_m) / slack(nearness)

@@ -3,21 +3,22 @@
 from dataclasses import dataclass
 from typing import Self
 
+import cv2
 import numpy as np
 
-from rgbdgpu.geometry.watch.grid import GROSS, Grid, slack
+from rgbdgpu.geometry.watch.grid import ALIKE, GROSS, Grid, slack
 from rgbdgpu.schema import Array
 
 _AVERAGED = 16  # then a cell is fixed, or it would follow a sagging camera
 _SURE = 3
-_LESSONS_TO_GO, _LESSONS_TO_COME = 2, 600
+_FEW_LESSONS, _MANY_LESSONS = 2, 150
 
 
 @dataclass(frozen=True)
 class Room:
     nearness: Array
     seen: Array
-    """How many lessons have agreed with each cell."""
+    """How many lessons have agreed with each cell, less those that had no reading there."""
     doubt: Array
     """How many lessons in a row have seen beyond it or, if negative, something in front of it."""
 
@@ -29,6 +30,15 @@ class Room:
     def sure(self) -> np.ndarray:
         return self.seen >= _SURE
 
+    @property
+    def young(self) -> bool:
+        return bool(self.seen.max() < _AVERAGED)
+
+    @property
+    def lasting(self) -> np.ndarray:
+        """Nearness without the cells that are not yet sure, unless none is."""
+        return np.where(self.seen >= min(_SURE, self.seen.max()), self.nearness, np.nan)
+
     def taught(self, nearness: np.ndarray) -> Self:
         """What is seen through has gone, and is dropped at once. What stands in front takes long to be believed."""
         error = nearness - self.nearness
@@ -38,9 +48,12 @@ class Room:
             in_front[:] = False
         doubt = (np.maximum(self.doubt, 0) + 1) * beyond + (np.minimum(self.doubt, 0) - 1) * in_front
         unproven = (self.seen <= 1) & ~(agrees | in_front)
-        new = unproven | (doubt >= _LESSONS_TO_GO) | (doubt <= -_LESSONS_TO_COME)
+        # A thin strip along an old outline may be the start of a slow pan, and is kept as evidence of it.
+        broad = cv2.morphologyEx(beyond.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)) > 0
+        gone = (doubt >= _FEW_LESSONS) & (broad | (self.seen < _AVERAGED))
+        new = unproven | gone | (np.abs(doubt) >= _MANY_LESSONS)
         averaged = agrees & (self.seen < _AVERAGED)
-        seen = self.seen + averaged
+        seen = self.seen + averaged - np.isnan(nearness)  # or passers-by would stay where the room gives no reading
         mean = self.nearness.copy()
         np.add(mean, error / np.maximum(seen, 1), out=mean, where=averaged)
         mean[new], seen[new], doubt[new] = nearness[new], np.isfinite(nearness[new]), 0
@@ -51,13 +64,13 @@ class Glance:
     """The test that every frame gets: a few comparisons of raw readings with limits worked out beforehand."""
 
     def __init__(self, room: Room, grid: Grid) -> None:
-        margin = slack(room.nearness)
-        nearness = np.stack([room.nearness + margin, room.nearness - margin, room.nearness - GROSS * margin])
+        self.young, lasting = room.young, room.lasting
+        nearness = lasting + np.array([ALIKE, -ALIKE], np.float32)[:, None, None] * slack(lasting)
         # No reading exceeds the limit of an unknown cell.
-        self._limits = np.fmin(1 / grid.unit_m / np.fmax(nearness, 1e-6), 65535).astype(np.uint16)
-        self._known = max(np.count_nonzero(room.seen), 1)
+        self._limits = np.fmin(1 / grid.lens.unit_m / np.fmax(nearness, 1e-6), 65535).astype(np.uint16)
+        self._known = int(np.count_nonzero(np.isfinite(lasting))) or 1
 
     def shares(self, readings: np.ndarray) -> tuple[float, float]:
         """Of the room's cells, those that agree and those that are seen through."""
-        near, far, through = map(np.count_nonzero, readings > self._limits)
-        return float((near - far) / self._known), float(through / self._known)
+        near, through = map(np.count_nonzero, readings > self._limits)
+        return float((near - through) / self._known), float(through / self._known)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rgbdgpu.geometry.camera import DepthLens
-from rgbdgpu.geometry.watch.grid import Grid
-from rgbdgpu.geometry.watch.locate import LEAST_SHARE, Comparison
+from rgbdgpu.geometry.watch.comparison import Comparison
+from rgbdgpu.geometry.watch.grid import LEAST_SHARE, Grid
+from rgbdgpu.geometry.watch.search import Search
 from rgbdgpu.geometry.watch.settings import WatchSettings
-from rgbdgpu.geometry.watch.surfaces import Surfaces
 
 _LEAST_AGREEING = 0.25
 
@@ -19,16 +19,12 @@ def unmoved(depths: Sequence[np.ndarray], lens: DepthLens, settings: WatchSettin
     A large pan may pass, since it leaves the floor, and so the pose, as it was.
     """
     grid = Grid(lens)
-    frames = [Surfaces(grid.nearness(grid.readings(depth)), grid) for depth in depths]
-    first = next((frame for frame in frames if frame.flat.mean() >= LEAST_SHARE), None)
-    if first is None:
-        return list(depths)
-    comparisons = (Comparison(first, frame, np.eye(4), settings) for frame in frames)
-    return [depth for depth, seen in zip(depths, comparisons, strict=True) if seen.blind or not _moved(seen)]
+    frames = [grid.nearness(grid.readings(depth)) for depth in depths]
+    first = next((frame for frame in frames if np.isfinite(frame).mean() >= LEAST_SHARE), None)
 
+    def moved(depth: np.ndarray, nearness: np.ndarray) -> bool:
+        if first is None or (seen := Comparison(grid, first, depth, np.eye(4))).blind or seen.calm:
+            return False
+        return seen.agreeing < _LEAST_AGREEING or Search(seen, nearness, None, settings).nearby() is not None
 
-def _moved(seen: Comparison) -> bool:
-    if seen.agreeing < _LEAST_AGREEING:
-        return True
-    motion = seen.nearby()
-    return motion is not None and seen.beats_held(motion)
+    return [depth for depth, nearness in zip(depths, frames, strict=True) if not moved(depth, nearness)]

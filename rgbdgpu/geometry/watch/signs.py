@@ -3,11 +3,11 @@
 import numpy as np
 
 from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.geometry.watch.grid import GROSS, slack
-from rgbdgpu.geometry.watch.surfaces import Surfaces
+from rgbdgpu.geometry.watch.grid import ALIKE, GROSS, slack
+from rgbdgpu.geometry.watch.surfaces import Surfaces, on_floor
 
 _PLANES_TRIED = 64
-_WALL_RANGE_M = 4.0
+_FAR_M = 4.0
 
 
 def plainly_moved(room: Surfaces, sure: np.ndarray, frame: Surfaces, pose: Pose) -> bool:
@@ -15,20 +15,21 @@ def plainly_moved(room: Surfaces, sure: np.ndarray, frame: Surfaces, pose: Pose)
     nearness = 1 / room.points_m[2]
     slacks = (nearness - 1 / frame.points_m[2]) / slack(nearness)
     met = room.flat & frame.flat
-    agrees, through, in_front = np.abs(slacks) < 1, slacks > GROSS, slacks < -GROSS
-    heights_m = np.tensordot(pose.up, room.points_m, 1) + pose.height_m
-    low = np.abs(heights_m) < 0.1 + 0.04 * room.points_m[2]
-    floor, standing = met & low, met & ~low & sure
-
+    agrees, through, in_front = np.abs(slacks) < ALIKE, slacks > GROSS, slacks < -GROSS
+    low = on_floor(room.points_m, pose)
+    floor = met & low
     if floor.mean() > 0.02 and agrees[floor].mean() < 0.15:
-        sees_under_floor = through[floor].mean() > 0.3
-        if sees_under_floor or (agrees[met].mean() < 0.15 and _shows_floor(frame, ~agrees, pose.height_m)):
+        replaced = agrees[met].mean() < 0.15 and _shows_floor(frame, ~(np.abs(slacks) < GROSS), pose.height_m)
+        if replaced or through[floor].mean() > 0.1:
             return True
+
     # A pan leaves the floor as it was, and replaces all that stands on it. A rack that leaves brings nothing new.
-    if standing.mean() > 0.05 and agrees[standing].mean() < 0.25 and through[standing].mean() > 0.15:
-        far = room.points_m[2] > _WALL_RANGE_M
-        return bool((met & in_front).mean() > 0.03 or (standing & through & far).mean() > 0.03)
-    return False
+    standing = np.isfinite(slacks) & ~low & sure
+    if standing.mean() < 0.05 or agrees[standing].mean() > 0.25 or (met & in_front).mean() < 0.03:
+        return False
+    # Near the lens, only flat things count: the others may be people who had stood there.
+    gone = standing & through & (met | (room.points_m[2] > _FAR_M))
+    return bool(gone.mean() > 0.02)
 
 
 def _shows_floor(frame: Surfaces, cells: np.ndarray, height_m: float) -> bool:

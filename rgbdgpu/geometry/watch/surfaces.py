@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.watch.grid import Grid, slack
 
 
@@ -35,6 +36,11 @@ class Surfaces:
         scale = nearness / slack(nearness)
         gradient = self.planes.reshape(3, -1).take(cells, axis=1) * scale
         return (gradient * points_m).sum(axis=0) - scale, gradient
+
+
+def on_floor(points_m: np.ndarray, pose: Pose) -> np.ndarray:
+    """Which points (3, ...) are, allowing for a pose taken with a tape measure."""
+    return np.abs(np.tensordot(pose.up, points_m, 1) + pose.height_m) < 0.1 + 0.04 * points_m[2]
 
 
 def _summed(image: np.ndarray) -> np.ndarray:

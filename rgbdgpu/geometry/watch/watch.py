@@ -7,18 +7,18 @@ from pydantic import ValidationError
 
 from rgbdgpu.geometry.camera import DepthLens
 from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.geometry.watch.grid import Grid
-from rgbdgpu.geometry.watch.locate import LEAST_SHARE, Comparison
+from rgbdgpu.geometry.watch.comparison import Comparison
+from rgbdgpu.geometry.watch.grid import LEAST_SHARE, Grid
 from rgbdgpu.geometry.watch.mount import Mount
 from rgbdgpu.geometry.watch.room import Glance, Room
+from rgbdgpu.geometry.watch.search import Search
 from rgbdgpu.geometry.watch.settings import WatchSettings
 from rgbdgpu.geometry.watch.signs import plainly_moved
 from rgbdgpu.geometry.watch.surfaces import Surfaces
 
-_LESSON_S = 1.0
+_LESSON_S, _CALM_LESSON_S, _RETRY_S = 1.0, 4.0, 1.0
 _SETTLING_S = 10.0
-_SETTLING_SHARE = 0.3  # of the least motion that counts: a camera that has just moved is followed more closely
-_ODD_FALL, _ODD_RISE = 0.1, 0.012  # in the shares of cells that agree and that are seen through
+_ODD_FALL, _ODD_RISE = 0.1, 0.01  # in the shares of cells that agree and that are seen through
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class WatchState:
     before: Station | None = None
     """Where the camera last rested. Until it rests again it is located against that, so errors do not add up."""
     lost: bool = False
+    again: bool = False
+    """Whether the last inspection left a doubt that the next lesson should take up."""
     usual: tuple[float, float] = (0.0, 0.0)
     """The glance's shares at the last lesson."""
     taught_s: float = -1e9
@@ -59,43 +61,40 @@ class Watch:
         agreeing, through = self._glance.shares(readings)
         fall, rise = state.usual[0] - agreeing, through - state.usual[1]
         odd = fall < -_ODD_FALL if state.lost else fall > _ODD_FALL or rise > _ODD_RISE
-        if odd or abs(time_s - state.taught_s) >= _LESSON_S:
+        unsettled = state.lost or state.again or state.before is not None
+        if odd or abs(time_s - state.taught_s) >= (_LESSON_S if unsettled or self._glance.young else _CALM_LESSON_S):
             nearness = self._grid.nearness(readings)
             if np.count_nonzero(np.isfinite(nearness)) >= LEAST_SHARE * nearness.size:
-                unsettled = state.lost or state.before is not None
                 if odd or unsettled or abs(time_s - state.inspected_s) >= self._settings.interval_s:
-                    self._inspect(nearness, time_s)
+                    self._inspect(depth, nearness, time_s)
                 self._learn(nearness, readings, time_s)
         return None if self.state.lost else self.state.here.mount
 
-    def _inspect(self, nearness: np.ndarray, time_s: float) -> None:
+    def _inspect(self, depth: np.ndarray, nearness: np.ndarray, time_s: float) -> None:
         state, here, base = self.state, self.state.here, self.state.before or self.state.here
-        world_from_base = base.mount.world_from_camera
-        held = np.linalg.inv(world_from_base) @ here.mount.world_from_camera if state.before else np.eye(4)
-        room, frame = Surfaces(base.room.nearness, self._grid), Surfaces(nearness, self._grid)
-        seen = Comparison(room, frame, held, self._settings)
-        self.state = replace(state, inspected_s=time_s)
-        if seen.blind:
+        if not base.room.seen.any():
+            return
+        held = np.linalg.inv(base.mount.world_from_camera) @ here.mount.world_from_camera if state.before else np.eye(4)
+        seen = Comparison(self._grid, base.room.lasting, depth, held)
+        self.state = replace(state, inspected_s=time_s, again=False)
+        if seen.calm and not (state.before or state.lost):
             return
 
-        doubtful = seen.through > 0.04 or seen.agreeing < 0.4
-        motion = seen.nearby(_SETTLING_SHARE if state.before else 1.0)
-        if motion is not None and not (seen.beats_held(motion) or (state.before and not doubtful)):
-            motion = None
-        if motion is None and doubtful and abs(time_s - state.searched_s) >= _LESSON_S:
-            motion = seen.anywhere(here.mount.pose.up)
-            if motion is None or not seen.beats_held(motion):
-                motion, self.state = None, replace(self.state, searched_s=time_s)
+        search = Search(seen, nearness, base.mount.pose, self._settings)
+        wide = seen.doubtful and abs(time_s - state.searched_s) >= _RETRY_S
+        motion = search.anywhere() if wide else search.nearby(settling=state.before is not None)
+        if motion is None:
+            again = seen.breached or (seen.doubtful and not wide)
+            self.state = replace(self.state, searched_s=time_s if wide else state.searched_s, again=again)
 
-        if motion is not None and not seen.differs(motion, np.eye(4), _SETTLING_SHARE):
+        if motion is not None and not search.differs(motion, np.eye(4), settling=True):
             self.state = replace(self.state, here=base, before=None, lost=False)
         elif motion is not None:
-            self._move(world_from_base @ motion, base, nearness, time_s)
-        elif state.lost:
-            self.state = replace(self.state, lost=seen.agreeing < 0.6 or seen.through > 0.1)
-        elif doubtful:
-            room = Surfaces(here.room.nearness, self._grid) if state.before else room
-            self.state = replace(self.state, lost=plainly_moved(room, here.room.sure, frame, here.mount.pose))
+            self._move(base.mount.world_from_camera @ motion, base, nearness, time_s)
+        elif state.lost or seen.doubtful:
+            room = Surfaces(here.room.nearness, self._grid)
+            moved = plainly_moved(room, here.room.sure, search.frame, here.mount.pose)
+            self.state = replace(self.state, lost=moved or (state.lost and not seen.fits(held)))
 
     def _move(self, world_from_camera: np.ndarray, base: Station, nearness: np.ndarray, time_s: float) -> None:
         try:
