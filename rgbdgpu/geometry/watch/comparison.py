@@ -27,7 +27,7 @@ class Comparison:
             int(np.count_nonzero(cells)) / max(met, 1)
             for cells in (_agree(self._slacks), self._slacks > ALIKE, self._slacks > GROSS, _contradict(self._slacks))
         )
-        self.breached = through > 0.02
+        self.breached = through > 0.02 or beyond > 0.1
         """The frame sees through the room: something has gone, or the camera has moved."""
         self.doubtful = self.breached or self.agreeing < 0.3
         """A large motion may be the cause."""
