@@ -29,15 +29,16 @@ KERNEL body_jhch(const Detection* __restrict__ detections,  // [frames, capacity
         const Disc disc = disc_at(grid, detection.head.x_mm, detection.head.y_mm, radius_mm);
         start_histogram(counts, bins);
         const auto pixel = [&](const Point& point) { return pixel_of(to, point, low_mm, high_mm); };
-        const auto count = [&](const Point& point, int at) {
-            const Color color = color_at(bgr, at);
-            const int above_mm = point.z_mm - low_mm;
-            int shade = color.hue * SATURATIONS + min((int)(color.saturation * SATURATIONS), SATURATIONS - 1);
-            shade += (color.saturation < grey_saturation) * (SHADES - 2 + (color.value >= WHITE_VALUE) - shade);
-            shade += (color.value < black_value) * (SHADES - 3 - shade);
-            atomicAdd(&counts[above_mm * layers / span_mm * SHADES + shade], weights[above_mm]);
+        const auto bin_of = [=](const Point& point, int seen) {
+            const Color color = color_of(seen);
+            const int tint = color.hue * SATURATIONS + min((int)(color.saturation * SATURATIONS), SATURATIONS - 1);
+            const int pale = color.value >= WHITE_VALUE ? SHADES - 1 : SHADES - 2;
+            const int shade = color.value < black_value ? SHADES - 3 : color.saturation < grey_saturation ? pale : tint;
+            return quotient((point.z_mm - low_mm) * layers, span_mm) * SHADES + shade;
         };
-        if (has_color[FRAME] && detection.score >= min_score) count_points(disc, sorted, cell_start, pixel, count);
+        if (has_color[FRAME] && detection.score >= min_score)
+            count_points(counts, disc, sorted, cell_start, pixel, [=](int at) { return bgr_at(bgr, at); }, bin_of,
+                         [=](const Point& point) { return weights[point.z_mm - low_mm]; });
         write_shares(counts, bins, appearances + (FRAME * capacity + index) * bins);
     }
 }

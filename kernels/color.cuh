@@ -15,11 +15,18 @@ DEVICE int pixel_of(const Projection& to, const Point& point, int low_mm, int hi
 // `hue` is a bin, of which the first starts at red; `saturation` runs to 1, and `value` to 255.
 struct Color { int hue, value; float saturation; };
 
-DEVICE Color color_at(const u8* __restrict__ bgr, int pixel) {
-    const int b = bgr[3 * pixel], g = bgr[3 * pixel + 1], r = bgr[3 * pixel + 2];
+DEVICE int bgr_at(const u8* __restrict__ bgr, int pixel) {
+    return bgr[3 * pixel] | bgr[3 * pixel + 1] << 8 | bgr[3 * pixel + 2] << 16;
+}
+
+// For whole numbers this small, the rounded quotient of floats has the exact whole part; and a CPU can vectorise it.
+DEVICE int quotient(int dividend, int divisor) { return (int)((float)dividend / (float)divisor); }
+
+DEVICE Color color_of(int bgr) {
+    const int b = bgr & 255, g = bgr >> 8 & 255, r = bgr >> 16;
     const int value = max(r, max(g, b)), chroma = value - min(r, min(g, b));
     // The hue in sixths of a turn, times the chroma.
-    const int red = value == r, green = !red & (value == g), blue = !red & !green;
-    const int sixths = red * (g - b + (g < b) * 6 * chroma) + green * (b - r + 2 * chroma) + blue * (r - g + 4 * chroma);
-    return {sixths * HUES / max(6 * chroma, 1), value, (float)chroma / (float)max(value, 1)};
+    const int red = g - b + (g < b ? 6 * chroma : 0), green = b - r + 2 * chroma, blue = r - g + 4 * chroma;
+    const int sixths = value == r ? red : value == g ? green : blue;
+    return {quotient(sixths * HUES, max(6 * chroma, 1)), value, (float)chroma / (float)max(value, 1)};
 }

@@ -25,12 +25,15 @@ KERNEL head_jhch(const Head* __restrict__ heads,      // [frames, capacity]
         const auto pixel = [&](const Point& point) {
             return pixel_of(to, point, head.top_mm - drop_mm + 1, head.top_mm + 1);
         };
-        const auto count = [&](const Point& point, int index) {
-            const Color color = color_at(bgr, index);
-            const int shade = color.value < black_value ? HUES : color.saturation < grey_saturation ? HUES + 1 : color.hue;
-            atomicAdd(&counts[(head.top_mm - point.z_mm) * layers / drop_mm * (HUES + 2) + shade], 1);
+        const auto bin_of = [=](const Point& point, int seen) {
+            const Color color = color_of(seen);
+            const int tint = color.saturation < grey_saturation ? HUES + 1 : color.hue;
+            const int layer = quotient((head.top_mm - point.z_mm) * layers, drop_mm);
+            return layer * (HUES + 2) + (color.value < black_value ? HUES : tint);
         };
-        if (has_color[FRAME]) count_points(disc, sorted, cell_start, pixel, count);
+        if (has_color[FRAME])
+            count_points(counts, disc, sorted, cell_start, pixel, [=](int at) { return bgr_at(bgr, at); }, bin_of,
+                         [](const Point&) { return 1; });
         write_shares(counts, bins, histograms + (FRAME * capacity + candidate) * length + offset);
     }
 }

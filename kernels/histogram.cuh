@@ -9,38 +9,43 @@ DEVICE void start_histogram(int* counts, int bins) {
     __syncthreads();
 }
 
-// Call `count(point, key_of(point))` for each point in a disc whose key is not negative, in no set order.
+// Count the points in a disc, in three steps: `find` gives a point's key, or -1 to leave it out; `fetch` looks
+// that key up in memory; and `place` makes a bin of the point and what was fetched. The bin gains `weight`.
 #ifdef ONE_THREAD
 // A disc's rows are too short to vectorise, and a branch on each point is unpredictable. So the CPU gathers the
-// points, finds all their keys in one loop, and packs those that count.
-template <class KeyOf, class Count>
-DEVICE void count_points(const Disc& disc, const Point* sorted, const int* cell_start, KeyOf key_of, Count count) {
+// points and takes one step at a time for all of them; `find` and `place` are then vectorised.
+template <class Find, class Fetch, class Place, class Weight>
+DEVICE void count_points(int* counts, const Disc& disc, const Point* sorted, const int* cell_start,
+                         Find find, Fetch fetch, Place place, Weight weight) {
     constexpr int ROOM = 1024;
     Point points[ROOM];
-    int keys[ROOM], places[ROOM], held = 0;
-    const auto flush = [&] {
-        for (int i = 0; i < held; ++i) keys[i] = key_of(points[i]);
-        int counted = 0;
-        for (int i = 0; i < held; ++i) places[counted] = i, counted += keys[i] >= 0;
-        for (int i = 0; i < counted; ++i) count(points[places[i]], keys[places[i]]);
-        held = 0;
-    };
-    for (int row = disc.rows.begin; row < disc.rows.end; ++row)
-        for (Span span = points_in(disc, row, cell_start); span.begin < span.end;) {
+    int keys[ROOM], row = disc.rows.begin;
+    for (Span span{0, 0}; row < disc.rows.end || span.begin < span.end;) {
+        int held = 0, kept = 0;
+        while (held < ROOM && (span.begin < span.end || row < disc.rows.end)) {
+            if (span.begin == span.end) span = points_in(disc, row++, cell_start);
             const int taken = min(span.end - span.begin, ROOM - held);
             __builtin_memcpy(points + held, sorted + span.begin, taken * sizeof(Point));
             held += taken, span.begin += taken;
-            if (held == ROOM) flush();
         }
-    flush();
+        for (int i = 0; i < held; ++i) keys[i] = find(points[i]);
+        for (int i = 0; i < held; ++i) {
+            const int key = keys[i];
+            points[kept] = points[i], keys[kept] = key, kept += key >= 0;
+        }
+        for (int i = 0; i < kept; ++i) keys[i] = fetch(keys[i]);
+        for (int i = 0; i < kept; ++i) keys[i] = place(points[i], keys[i]);
+        for (int i = 0; i < kept; ++i) counts[keys[i]] += weight(points[i]);
+    }
 }
 #else
-template <class KeyOf, class Count>
-DEVICE void count_points(const Disc& disc, const Point* sorted, const int* cell_start, KeyOf key_of, Count count) {
+template <class Find, class Fetch, class Place, class Weight>
+DEVICE void count_points(int* counts, const Disc& disc, const Point* sorted, const int* cell_start,
+                         Find find, Fetch fetch, Place place, Weight weight) {
     POINT_LOOP(i, disc, cell_start) {
         const Point point = sorted[i];
-        const int key = key_of(point);
-        if (key >= 0) count(point, key);
+        const int key = find(point);
+        if (key >= 0) atomicAdd(&counts[place(point, fetch(key))], weight(point));
     }
 }
 #endif

@@ -15,11 +15,13 @@ KERNEL hohd(const Head* __restrict__ heads,      // [frames, capacity]
     EACH_BLOCK(candidate, head_count[FRAME]) {
         const Head head = heads[FRAME * capacity + candidate];
         const Disc disc = disc_at(grid, head.x_mm, head.y_mm, radius_mm);
-        start_histogram(counts, bins);
+        // Cells that do not count go to one more bin, which spares a CPU an unpredictable branch.
+        start_histogram(counts, bins + 1);
         CELL_LOOP(cell, disc) {
             const int below_mm = head.top_mm - height_of(tops[cell]);
-            if (tops[cell] > 0 && (u32)below_mm < (u32)drop_mm)
-                atomicAdd(&counts[(int)(((float)below_mm + 0.001f) * bins_per_mm)], 1);
+            const bool counted = (tops[cell] > 0) & ((u32)below_mm < (u32)drop_mm);
+            const int bin = (int)(((float)below_mm + 0.001f) * bins_per_mm);
+            atomicAdd(&counts[bins + (bin - bins) * counted], 1);
         }
         write_shares(counts, bins, histograms + (FRAME * capacity + candidate) * length + offset);
     }

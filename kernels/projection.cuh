@@ -8,10 +8,10 @@ struct Projection {
     int width, height;
 };
 
-struct Pixel { float u, v, depth_mm; bool in_view; };
+struct Pixel { float u, v, depth_mm; int in_view; };
 
 DEVICE Pixel project(const Projection& to, float x_mm, float y_mm, float z_mm) {
-    const float* m = to.from_world;
+    const auto& m = to.from_world;
     const float depth_mm = m[8] * x_mm + m[9] * y_mm + m[10] * z_mm + m[11];
     const float shrink = 1.0f / max(depth_mm, 1.0f);
     const float x = (m[0] * x_mm + m[1] * y_mm + m[2] * z_mm + m[3]) * shrink;
@@ -21,7 +21,7 @@ DEVICE Pixel project(const Projection& to, float x_mm, float y_mm, float z_mm) {
                          (1.0f + r2 * (to.k4 + r2 * (to.k5 + r2 * to.k6)));
     const float u = x * radial + 2.0f * to.p1 * x * y + to.p2 * (r2 + 2.0f * x * x);
     const float v = y * radial + 2.0f * to.p2 * x * y + to.p1 * (r2 + 2.0f * y * y);
-    return {to.fx * u + to.cx, to.fy * v + to.cy, depth_mm, (bool)((depth_mm > 1.0f) & (true_r2 <= to.max_r2))};
+    return {to.fx * u + to.cx, to.fy * v + to.cy, depth_mm, (depth_mm > 1.0f) & (true_r2 <= to.max_r2)};
 }
 
 // The index of the nearest pixel, or -1 outside the image.

@@ -29,7 +29,7 @@ KERNEL shape_histogram(const Head* __restrict__ heads,      // [frames, capacity
         const int across_x = (int)rintf(head.away_y * across_per_mm);
         const int across_y = (int)rintf(-head.away_x * across_per_mm);
         start_histogram(counts, bins);
-        const auto bin_of = [&](const Point& point) {
+        const auto bin_of = [=](const Point& point) {
             const int x_mm = point.x_mm - head.x_mm, y_mm = point.y_mm - head.y_mm;
             const u32 layer = (head.top_mm + above_mm - point.z_mm) * layers_per_mm >> 16;
             const u32 along = (x_mm * along_x + y_mm * along_y + (along_bins << 15)) >> 16;
@@ -37,8 +37,8 @@ KERNEL shape_histogram(const Head* __restrict__ heads,      // [frames, capacity
             const bool inside = (layer < (u32)layers) & (along < (u32)along_bins) & (across < (u32)across_bins);
             return inside ? (int)((layer * along_bins + along) * across_bins + across) : -1;
         };
-        count_points(disc, sorted, cell_start, bin_of,
-                     [&](const Point& point, int bin) { atomicAdd(&counts[bin], (int)point.area); });
+        count_points(counts, disc, sorted, cell_start, bin_of, [](int bin) { return bin; },
+                     [](const Point&, int bin) { return bin; }, [](const Point& point) { return (int)point.area; });
         write_scaled(counts, bins, scale, histograms + (FRAME * capacity + candidate) * length + offset);
     }
 }

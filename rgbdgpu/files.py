@@ -37,6 +37,11 @@ def write_yaml(path: Path, document: Any) -> None:
         YAML().dump(document, draft)
 
 
+def refuse_to_replace(path: Path, overwrite: bool) -> None:
+    if path.is_dir() or (path.exists() and not overwrite):
+        raise UserError(f"{path} exists; choose another name, or replace a file with --overwrite")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft that takes the place of `path` only once it is whole."""

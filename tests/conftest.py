@@ -34,7 +34,7 @@ def cpu():
 def shop(tmp_path_factory, cpu):
     """A short simulated recording with its truth. Tests that change it take a `shop_copy`."""
     folder = tmp_path_factory.mktemp("recordings") / "shop"
-    chosen = load_settings("simulate.seed=3", "simulate.duration_s=6", "simulate.fps=6", "simulate.people=4")
+    chosen = load_settings("simulate.seed=1", "simulate.duration_s=6", "simulate.fps=6", "simulate.people=4")
     write_recording(Simulation(chosen.simulate, cpu), folder)
     return folder
 

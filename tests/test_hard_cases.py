@@ -11,16 +11,6 @@ from rgbdgpu.simulate.cases import CASES
 
 MOUNTS = ("overhead", "sideways", "upside_down")
 PAIRS = ("child", "couple", "look_alike", "darkness", *MOUNTS)
-KNOWN_FAILURES = {
-    "black_hair": "MOTA 0.27: a head that gives no depth is missed",
-    "long_sit": "MOTA 0.95, but 4 short static tracks on a counter 6.6 m away",
-}
-
-
-def case(name):
-    if name not in KNOWN_FAILURES:
-        return name
-    return pytest.param(name, marks=pytest.mark.xfail(reason=KNOWN_FAILURES[name], raises=AssertionError))
 
 
 def film(name, folder, backend):
@@ -35,7 +25,7 @@ def count_tracks(run):
     return int((~static).sum()), int(static.sum())
 
 
-@pytest.mark.parametrize("name", [case(name) for name in CASES])
+@pytest.mark.parametrize("name", CASES)
 def test_everyone_has_one_track_and_nothing_else_has_any(name, tmp_path, cpu):
     recording = film(name, tmp_path / name, cpu)
     site = None if name in MOUNTS else recording / "true-site.yaml"

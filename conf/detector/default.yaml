@@ -38,7 +38,7 @@ room:
   margin_per_m: 0.03
 
 appearance:
-  min_score: -0.3         # colour is decoded only for frames with a head that scores this
+  min_score: 0.0          # colour is decoded only for frames with a head that scores this
   radius_m: 0.25
   min_height_m: 0.6
   max_height_m: 2.0

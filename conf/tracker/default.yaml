@@ -11,7 +11,7 @@ coast_s: 0.6              # a track unseen for longer takes no single detection;
 lag_s: 3.0                # how long a frame waits for later ones; gaps of up to half this are filled
 velocity_memory_s: 1.5    # how long people keep their velocity
 strangers_per_m2: 0.02    # how readily a detection is taken for somebody new
-emergers_per_m2: 0.005    # the same for a whole track that starts away from the edge of sight
+emergers_per_m2: 0.002    # the same for a whole track that starts away from the edge of sight
 height_noise_m: 0.05
 appearance_weight: 12.0   # a match gains weight * (likeness - neutral), where likeness runs from 0 to 1
 appearance_neutral: 0.78

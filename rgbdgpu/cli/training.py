@@ -10,7 +10,7 @@ from rgbdgpu.cli.tracking import announced_backend, progress_bar
 from rgbdgpu.config import Settings
 from rgbdgpu.detect.model import Model, load_model
 from rgbdgpu.errors import UserError
-from rgbdgpu.files import replacing
+from rgbdgpu.files import refuse_to_replace, replacing
 from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.truth import read_truth
 from rgbdgpu.sources import refuse_inside_recording
@@ -24,8 +24,7 @@ def train_model(arguments: Namespace, settings: Settings) -> None:
     path, recordings = arguments.output, arguments.paths
     truths = arguments.truth or [None] * len(recordings)
     refuse_inside_recording(path)
-    if path.is_dir() or (path.exists() and not arguments.overwrite):
-        raise UserError(f"{path} exists; choose another name, or replace a file with --overwrite")
+    refuse_to_replace(path, arguments.overwrite)
     if len(truths) != len(recordings):
         raise UserError("give --truth once for each recording, in their order, or not at all")
     backend = announced_backend(settings)

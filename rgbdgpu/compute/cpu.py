@@ -26,12 +26,13 @@ FLAGS = (
     *("-DONE_THREAD", "-fPIC"),
 )
 _MOST_LANES = 16
+_MOST_CALLS_KEPT = 32
 _REMEDY = "install g++ or clang++ (on Debian: apt install g++), or name one in the CXX environment variable"
 
 
 class CpuBackend:
     name = "cpu"
-    batch_frames = 8
+    batch_frames = 4
 
     def __init__(self, threads: int | None = None) -> None:
         self.lanes = min(threads or core_count(), _MOST_LANES)
@@ -83,6 +84,7 @@ class CpuLane:
 
     def __init__(self, backend: CpuBackend) -> None:
         self._backend = backend
+        self._calls: dict[tuple[object, ...], tuple[Callable[..., None], list[Any], dict[str, Any]]] = {}
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
         return np.empty(shape, dtype)
@@ -95,9 +97,16 @@ class CpuLane:
         return Mirror(buffer, buffer)
 
     def launch(self, kernel: str, frames: int, blocks: int, /, **arguments: Any) -> None:
-        loaded = load_kernel(kernel)
-        values = [value.ctypes.data if value.ndim else value.item() for value in loaded.bind(arguments)]
-        self._backend.function(loaded)(frames, *values)
+        # Every batch makes the same calls. Holding on to the arguments keeps their ids from being used again.
+        key = (kernel, *arguments, *(id(value) if type(value) is np.ndarray else value for value in arguments.values()))
+        if key not in self._calls:
+            if len(self._calls) == _MOST_CALLS_KEPT:
+                self._calls.clear()
+            loaded = load_kernel(kernel)
+            values = [value.ctypes.data if value.ndim else value.item() for value in loaded.bind(arguments)]
+            self._calls[key] = self._backend.function(loaded), values, arguments
+        function, values, _ = self._calls[key]
+        function(frames, *values)
 
     def upload(self, mirror: Mirror, rows: slice) -> None: ...
 

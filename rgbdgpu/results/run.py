@@ -1,6 +1,8 @@
 """A run on disk: `run.json`, `tracks.parquet` and `detections.parquet` in one folder."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +12,7 @@ import pyarrow.parquet as pq
 
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.schema import Schema
@@ -67,6 +70,13 @@ class RunInfo(Schema):
     moves: tuple[Move, ...] = ()
     finished: bool = False
 
+    @property
+    def pose(self) -> Pose:
+        """At the first frame."""
+        if self.site.camera is None:
+            raise UserError(f"the run of {self.input} holds no camera pose; track again with --overwrite")
+        return self.site.camera
+
 
 class Run:
     """A finished run."""
@@ -83,9 +93,21 @@ class Run:
     def detections(self) -> "pd.DataFrame":
         return self._table(DETECTIONS_FILE)
 
+    def parts(self, name: str) -> Iterator["pd.DataFrame"]:
+        """A table piece by piece, for runs that do not fit in memory. The first piece has no rows."""
+        with self._opened(name) as file:
+            yield file.schema_arrow.empty_table().to_pandas()
+            yield from (batch.to_pandas() for batch in file.iter_batches())
+
     def _table(self, name: str) -> "pd.DataFrame":
+        with self._opened(name) as file:
+            return file.read().to_pandas()
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator[pq.ParquetFile]:
         try:
-            return pq.read_table(self.path / name).to_pandas()
+            with pq.ParquetFile(self.path / name) as file:
+                yield file
         except (OSError, pa.ArrowInvalid):
             raise UserError(f"{self.path / name}: missing or damaged; track again with --overwrite") from None
 

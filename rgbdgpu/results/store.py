@@ -38,8 +38,8 @@ def refuse_to_replace(folder: Path, earlier: RunInfo, wanted: dict[str, object])
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[Path]:
-    """The work folder, for this process alone."""
-    work = folder / WORK_FOLDER
+    """The work folder, for this process alone. A new run that fails before its first checkpoint leaves no folder."""
+    work, is_new = folder / WORK_FOLDER, not folder.exists()
     if not (folder / INFO_FILE).exists() and any(p != work for p in folder.glob("[!.]*")):
         raise UserError(f"{folder} holds files and is not a run; choose another -o")
     work.mkdir(parents=True, exist_ok=True)
@@ -51,7 +51,12 @@ def claimed(folder: Path) -> Iterator[Path]:
         # Drafts that a killed process left behind.
         for draft in [*folder.glob(".[0-9]*.*.*"), *work.glob(".[0-9]*.*.*")]:
             draft.unlink()
-        yield work
+        try:
+            yield work
+        except BaseException:
+            if is_new and not (work / CHECKPOINT_FILE).exists():
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
 
 
 def tidy(folder: Path) -> None:

@@ -60,7 +60,7 @@ def _group(dice: Dice, shop: Shop, view: View, place_m: np.ndarray) -> Iterator[
             x_m, y_m, heading = fixture.beside(dice, dice(0.18, 0.4) + 0.6 * max(stance.lean, 0))
             if view.sees(raised(np.array([x_m, y_m]), 1.4), 0.1, _RANGE_M):
                 heading += dice.within(math.pi if stance.lean < 0.2 and dice.chance(0.4) else 0.5)
-                yield random_look(dice, child=dice.chance(0.06)), stance._replace(x_m=x_m, y_m=y_m, heading=heading)
+                yield random_look(dice, child=dice.chance(0.12)), stance._replace(x_m=x_m, y_m=y_m, heading=heading)
                 return
     else:
         yield from _formation(dice, kind, place_m)
@@ -84,4 +84,4 @@ def _formation(dice: Dice, kind: str, place_m: np.ndarray) -> Iterator[tuple[Loo
             stride=dice(0.4, 1) if walking else dice(0, 0.2),
             phase=dice.within(math.pi),
         )
-        yield random_look(dice, child=member == 1 if kind == "family" else dice.chance(0.05)), stance
+        yield random_look(dice, child=member == 1 if kind == "family" else dice.chance(0.12)), stance

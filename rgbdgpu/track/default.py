@@ -66,8 +66,6 @@ class DefaultTracker:
         by_id = sorted(memory.tracks, key=lambda track: track.id or 0)
         paths = [track.report(times_s, self._motion, settings.lag_s / 2) for track in by_id]
         memory.tracks = [
-            track
-            for track in memory.tracks
-            if not track.lost or times_s[-1] < track.state.time_s + (0 if track.left else settings.max_gap_s)
+            track for track in memory.tracks if not track.lost or times_s[-1] < track.state.time_s + settings.max_gap_s
         ]
         return [TrackedFrame(frame, list(filter(None, people))) for frame, *people in zip(frames, *paths, strict=True)]

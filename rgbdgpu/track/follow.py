@@ -49,15 +49,15 @@ class Follower:
         return [track for track in (*tracks, *born.values()) if track.confirmed or not track.lost]
 
     def _is_recent(self, track: Track, time_s: float, step_s: float) -> bool:
-        """Whether the track may take a detection. If not, it is marked as lost, or as having left."""
+        """Whether the track may take a detection. If not, it is marked as lost."""
         gap_s = time_s - track.state.time_s
         # However slow the camera, the next frame is recent, unless it comes after an outage.
         if gap_s <= 1.001 * min(step_s, _OUTAGE_S):
             return True
         coast_s = min(self._settings.coast_s, self._settings.max_gap_s)
         if gap_s > min(coast_s, _LONGEST_STEP_S):
-            track.left = self._identities.is_leaving(track)
-            track.lost = track.left or gap_s > coast_s
+            track.at_edge = self._identities.is_at_edge(track)
+            track.lost = track.at_edge or gap_s > coast_s
         return not track.lost
 
     def _match(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rgbdgpu.track.association import appearance_gain, best_pairs, height_gain, position_gain, stacked
-from rgbdgpu.track.motion import Motion
+from rgbdgpu.track.motion import Motion, State
 from rgbdgpu.track.settings import DefaultTrackerSettings
 from rgbdgpu.track.track import Track
 
@@ -14,6 +14,7 @@ InSight = Callable[[np.ndarray, float], bool]
 """Whether a head at this place and of this height can be followed."""
 
 _STRIDE_S = 0.5  # a track that is this near the edge of sight, at its speed, is crossing it
+_WALKING_M_S, _DIP_S, _DIP_M, _SAME_LOOK_GAIN = 0.4, 3.0, 1.0, 0.5
 _SWAY_M = 0.25  # how far the head strays of somebody who stays put
 # Somebody who bends can show as two heads for a moment, and then the new track may outlive the old.
 _HANDOVER_S, _HANDOVER_GAIN = 1.0, -2.0
@@ -23,25 +24,27 @@ class Identities:
     def __init__(self, settings: DefaultTrackerSettings, motion: Motion, in_sight: InSight) -> None:
         self._settings, self._motion, self._in_sight = settings, motion, in_sight
 
-    def is_leaving(self, track: Track) -> bool:
+    def is_at_edge(self, track: Track) -> bool:
         return not self._in_sight(np.array(track.state.ahead(_STRIDE_S)), track.usual_height_m)
 
     def predecessor(self, new: Track, tracks: list[Track]) -> Track | None:
-        """Who has left never comes back, and who comes in from outside is always new."""
-        hidden = [old for old in tracks if old.id is not None and not old.left and self._could_follow(old, new)]
-        if not hidden or self._came_in(new):
+        hidden = [old for old in tracks if old.id is not None and self._could_follow(old, new)]
+        if not hidden:
             return None
         unnamed = [track for track in tracks if track.confirmed and track.id is None]
         rivals = [track for track in unnamed if track.born_s <= new.state.time_s]
-        gain = np.array([[self._gain(old, rival) for rival in rivals] for old in hidden])
         known, seen = (stacked([track.appearance for track in side]) for side in (hidden, rivals))
-        gain += appearance_gain(known, seen, self._settings)
+        looks = appearance_gain(known, seen, self._settings) + np.zeros((len(hidden), len(rivals)))
+        gain = looks + [[self._gain(old, rival) for rival in rivals] for old in hidden]
+        for column, rival in enumerate(rivals):
+            entry = _entry(rival)
+            came_in = not self._in_sight(np.array(entry.ahead(-_STRIDE_S)), rival.usual_height_m)
+            for row, old in enumerate(hidden):
+                if (came_in or old.at_edge) and not (
+                    _kept_to_the_edge(old, entry) and looks[row, column] >= _SAME_LOOK_GAIN
+                ):
+                    gain[row, column] = -np.inf
         return next((hidden[row] for row, column in best_pairs(gain) if rivals[column] is new), None)
-
-    def _came_in(self, track: Track) -> bool:
-        early = [sighting.state for sighting in track.sightings if sighting.state.time_s <= track.born_s + _STRIDE_S]
-        entering = (early or [track.state])[-1]._replace(x_m=track.first.x_m, y_m=track.first.y_m)
-        return not self._in_sight(np.array(entering.ahead(-_STRIDE_S)), track.usual_height_m)
 
     def _could_follow(self, old: Track, new: Track) -> bool:
         gap_s = new.born_s - old.state.time_s
@@ -61,3 +64,21 @@ class Identities:
         changes_m = np.array([new.usual_height_m - old.usual_height_m, first.height_m - old.height_m])
         height = np.logaddexp.reduce(height_gain(changes_m, settings)) - math.log(2)
         return float(position + height) + _HANDOVER_GAIN * (new.born_s <= last.time_s)
+
+
+def _entry(track: Track) -> State:
+    """Where and when it was first seen, with the velocity of its first stride."""
+    early = [sighting.state for sighting in track.sightings if sighting.state.time_s <= track.born_s + _STRIDE_S]
+    moving = (early or [track.state])[-1]
+    return track.first.state._replace(vx_m_s=moving.vx_m_s, vy_m_s=moving.vy_m_s)
+
+
+def _kept_to_the_edge(old: Track, entry: State) -> bool:
+    """Who walks out has left, and who walks in is new, however alike they look.
+
+    The exceptions are somebody who stands at the edge of sight, or walks along it, and dips out for a moment.
+    """
+    last = old.state
+    if math.hypot(last.vx_m_s, last.vy_m_s) < _WALKING_M_S:
+        return math.hypot(entry.x_m - last.x_m, entry.y_m - last.y_m) < _DIP_M
+    return entry.time_s - last.time_s < _DIP_S and last.vx_m_s * entry.vx_m_s + last.vy_m_s * entry.vy_m_s > 0

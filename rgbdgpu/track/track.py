@@ -39,7 +39,8 @@ class Track:
     id: int | None = None
     lost: bool = False
     """It no longer takes single detections."""
-    left: bool = False
+    at_edge: bool = False
+    """It was lost as it went out of sight, and not behind something."""
     static: bool = True
     """It has not moved so far."""
 
@@ -79,7 +80,7 @@ class Track:
                     Sighting(motion.correct(motion.predict(self.state, state.time_s), x_m, y_m), x_m, y_m, height_m)
                 )
         self.learn(later.usual_height_m, later.appearance, later.learnt_s, math.inf)
-        self.evidence_score_s, self.lost, self.left = later.evidence_score_s, later.lost, later.left
+        self.evidence_score_s, self.lost, self.at_edge = later.evidence_score_s, later.lost, later.at_edge
         self.static &= later.static
 
     def report(self, times_s: Sequence[float], motion: Motion, fill_s: float) -> list[Person | None]:

@@ -53,7 +53,9 @@ def test_sight_ends_at_the_image_the_range_the_area_and_the_doors():
         exclusions=[[[1, 4], [2, 4], [2, 5]]],
         entrances=[[[-1, 4], [-2, 4], [-2, 5]]],
     )
-    sight = Sight(Lens(**PINHOLE, distortion=(0.1, -0.3, 0, 0)), Pose(height_m=2.5, down_deg=20).world_from_camera, site, 8)
+    sight = Sight(
+        Lens(**PINHOLE, distortion=(0.1, -0.3, 0, 0)), Pose(height_m=2.5, down_deg=20).world_from_camera, site, 8
+    )
     assert sight.holds(np.array([0, 3]), 1.7)
     for place in [(3, 3), (3.9, 2.8), (0, 0.3), (0, -3), (0, 9), (1.8, 4.2), (-1.8, 4.2)]:
         assert not sight.holds(np.array(place), 1.7), place

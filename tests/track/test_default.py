@@ -89,6 +89,12 @@ def test_a_twin_who_enters_never_inherits_the_id_of_one_who_left(pause_s):
     assert (ids_on(table, leaver), ids_on(table, twin)) == ([1], [2])
 
 
+@pytest.mark.parametrize(("color", "ids"), [(True, [1]), (False, [1, 2])])
+def test_who_stands_at_the_edge_and_dips_out_keeps_their_id_if_colour_confirms_it(color, ids):
+    walker = Walker([(0, 1, 0), (3, 3.9, 0), (5, 3.9, 0), (6, 4.05, 0), (9, 4.05, 0), (12, 1, 0)], hidden_s=(6, 9))
+    assert ids_on(tracked(film([walker], 12, color=color, noise_m=0.01)), walker) == ids
+
+
 def test_appearance_is_frozen_while_people_overlap():
     """Side by side for long, each one's histogram is mostly the other's. Then both vanish, and part."""
     red = Walker([(0, -2, 0), (2, -0.2, 0), (30, -0.2, 0), (32, 0, 1), (35, 0, 3)], shirt=0, hidden_s=(30, 32))

@@ -34,9 +34,7 @@ class Painter:
     """Paints a run's frames in order. The first frame fixes the layout; the plan learns its furniture from all."""
 
     def __init__(self, run: Run, first: Frame, settings: RenderSettings) -> None:
-        camera, site = run.info.camera, run.info.site
-        if site.camera is None:
-            raise UserError(f"{run.path}: holds no camera pose, so it cannot be drawn; track again with --overwrite")
+        camera, site, pose = run.info.camera, run.info.site, run.info.pose
         self._run, self._settings = run, settings
         self._check(first)
         height_px = settings.height_px // 2 * 2  # H.264 wants even sides.
@@ -44,9 +42,9 @@ class Painter:
         self._people = People(run.tracks(), settings.trail_s)
         with_color = self._color(first) is not None
         self._view_from = partial(CameraView, camera, height_px=height_px, with_color=with_color, pen=self._pen)
-        self._mount, self._moves = Mount(pose=site.camera), deque(run.info.moves)
-        self._view, self._plan_depth = self._view_from(site.camera), first.depth
-        sight = Sight(camera.depth, site.camera, _ROOM_SIDE_PX)
+        self._mount, self._moves = Mount(pose=pose), deque(run.info.moves)
+        self._view, self._plan_depth = self._view_from(pose), first.depth
+        sight = Sight(camera.depth, pose, _ROOM_SIDE_PX)
         self._plan = FloorPlan(sight, site, self._people.xy_m, first.depth, height_px, self._pen)
         self._view_size_px = self._view.size_px
         self._banner = self._draw_banner(self._view_size_px[0] + height_px)

@@ -1,0 +1,147 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import av
+import cv2
+import pandas as pd
+import pytest
+
+import rgbdgpu
+from rgbdgpu.geometry.site import read_site
+
+
+def test_track_writes_the_documented_run(cli, shop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = sorted(shop.rglob("*"))
+    outcome = cli("track", shop, "backend=cpu", "-o", "out", "tracker.max_gap_s=5")
+    assert (outcome.code, outcome.err) == (0, "")
+    assert "backend: cpu" in outcome.out
+    assert sorted(shop.rglob("*")) == before
+    assert list(tmp_path.iterdir()) == [tmp_path / "out"]
+    tracks, detections = (pd.read_parquet(f"out/shop/{name}.parquet") for name in ("tracks", "detections"))
+    assert list(tracks) == ["frame", "time_s", "track_id", "x_m", "y_m", "height_m", "observed", "static"]
+    assert list(detections) == ["frame", "x_m", "y_m", "height_m", "score"]
+    assert detections.score.min() < 0 < detections.score.max()
+    assert (tracks.groupby("track_id").static.nunique() == 1).all()
+    info = json.loads((tmp_path / "out/shop/run.json").read_text())
+    facts = [info[key] for key in ("format_version", "input", "backend", "frames_read", "gaps", "finished")]
+    assert facts == [1, str(shop), "cpu", 36, [], True]
+    assert info["config"]["tracker"]["max_gap_s"] == 5
+    figures = json.loads(cli("evaluate", "out/shop", "--truth", shop / "truth.csv", "--json").out)
+    assert figures["tracks"]["mota"] > 0.9
+
+
+def test_the_python_loop_gives_the_rows_of_the_run(shop, tmp_path):
+    pipeline = rgbdgpu.Pipeline(shop)
+    rows = [(frame.frame, person.track_id, person.x_m) for frame in pipeline for person in frame.people]
+    saved = pipeline.save(tmp_path).tracks()[["frame", "track_id", "x_m"]]
+    pd.testing.assert_frame_equal(pd.DataFrame(rows, columns=saved.columns), saved, check_dtype=False, atol=1e-5)
+
+
+def test_an_earlier_run_is_skipped_or_kept_unless_overwritten(cli, shop_copy, tmp_path):
+    command, table = ("track", shop_copy, "-o", tmp_path / "out"), tmp_path / "out/shop/tracks.parquet"
+    cli(*command)
+    written = table.stat().st_mtime_ns
+    assert "already tracked" in cli(*command).out
+    assert "with other settings" in cli(*command, "tracker=paper").err
+    shutil.copy(shop_copy / "depth/000000.png", shop_copy / "depth/000001.png")
+    assert "the recording, the site or the model changed" in cli(*command).err
+    assert table.stat().st_mtime_ns == written
+    assert cli(*command, "--overwrite").code == 0
+    assert table.stat().st_mtime_ns != written
+
+
+def test_a_recording_without_colour_or_people_is_tracked(cli, tmp_path):
+    empty = "simulate.people=0", "simulate.color=false", "simulate.duration_s=0.4"
+    assert cli("simulate", "-o", tmp_path / "a=b (1), ü", *empty).code == 0
+    assert "0 moving" in cli("track", tmp_path / "a=b (1), ü", "-o", tmp_path / "out").out
+    assert cli("export", tmp_path / "out" / "a=b (1), ü", "-o", tmp_path / "tracks.csv").code == 0
+    assert "track_id" in pd.read_csv(tmp_path / "tracks.csv")
+
+
+def test_calibrate_makes_the_site_that_track_then_uses(cli, shop_copy, tmp_path):
+    (shop_copy / "site.yaml").write_text("area: [[-9, 0], [9, 0], [9, 3], [-9, 3]]\n")
+    outcome = cli("calibrate", shop_copy, "-o", shop_copy / "site.yaml", "--picture", tmp_path / "check.png")
+    assert all(word in outcome.out for word in ("height 2.", "down", "roll", "residual"))
+    pose = read_site(shop_copy / "site.yaml").camera
+    assert (pose.height_m, pose.down_deg) == (pytest.approx(2.6, abs=0.06), pytest.approx(30, abs=1.5))
+    assert cv2.imread(str(tmp_path / "check.png")).std() > 20
+    assert "from the site" in cli("track", shop_copy, "-o", tmp_path / "out").out
+    assert 1 < rgbdgpu.Run(tmp_path / "out/shop").detections().y_m.max() <= 3
+
+
+def test_demo_ends_with_a_video_and_can_run_again(cli, tmp_path):
+    for _ in range(2):
+        outcome = cli("demo", "-o", tmp_path, "simulate.duration_s=2", "simulate.fps=5")
+        assert (outcome.code, "MOTA" in outcome.out) == (0, True)
+    with av.open(tmp_path / "demo.mp4") as video:
+        assert len(list(video.decode(video=0))) == 10
+
+
+def test_bench_times_every_stage(cli, shop, monkeypatch):
+    for name, value in {"_FRAMES": 4, "_ROUNDS": 1, "_CROWD_FRAMES": 30, "_HOG_FRAMES": 1}.items():
+        monkeypatch.setattr(f"rgbdgpu.bench.{name}", value)
+    outcome = cli("bench", shop)
+    assert all(
+        row in outcome.out for row in ("shape_histogram", "track ten people", "as fast as HOG", "decoding alone")
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["track", "{tmp}/gone", "-o", "{tmp}/out"], "gone: no such"),
+        (["track", "{shop}", "-o", "{shop}/out"], "into the recording"),
+        (["track", "{shop}", "-o", "{shop}/.."], "into the recording"),
+        (["track", "{shop}", "-o", "{shop}/../../../../../../../../dev/null/out"], "Not a directory"),
+        (["track", "{shop}", "-o", "{tmp}/out", "--site", "{tmp}/gone.yaml"], "gone.yaml: no such file"),
+        (
+            ["track", "{shop}", "-o", "{tmp}/out", "--model", "{tmp}/a (1), ${{b}}'.json"],
+            "a (1), ${b}'.json: no such file",
+        ),
+        (["track", "{shop}", "-o", "{tmp}/out", "tracker.max_gap=3"], "did you mean tracker.max_gap_s?"),
+        (
+            ["track", "{shop}", "-o", "{tmp}/out", "tracker.max_gap_s=long"],
+            "tracker.max_gap_s: Input should be a valid number",
+        ),
+        (["track", "{shop}", "-o", "{tmp}/out", "tracker.max_gap_s=-1"], "greater than or equal to 0"),
+        (["track", "{shop}", "-o", "{tmp}/out", "tracker.max_gap_s=1,2"], "-m"),
+        (["track", "{shop}", "-o", "{tmp}/out", "tracker=papers"], "choose default or paper"),
+        (["track", "{shop}", "-o", "{tmp}/out", "backend=gpu"], "'auto', 'cuda' or 'cpu'"),
+        (["track", "{shop}", "-o", "{tmp}/out", "backend=cpu", "classifier=cuml"], "needs the CUDA backend"),
+        (["track", "{shop}", "-o", "{tmp}/out", "--sight", "x"], "unknown option --sight"),
+        (["track", "-o", "{tmp}/out"], "RECORDING is missing"),
+        (["calibrate", "{shop}", "-o", "{shop}/camera.yaml"], "into the recording"),
+        (["evaluate", "{tmp}", "--truth", "{shop}/truth.csv"], "not a run"),
+        (["simulate", "-o", "{shop}"], "not an empty folder"),
+        (["train", "-o", "{shop}/../shop"], "into the recording"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_leaves_nothing(cli, shop, tmp_path, words, cause):
+    outcome = cli(*(word.format(tmp=tmp_path, shop=shop) for word in words))
+    assert outcome.code != 0
+    assert cause in outcome.err
+    assert len(outcome.err.splitlines()) <= 3
+    assert not list(tmp_path.glob("*/*"))
+
+
+def test_a_pose_that_the_depth_contradicts_is_refused(cli, shop, tmp_path):
+    (tmp_path / "site.yaml").write_text("camera: {height_m: 1.2, down_deg: 30}")
+    assert "does not fit" in cli("track", shop, "-o", tmp_path / "out", "--site", tmp_path / "site.yaml").err
+
+
+@pytest.mark.parametrize(
+    ("environment", "setting", "cause"),
+    [
+        ({"PATH": "", "CXX": ""}, "backend=cpu", "needs a C++ compiler"),
+        ({"CXX": "false"}, "backend=cpu", "compiler false failed"),
+        ({"CUDA_VISIBLE_DEVICES": ""}, "backend=cuda", "use backend=cpu"),
+    ],
+)
+def test_a_missing_processor_is_explained(shop, tmp_path, environment, setting, cause):
+    command = [sys.executable, "-m", "rgbdgpu", "track", shop, "-o", tmp_path, setting]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
+    assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (1, True, False)
