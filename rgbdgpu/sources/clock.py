@@ -1,6 +1,7 @@
 """A device's time stamps become times that start at 0 and always rise, and what was wrong with them becomes gaps."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from rgbdgpu.sources.frame import Bookmark, Gap, GapKind
 from rgbdgpu.sources.pairing import REACH_FRAMES, Pair
 
 _LATE_PERIODS = 1.5
+_YEAR_2000_S, _YEAR_2100_S = 946_684_800, 4_102_444_800
 
 
 class Clock:
@@ -76,6 +78,11 @@ class Clock:
 
 def _gap(frame: int, kind: GapKind, time_s: float, duration_s: float, reason: str) -> Gap:
     return Gap(frame=frame, time_s=time_s, stream="depth", kind=kind, duration_s=duration_s, reason=reason)
+
+
+def wall_time(stamp_s: float) -> datetime | None:
+    """None for a clock that counts from the start of a device, and not from 1970."""
+    return datetime.fromtimestamp(stamp_s, UTC) if _YEAR_2000_S < stamp_s < _YEAR_2100_S else None
 
 
 def usual_fps(stamps_s: Sequence[float]) -> float | None:

@@ -17,6 +17,7 @@ from rgbdgpu.sources.recording import Recording
 from rgbdgpu.sources.settings import SourceSettings
 
 MAX_IMAGE_BYTES = 200_000_000
+_COLOR_FOLDERS = ("color", "rgb", "image")
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 
 
@@ -52,17 +53,15 @@ class ImageFiles(Recording):
 class RgbdFolder(ImageFiles):
     """Files pair by name and sort by number."""
 
-    _color_folders: tuple[str, ...] = ("color",)
-
     def __init__(self, path: Path, settings: SourceSettings) -> None:
-        colors = next((name for name in self._color_folders if (path / name).is_dir()), "color")
+        colors = next((name for name in _COLOR_FOLDERS if (path / name).is_dir()), "color")
         self._depths, self._colors = _images(path / "depth"), _images(path / colors)
         if not self._depths:
             raise UserError(f"{path / 'depth'}: holds no images; it needs one 16-bit PNG a frame")
         if self._colors and self._colors.keys().isdisjoint(self._depths):
             raise UserError(f"{path}: no file in {colors}/ is named like one in depth/; files pair by name")
         # A colour image without its depth image is a frame too, so that the later ones keep their times.
-        self._stems = sorted(self._depths | self._colors, key=_by_number)
+        self._stems = sorted(self._depths | self._colors, key=by_number)
         self._has_color = bool(self._colors)
         super().__init__(path, settings)
 
@@ -95,6 +94,6 @@ def _images(folder: Path) -> dict[str, str]:
     return names
 
 
-def _by_number(stem: str) -> list[str | float]:
+def by_number(stem: str) -> list[str | float]:
     parts = re.split(r"(\d+(?:\.\d+)?)", stem.lower())
     return [(float(part) if "." in part else int(part)) if place % 2 else part for place, part in enumerate(parts)]

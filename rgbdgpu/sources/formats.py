@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from types import MappingProxyType
 
 from rgbdgpu.errors import UserError
 from rgbdgpu.sources.recording import Recording
@@ -11,12 +12,14 @@ _KNOWN = (
     "a recording is an Azure Kinect .mkv, a bag (.bag, .mcap, .db3 or a ROS 2 folder), a TUM RGB-D or Open3D folder, "
     "or a folder that holds depth/, camera.yaml and, optionally, color/"
 )
-_BY_FIRST_BYTES = {
-    b"\x1a\x45\xdf\xa3": "kinect.recording.KinectRecording",
-    b"#ROSBAG V2.0\n": "bags.recording.Bag",
-    b"\x89MCAP0\r\n": "bags.recording.Bag",
-    b"SQLite format 3\0": "bags.recording.Bag",
-}
+_BY_FIRST_BYTES = MappingProxyType(
+    {
+        b"\x1a\x45\xdf\xa3": "kinect.recording.KinectRecording",
+        b"#ROSBAG V2.0\n": "bags.recording.Bag",
+        b"\x89MCAP0\r\n": "bags.recording.Bag",
+        b"SQLite format 3\0": "bags.recording.Bag",
+    }
+)
 _RGBD_FOLDER = "folder.RgbdFolder"
 OPEN3D_INTRINSICS = ("intrinsic.json", "camera_intrinsic.json")
 

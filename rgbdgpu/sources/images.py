@@ -2,6 +2,7 @@
 
 import re
 import struct
+from types import MappingProxyType
 
 import cv2
 import numpy as np
@@ -13,14 +14,16 @@ Buffer = bytes | memoryview | np.ndarray
 SHRINKS = (1, 2, 4, 8)
 _PNG = b"\x89PNG\r\n\x1a\n"
 _PADDING = re.compile(r"\b\d{1,2} extraneous bytes before marker")  # Many cameras pad their JPEGs so.
-_PACKED = {
-    "bgr8": (3, None),
-    "rgb8": (3, cv2.COLOR_RGB2BGR),
-    "bgra8": (4, cv2.COLOR_BGRA2BGR),
-    "rgba8": (4, cv2.COLOR_RGBA2BGR),
-    "mono8": (1, cv2.COLOR_GRAY2BGR),
-}
-_YUV422 = {"yuy2": cv2.COLOR_YUV2BGR_YUY2, "uyvy": cv2.COLOR_YUV2BGR_UYVY}
+_PACKED = MappingProxyType(
+    {
+        "bgr8": (3, None),
+        "rgb8": (3, cv2.COLOR_RGB2BGR),
+        "bgra8": (4, cv2.COLOR_BGRA2BGR),
+        "rgba8": (4, cv2.COLOR_RGBA2BGR),
+        "mono8": (1, cv2.COLOR_GRAY2BGR),
+    }
+)
+_YUV422 = MappingProxyType({"yuy2": cv2.COLOR_YUV2BGR_YUY2, "uyvy": cv2.COLOR_YUV2BGR_UYVY})
 
 
 class Unreadable(Exception):
@@ -32,8 +35,14 @@ class Unreadable(Exception):
 
 
 def shrink_image(image: np.ndarray, shrink: int = 1) -> np.ndarray:
-    """Each pixel of the result is the middle of a block of `shrink` x `shrink` pixels."""
-    return _subsampled(image, shrink, shrink)
+    """Each pixel of the result is from the middle of a block of `shrink` x `shrink` pixels."""
+    height, width = image.shape[:2]
+    if shrink == 1 or image.shape[2:] != (3,) or height % shrink or width % shrink or not image.flags.c_contiguous:
+        return _subsampled(image, shrink, shrink)
+    # Pixels of three bytes are slow to pick one by one, so each is taken as a word, with the byte after it.
+    middle = 3 * ((shrink - 1) // 2 + shrink // 2 * width)
+    words = np.ndarray((height // shrink, width // shrink), np.uint32, image, middle, (3 * width * shrink, 3 * shrink))
+    return cv2.cvtColor(words.copy()[..., None].view(np.uint8), cv2.COLOR_BGRA2BGR)
 
 
 def decode_depth(data: Buffer, lens: Lens) -> np.ndarray:
@@ -86,7 +95,7 @@ def raw_color(data: Buffer, lens: Lens, encoding: str, shrink: int, row_bytes: i
     return _subsampled(cv2.cvtColor(twins.reshape(len(twins), -1, 2), conversion), 1, 2)
 
 
-def _check_size(width: int, height: int, lens: Lens, block: str) -> None:
+def check_size(width: int, height: int, lens: Lens, block: str) -> None:
     if (width, height) != (lens.width, lens.height):
         raise Unreadable(
             f"is {width}x{height}, but the calibration says {lens.width}x{lens.height}; "
@@ -116,14 +125,14 @@ def _decode(data: Buffer, flags: int, lens: Lens, block: str) -> np.ndarray:
         if len(data) < 45 or (bytes(data[-8:-4]) != b"IEND" and b"IEND" not in bytes(data)):
             raise Unreadable("is cut off")
         width, height = struct.unpack(">II", bytes(data[16:24]))
-        _check_size(width, height, lens, block)
+        check_size(width, height, lens, block)
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:
         image = None
     if image is None:
         raise Unreadable("is damaged or not an image")
-    _check_size(image.shape[1], image.shape[0], lens, block)
+    check_size(image.shape[1], image.shape[0], lens, block)
     return image
 
 
@@ -132,7 +141,7 @@ def _decode_jpeg(data: Buffer, lens: Lens, shrink: int, strict: bool = True) -> 
     height, width = -(-lens.height // shrink), -(-lens.width // shrink)
     try:
         full_height, full_width, *_ = simplejpeg.decode_jpeg_header(data, strict=strict)
-        _check_size(full_width, full_height, lens, "color")
+        check_size(full_width, full_height, lens, "color")
         return simplejpeg.decode_jpeg(data, "BGR", min_height=height, min_width=width, strict=strict)
     except ValueError as error:
         if strict and _PADDING.search(str(error)):

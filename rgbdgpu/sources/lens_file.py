@@ -1,0 +1,131 @@
+"""One lens from a calibration file of OpenCV (YAML, XML) or ROS (YAML, INI)."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from ruamel.yaml import YAML, YAMLError
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.files import MAX_YAML_BYTES, read_small
+
+_MATRIX = re.compile(r"(?:cameramatrix|intrinsicmatrix|intrinsics?|mtx|k|m)(\d?)")
+_DISTORTION = ("distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "distortion", "dist", "d")
+_PINHOLE_MODELS = (
+    *("plumbbob", "rationalpolynomial", "radtan", "none"),
+    *("brownconrady", "modifiedbrownconrady", "inversebrownconrady"),
+)
+
+
+def read_lens(path: Path, number: object = None, with_distortion: bool = True) -> dict[str, Any]:
+    """The keys of a `camera.yaml` block that the file gives. `number` picks a camera of a stereo file."""
+    entries = _entries(path)
+    matrices = {match[1]: key for key in entries if (match := _MATRIX.fullmatch(key))}
+    if not matrices:
+        raise UserError(f"{path}: holds no camera matrix; it must be a calibration file of OpenCV or ROS")
+    if (suffix := str(number) if number is not None else min(matrices) if len(matrices) == 1 else "?") not in matrices:
+        choice = " or ".join(sorted(matrices))
+        remedy = f"choose one with 'calibration_camera: {choice}'" if choice else "remove 'calibration_camera'"
+        raise UserError(f"{path}: holds {len(matrices)} camera{'s' * (len(matrices) > 1)}; {remedy} in camera.yaml")
+
+    def numbers(names: Iterable[str]) -> list[float]:
+        key = next((key for name in names for key in (name + suffix, name) if key in entries), None)
+        return _numbers(entries[key], f"{path}: {key}") if key else []
+
+    lens: dict[str, Any] = intrinsics(numbers([matrices[suffix]]), str(path))
+    size = numbers(["imagewidth", "width"]) + numbers(["imageheight", "height"]) or numbers(["imagesize"])
+    lens |= {"width": size[0], "height": size[1]} if len(size) == 2 else {}
+    model = "fisheye" if any(numbers(["fisheyemodel"])) else str(entries.get("distortionmodel") or "")
+    refuse_other_models(model, str(path))
+    if with_distortion:
+        lens["distortion"] = distortion = numbers(_DISTORTION)
+        if not distortion:
+            raise UserError(f"{path}: holds no distortion coefficients; give 'distortion' in camera.yaml ([] for none)")
+        if len(distortion) == 4 and any(distortion) and not model:
+            raise UserError(
+                f"{path}: four distortion coefficients usually mean OpenCV's fisheye model, which cannot be used; "
+                "if they are k1, k2, p1 and p2, copy them to 'distortion' in camera.yaml"
+            )
+    return lens
+
+
+def intrinsics(matrix: list[float], origin: str) -> dict[str, float]:
+    """Of a camera matrix, given row by row."""
+    if len(matrix) != 9 or any(abs(matrix[place]) > 1e-6 for place in (1, 3, 6, 7)) or matrix[8] != 1:
+        raise UserError(
+            f"{origin}: the camera matrix is not [fx 0 cx; 0 fy cy; 0 0 1]; check its order and its numbers"
+        )
+    return {"fx": matrix[0], "fy": matrix[4], "cx": matrix[2], "cy": matrix[5]}
+
+
+def refuse_other_models(model: str, origin: str) -> None:
+    if model and _folded(model) not in _PINHOLE_MODELS:
+        raise UserError(
+            f"{origin}: the lens model {model!r:.40} cannot be used, nor can any fisheye model; "
+            "calibrate with the pinhole model (plumb_bob or rational_polynomial), or undistort the images"
+        )
+
+
+def _entries(path: Path) -> dict[str, Any]:
+    data, suffix = read_small(path, MAX_YAML_BYTES), path.suffix.lower()
+    try:
+        if suffix == ".xml":
+            return _unique(
+                ((node.tag, node.findtext("data", node.text)) for node in ElementTree.XML(data.strip())), path
+            )
+        if suffix in (".ini", ".txt"):
+            return _unique(_ini_entries(data.decode("utf-8-sig")), path)
+        document = YAML().load(data.replace(b"%YAML:1.0", b"", 1))  # OpenCV's first line is not YAML.
+        return _unique(document.items() if isinstance(document, dict) else (), path)
+    except UnicodeError:
+        raise UserError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
+    except (ElementTree.ParseError, YAMLError, RecursionError, ValueError, LookupError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        cause = getattr(error, "problem", None) or getattr(error, "reason", error)
+        raise UserError(f"{where}: not valid {'XML' if suffix == '.xml' else 'YAML'}: {cause}") from None
+
+
+def _ini_entries(text: str) -> list[tuple[str, str]]:
+    """A name on one line, and its numbers on the next ones. A stereo file repeats the names, which get numbers."""
+    entries: list[list[str]] = []
+    for line in (line.partition("#")[0].strip() for line in text.splitlines()):
+        if line[:1].isalpha():
+            entries.append([_folded(line)])
+        elif entries and not line.startswith("["):
+            entries[-1].append(line)
+    stereo = sum(name == "cameramatrix" for name, *_ in entries) > 1
+    seen: dict[str, int] = {}
+    named = []
+    for name, *lines in entries:
+        seen[name] = seen.get(name, 0) + 1
+        named.append((f"{name}{seen[name] if stereo else ''}", " ".join(lines)))
+    return named
+
+
+def _unique(items: Iterable[tuple[Any, Any]], path: Path) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in items:
+        if entries.setdefault(_folded(key), value) is not value:
+            raise UserError(f"{path}: {key} is given twice; remove one")
+    return entries
+
+
+def _folded(name: object) -> str:
+    return re.sub(r"[^a-z0-9]", "", str(name).lower())
+
+
+def _numbers(value: Any, origin: str) -> list[float]:
+    if isinstance(value, dict):
+        value = next((part for key, part in value.items() if _folded(key) == "data"), None)
+    rows = value.split() if isinstance(value, str) else value if isinstance(value, list) else [value]
+    numbers = []
+    for word in (word for row in rows[:32] for word in (row[:32] if isinstance(row, list) else [row])):
+        try:
+            numbers.append(float(word))
+        except (TypeError, ValueError, OverflowError):
+            shown = repr(word[:30]) if isinstance(word, str) else "something"
+            raise UserError(f"{origin} holds {shown} in place of a number; write numbers like 525.5") from None
+    return numbers
