@@ -63,7 +63,7 @@ def write(kind, folder, captures, camera=None):
             for capture in captures:
                 mkv.write(*capture)
         return folder / "shop.mkv"
-    if kind in BAGS:
+    if kind.partition("-")[0] in BAGS:
         with BagWriter(kind, folder) as bag:
             bag.calibrate(camera)
             for capture in captures:
