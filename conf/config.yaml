@@ -4,10 +4,13 @@ defaults:
   - tracker: default
   - calibrate: default
   - watch: default
+  - batch: default
+  - sweep: default
   - simulate: default
   - train: default
   - render: default
   - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
   - _self_
 
 backend: auto             # auto, cuda or cpu

@@ -1,15 +1,11 @@
 """Settings: Hydra composes them from `conf/`, where every default stands, and they are validated here."""
 
 import difflib
-import os
-import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 import hydra
-from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -17,6 +13,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field
 
+from rgbdgpu.batch.settings import BatchSettings, SweepSettings
 from rgbdgpu.compute import BackendName
 from rgbdgpu.detect import DetectorSettings
 from rgbdgpu.detect.classifier import ClassifierName
@@ -42,6 +39,8 @@ class Settings(Schema):
     watch: WatchSettings
     detector: DetectorSettings
     tracker: TrackerSettings
+    batch: BatchSettings
+    sweep: SweepSettings
     simulate: SimulateSettings
     train: TrainSettings
     render: RenderSettings
@@ -49,23 +48,10 @@ class Settings(Schema):
 
 def load_settings(*overrides: str) -> Settings:
     """The defaults, changed by Hydra overrides such as "tracker=paper" or "tracker.max_gap_s=5"."""
-    with _explained(overrides):
+    with explained(overrides):
         if sweeps := [o for o in OverridesParser.create().parse_overrides(list(overrides)) if o.is_sweep_override()]:
             raise UserError(f"{sweeps[0].input_line} gives several values; give one, or sweep with 'rgbdgpu track -m'")
-        return _validated(_compose(overrides))
-
-
-def sweep(overrides: Sequence[str], folder: Path, job: Callable[[Settings, Path], None]) -> None:
-    """Hydra's multirun: call `job` with each combination of settings and its own folder, `folder/NUMBER`."""
-
-    @hydra.main(config_path=str(CONF_DIR), config_name="config", version_base="1.3")
-    def run(config: DictConfig) -> None:
-        job(_validated(config), Path(HydraConfig.get().runtime.output_dir))
-
-    # Hydra reads only sys.argv, and without this variable it would exit instead of raising.
-    arguments = ["rgbdgpu", "--multirun", *overrides, path_override("hydra.sweep.dir", folder)]
-    with _explained(overrides), patch.object(sys, "argv", arguments), patch.dict(os.environ, HYDRA_FULL_ERROR="1"):
-        run()
+        return validated(_compose(overrides))
 
 
 def path_override(key: str, path: Path) -> str:
@@ -78,12 +64,12 @@ def _compose(overrides: Sequence[str]) -> DictConfig:
         return hydra.compose("config", list(overrides))
 
 
-def _validated(config: DictConfig) -> Settings:
+def validated(config: DictConfig) -> Settings:
     return Settings.parse(OmegaConf.to_container(config, resolve=True), "settings")
 
 
 @contextmanager
-def _explained(overrides: Sequence[str]) -> Iterator[None]:
+def explained(overrides: Sequence[str]) -> Iterator[None]:
     try:
         yield
     except OverrideParseException as error:

@@ -38,11 +38,14 @@ def parse(argv: Sequence[str]) -> Namespace:
     demo = command("demo", "simulate a shop, track it, and make a video", "[-o DIR] [key=value ...]", none)
     output(demo, "DIR", "where all of it goes (default: %(default)s)", "rgbdgpu-demo")
 
-    usage = "RECORDING... -o OUT [--site FILE] [--model FILE] [--overwrite] [-m] [key=value ...]"
+    usage = "RECORDING... -o OUT [--site FILE] [--model FILE] [--truth FILE] [--overwrite] [-m] [key=value ...]"
     track = command("track", "find and follow the people in recordings", usage, many, "RECORDING")
     output(track, "OUT", "each recording's run goes to OUT/NAME")
     track.add_argument("--site", type=Path, metavar="FILE", help="camera pose and area (default: RECORDING/site.yaml)")
     track.add_argument("--model", type=Path, metavar="FILE", help="a model from 'rgbdgpu train'")
+    track.add_argument(
+        "--truth", type=Path, action="append", metavar="FILE", help="once a recording: score it, and rank a sweep"
+    )
     track.add_argument("--overwrite", action="store_true", help="replace an earlier run of the same name")
     track.add_argument("-m", "--multirun", action="store_true", help="sweep key=a,b,c into OUT/JOB/NAME")
 

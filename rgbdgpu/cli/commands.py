@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from tqdm import tqdm
 
 from rgbdgpu import pipeline
+from rgbdgpu.batch.inputs import paired
 from rgbdgpu.cli.tracking import announced_backend, describe_pose, progress_bar, track_all, track_one
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import Settings, load_settings, path_override, sweep
@@ -26,11 +27,8 @@ from rgbdgpu.sources import Recording, SourceSettings, open_recording, refuse_in
 def track(arguments: Namespace) -> None:
     overrides = arguments.overrides + ([path_override("detector.model", arguments.model)] if arguments.model else [])
     refuse_inside_recording(arguments.output)
-    job = partial(track_all, arguments.paths, site=arguments.site, overwrite=arguments.overwrite)
-    if arguments.multirun:
-        sweep(overrides, arguments.output, job)
-    else:
-        job(load_settings(*overrides), arguments.output)
+    inputs = paired(arguments.paths, arguments.truth)
+    track_all(inputs, overrides, arguments.output, arguments.site, arguments.overwrite, arguments.multirun)
 
 
 def calibrate(arguments: Namespace) -> None:

@@ -1,18 +1,19 @@
 """Track recordings into a folder, with a progress bar and a short summary of each."""
 
-import hashlib
-import sys
 import time
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from tqdm import tqdm
 
+from rgbdgpu.batch.inputs import Input
+from rgbdgpu.batch.names import run_folders
+from rgbdgpu.batch.summary import has_summary, save_summary, summary_row
+from rgbdgpu.batch.task import Outcome, Task, scores
 from rgbdgpu.compute import Backend, open_backend
-from rgbdgpu.config import Settings
-from rgbdgpu.errors import UserError
+from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.site import read_site
 from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.run import Run
 
@@ -31,19 +32,37 @@ def describe_pose(pose: Pose) -> str:
     return f"height {pose.height_m:.2f} m, down {pose.down_deg:.1f}°, roll {pose.roll_deg:.1f}°"
 
 
-def track_all(paths: Sequence[Path], settings: Settings, out: Path, site: Path | None, overwrite: bool) -> None:
-    """One bad recording does not stop the others."""
-    backend, names, failures = announced_backend(settings), _run_names(paths), 0
-    for path, name in names.items():
-        try:
-            track_one(Pipeline(path, settings, site, backend), out / name, overwrite)
-        except UserError as error:
-            if len(names) == 1:
-                raise
-            print(f"error: {error}", file=sys.stderr)
-            failures += 1
-    if failures:
-        raise UserError(f"{failures} of {len(names)} recordings failed")
+def track_all(
+    inputs: Sequence[Input], overrides: Sequence[str], out: Path, site: Path | None, overwrite: bool, multirun: bool
+) -> None:
+    """What only batches and sweeps need is imported late, so that one recording starts quickly."""
+    settings = None if multirun else load_settings(*overrides)
+    if settings and len(inputs) == 1 and not settings.batch.scheduler:
+        _track_alone(Task(inputs[0], run_folders(inputs, out)[0], settings, site, overwrite))
+        return
+    inputs, out, site = [given.absolute() for given in inputs], out.absolute(), site and site.absolute()
+    if site:
+        read_site(site)  # A faulty one fails once, not for each recording.
+    if settings:
+        from rgbdgpu.batch.batch import track_batch
+
+        places = zip(inputs, run_folders(inputs, out), strict=True)
+        track_batch([Task(*place, settings, site, overwrite) for place in places], out)
+    else:
+        from rgbdgpu.batch.sweep import run_sweep
+
+        run_sweep(inputs, overrides, out, site, overwrite)
+
+
+def _track_alone(task: Task) -> None:
+    backend, out = announced_backend(task.settings), task.folder.parent
+    pipeline = Pipeline(task.input.open(task.settings.source), task.settings, task.site, backend)
+    run = track_one(pipeline, task.folder, task.overwrite)
+    if scored := scores(run, task.input.truth):
+        figures = ", ".join(f"{name} {score:.3f}" for name, score in scored.items() if score is not None)
+        print(f"  {'scores':10}{figures or 'none: nobody in the truth is scored'}")
+    if has_summary(out):
+        save_summary(out, [summary_row(task, Outcome("tracked", run.info, scored))])
 
 
 def track_one(pipeline: Pipeline, folder: Path, overwrite: bool) -> Run:
@@ -85,14 +104,3 @@ def summary(run: Run, pace: str) -> str:
     lines.append(("run", str(run.path)))
     head = f"{run.path.name}: {info.frames_read} frames ({info.duration_s:.1f} s), {pace}"
     return "\n".join([head, *(f"  {label:10}{text}" for label, text in lines)])
-
-
-def _run_names(paths: Sequence[Path]) -> dict[Path, str]:
-    """Each recording once, under its folder's name. Names that clash get a suffix that depends only on the path."""
-    unique = {path.resolve(): path for path in paths}
-    names = {real: real.name if path.name in ("", "..") else path.name for real, path in unique.items()}
-    uses = Counter(name.lower() for name in names.values())
-    return {
-        unique[real]: f"{name}-{hashlib.sha256(bytes(real)).hexdigest()[:6]}" if uses[name.lower()] > 1 else name
-        for real, name in names.items()
-    }

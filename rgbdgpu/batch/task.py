@@ -1,0 +1,94 @@
+"""One recording with one set of settings: the piece of work that goes to a worker, and what comes back."""
+
+import traceback
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from rgbdgpu.batch.inputs import Input
+from rgbdgpu.batch.settings import Metric
+from rgbdgpu.config import Settings
+from rgbdgpu.errors import UserError
+from rgbdgpu.pipeline import Pipeline
+from rgbdgpu.results.run import Run, RunInfo
+from rgbdgpu.results.store import CHECKPOINT_FILE, WORK_FOLDER
+
+Status = Literal["tracked", "resumed", "skipped", "failed"]
+
+
+@dataclass(frozen=True)
+class Task:
+    input: Input
+    folder: Path
+    settings: Settings
+    site: Path | None
+    overwrite: bool
+    cache: Path | None = None
+
+    @property
+    def detection(self) -> tuple[Path, str]:
+        """Equal for tasks that differ only in the tracker."""
+        return self.input.path, self.settings.model_dump_json(exclude={"tracker"})
+
+    def with_threads(self, threads: int) -> "Task":
+        """Unless the user has chosen them."""
+        return replace(self, settings=self.settings.replace(threads=self.settings.threads or max(threads, 1)))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    info: RunInfo | None = None
+    scores: dict[Metric, float | None] = field(default_factory=dict)
+    error: str = ""
+    bug: str = ""
+    """The traceback of an error that the user cannot mend."""
+
+
+def perform(task: Task) -> Outcome:
+    """Whatever goes wrong is told in the outcome, so that the other tasks can go on."""
+    try:
+        run, status = _track(task)
+        return Outcome(status, run.info, scores(run, task.input.truth))
+    except UserError as error:
+        return Outcome("failed", error=str(error))
+    except OSError as error:
+        return Outcome("failed", error=f"{error.filename or task.folder}: {error.strerror or error}")
+    except Exception as error:
+        return Outcome("failed", error=f"{task.input.path}: a bug in rgbdgpu: {error!r}", bug=traceback.format_exc())
+
+
+def scores(run: Run, truth: Path | None) -> dict[Metric, float | None]:
+    if truth is None:
+        return {}
+    from rgbdgpu.results.evaluation import evaluate  # Slow to import.
+
+    result = evaluate(run, truth)
+    tracks = result.tracks
+    return {"hota": tracks.hota, "idf1": tracks.idf1, "mota": tracks.mota, "break_even": result.detections.break_even}
+
+
+def detections_first(tasks: Sequence[Task]) -> tuple[list[Task], int]:
+    """The tasks, led by one of each detection, and how many those are. The rest only wait for them or read a cache."""
+    seen: Counter[tuple[Path, str]] = Counter()
+
+    def turn(task: Task) -> int:
+        seen[detection := task.detection] += 1
+        return seen[detection]
+
+    return sorted(tasks, key=turn), len(seen)
+
+
+def _track(task: Task) -> tuple[Run, Status]:
+    resuming = not task.overwrite and (task.folder / WORK_FOLDER / CHECKPOINT_FILE).exists()
+    status: Status = "skipped"
+
+    def note(frame: int) -> None:
+        nonlocal status
+        status = "tracked"
+
+    pipeline = Pipeline(task.input.open(task.settings.source), task.settings, task.site, cache=task.cache)
+    run = pipeline.save(task.folder, task.overwrite, note)
+    return run, "resumed" if resuming else status
