@@ -23,7 +23,8 @@ _POLL_S = 1
 class ClusterPool:
     def __init__(self, settings: BatchSettings) -> None:
         self._address, self._wait_s = settings.scheduler, settings.wait_s
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):  # They log tracebacks when a connection breaks.
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client = distributed.Client(self._address, timeout=_CONNECT_S)
         except (OSError, ValueError, TypeError, RuntimeError) as error:

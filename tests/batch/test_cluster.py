@@ -80,6 +80,16 @@ def test_the_cluster_stops_work_when_the_command_is_killed(scheduler, add_worker
     assert worker.poll() is None and not (run / "tracks.parquet").exists()
 
 
+def test_a_scheduler_that_dies_is_told(scheduler, add_worker, start_track, shop, tmp_path):
+    add_worker()
+    place = (f"batch.scheduler={scheduler.address}", f"batch.wait_s={PATIENCE_S}")
+    command = start_track(looped(shop, tmp_path / "endless", 200), "-o", "out", *place)
+    wait_for_checkpoint(tmp_path / "out" / "endless", command)
+    scheduler.kill()
+    _, errors = command.communicate(timeout=PATIENCE_S)
+    assert command.returncode == 1 and "the scheduler is gone" in errors and "Traceback" not in errors
+
+
 def test_a_cluster_without_workers_is_told(cli, scheduler, shop, tmp_path):
     done = cli("track", shop, "-o", tmp_path / "out", f"batch.scheduler={scheduler.address}", "batch.wait_s=0.1")
     assert done.code == 1 and f"dask worker {scheduler.address}" in done.err
