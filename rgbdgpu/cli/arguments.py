@@ -65,8 +65,20 @@ def parse(argv: Sequence[str]) -> Namespace:
     output(render, "video.mp4", "the video")
     render.add_argument("--recording", type=Path, metavar="DIR", help="where the recording is, if it has moved")
 
+    usage = "OUT/NAME -o FILE [--format csv|mot|pedpy] [--moving-only] [--overwrite]"
+    export = command("export", "write a run's tracks for other tools", usage, one, "run folder OUT/NAME")
+    output(export, "FILE", "the table")
+    export.add_argument("--format", choices=["csv", "mot", "pedpy"], default="csv", help="mot is MOTChallenge's")
+    export.add_argument("--moving-only", action="store_true", help="leave out static tracks, such as mannequins")
+    export.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+
+    usage = "[RECORDING] [--site FILE] [--json] [key=value ...]"
+    bench = command("bench", "time each stage, beside HOG and beside decoding alone", usage, range(2))
+    bench.add_argument("--site", type=Path, metavar="FILE", help="camera pose and area (default: the recording's)")
+    bench.add_argument("--json", action="store_true", help="print the figures as JSON")
+
     simulate = command("simulate", "film a simulated shop, with truth", "-o DIR [key=value ...]", none)
-    output(simulate, "DIR", "a new or empty folder for the recording")
+    output(simulate, "DIR", "a new or empty folder for the recording, or NAME.mkv for an Azure Kinect file")
 
     usage = "[RECORDING...] -o model.json [--truth FILE] [--site FILE] [--overwrite] [key=value ...]"
     train = command("train", "train a model on simulated shops, and on your recordings", usage, range(many.stop))

@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +15,13 @@ from rgbdgpu import pipeline
 from rgbdgpu.batch.inputs import paired
 from rgbdgpu.cli.tracking import announced_backend, describe_pose, progress_bar, track_all, track_one
 from rgbdgpu.compute import Backend
-from rgbdgpu.config import Settings, load_settings, path_override, sweep
+from rgbdgpu.config import Settings, load_settings, path_override
 from rgbdgpu.errors import UserError
-from rgbdgpu.files import replacing
+from rgbdgpu.files import refuse_to_replace, replacing
 from rgbdgpu.geometry.floor import draw_floor
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.run import Run
-from rgbdgpu.simulate import Simulation, write_recording
+from rgbdgpu.simulate import Simulation, beside, settings_for, write_recording
 from rgbdgpu.sources import Recording, SourceSettings, open_recording, refuse_inside_recording
 
 
@@ -79,6 +80,26 @@ def render(arguments: Namespace) -> None:
     _render(run, recording, arguments.output, chosen)
 
 
+def export(arguments: Namespace) -> None:
+    from rgbdgpu.results import export as exporting
+
+    run, path = Run(arguments.paths[0]), arguments.output
+    refuse_inside_recording(path)
+    if path.resolve().parent == run.path.resolve() and path.suffix in (".json", ".parquet"):
+        raise UserError(f"{path} would replace a part of the run; choose another name")
+    for file in (path, exporting.gaps_file(path)):
+        refuse_to_replace(file, arguments.overwrite)
+    gaps = exporting.export(run, path, arguments.format, arguments.moving_only)
+    print(f"tracks: {path}" + (f"\ntime that was not observed, and so has no rows: {gaps}" if gaps else ""))
+
+
+def bench(arguments: Namespace) -> None:
+    from rgbdgpu.bench import measure
+
+    timings = measure(next(iter(arguments.paths), None), arguments.site, load_settings(*arguments.overrides))
+    print(json.dumps(asdict(timings), indent=1) if arguments.json else timings.summary())
+
+
 def simulate(arguments: Namespace) -> None:
     chosen = load_settings(*arguments.overrides)
     _simulate(arguments.output, chosen, announced_backend(chosen))
@@ -113,10 +134,10 @@ def settings(arguments: Namespace) -> None:
 
 def _simulate(folder: Path, chosen: Settings, backend: Backend) -> None:
     refuse_inside_recording(folder.absolute().parent)
-    simulation = Simulation(chosen.simulate, backend)
+    simulation = Simulation(settings_for(folder, chosen.simulate), backend)
     with progress_bar("simulate", len(simulation)) as bar:
         write_recording(simulation, folder, bar.update)
-    print(f"simulated: {folder}, {len(simulation)} frames, with truth.csv", flush=True)
+    print(f"simulated: {folder}, {len(simulation)} frames, with {beside(folder, 'truth.csv').name}", flush=True)
 
 
 def _render(run: Run, recording: Recording, path: Path, chosen: Settings) -> None:

@@ -5,7 +5,6 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 import cupy
-import cupyx
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -60,6 +59,8 @@ class CudaLane:
         return device
 
     def mirror(self, shape: tuple[int, ...], dtype: DTypeLike) -> Mirror:
+        import cupyx  # It is slow to import, and a machine without a GPU never gets here.
+
         return Mirror(cupyx.empty_pinned(shape, dtype), self.empty(shape, dtype))
 
     def upload(self, mirror: Mirror, rows: slice) -> None:

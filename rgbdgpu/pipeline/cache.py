@@ -13,6 +13,8 @@ from rgbdgpu.detect import Detections
 from rgbdgpu.files import replacing
 from rgbdgpu.pipeline.observer import Event, Pause
 
+_PAUSE_JSON = TypeAdapter(Pause)
+
 
 def cached(folder: Path, observe: Callable[[Pause], Iterable[Event]], start: Pause) -> Iterator[Event]:
     """The events after `start`. What is not in `folder` yet is observed, by one process at a time, and added."""
@@ -50,7 +52,7 @@ def _stored(events: Iterable[Event], path: Path, later_paths: Iterator[Path]) ->
 
 
 def _write(path: Path, stretch: list[Detections], pause: Pause) -> None:
-    arrays: dict[str, Any] = {"pause": np.frombuffer(TypeAdapter(Pause).dump_json(pause), np.uint8)}
+    arrays: dict[str, Any] = {"pause": np.frombuffer(_PAUSE_JSON.dump_json(pause), np.uint8)}
     for name in ("frame", "time_s"):
         arrays[name] = np.array([getattr(found, name) for found in stretch])
     for name in ("xy_m", "height_m", "score", "appearance"):
@@ -81,4 +83,4 @@ def _read(path: Path) -> tuple[Iterator[Detections], Pause]:
             arrays["frame"].tolist(), arrays["time_s"].tolist(), rows, look_rows, colored, strict=True
         )
     )
-    return found, TypeAdapter(Pause).validate_json(arrays["pause"].tobytes())
+    return found, _PAUSE_JSON.validate_json(arrays["pause"].tobytes())

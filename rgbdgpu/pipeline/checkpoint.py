@@ -22,7 +22,10 @@ class Checkpoint:
 
     def save(self, path: Path) -> None:
         with replacing(path) as draft:
-            draft.write_bytes(TypeAdapter(Checkpoint).dump_json(self))
+            draft.write_bytes(_JSON.dump_json(self))
+
+
+_JSON = TypeAdapter(Checkpoint)
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
@@ -30,7 +33,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if not path.exists():
         return Checkpoint()
     try:
-        checkpoint = TypeAdapter(Checkpoint).validate_json(path.read_bytes())
+        checkpoint = _JSON.validate_json(path.read_bytes())
     except (ValidationError, TypeError):
         raise UserError(f"{path}: damaged, or from another version; start the run again with --overwrite") from None
     if checkpoint.made_by != version("rgbdgpu"):

@@ -1,0 +1,162 @@
+"""Measure speed and memory, and write the tables of docs/performance.md. It needs Linux, and two idle cores."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from copy import deepcopy
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import cv2
+
+from rgbdgpu import Pipeline
+from rgbdgpu.bench.peers import decode_only
+from rgbdgpu.compute.cpu import CpuBackend
+from rgbdgpu.detect import Detector
+from scripts.measure.footage import REAL, looped, looped_mkv, looped_truth, simulated
+from scripts.measure.page import ROOT, Row, write_table
+from tests.kernels.launches import Recorder
+from tests.reference.twins import run_twin
+
+PAGE = ROOT / "docs" / "performance.md"
+CLIP = REAL / "lab-queue"
+_FRAMES = 4000
+_TWENTY_POINTS = "tracker.max_gap_s=2,5,10,30", "tracker.min_score=-0.2,-0.1,0,0.1,0.2"
+
+
+class Cost(NamedTuple):
+    time_s: float
+    peak_mb: float
+    output: str
+
+
+def command(cores: int, *words: object) -> Cost:
+    """The whole command, from the start of Python to its end, held to that many cores."""
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    line = ["taskset", "-c", allowed, sys.executable, "-m", "rgbdgpu", *map(str, words), "backend=cpu"]
+    started_s = perf_counter()
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{' '.join(line)} failed")
+    return Cost(perf_counter() - started_s, usage.ru_maxrss / 1024, output)
+
+
+def stages(work: Path) -> list[Row]:
+    timings = json.loads(command(1, "bench", CLIP, "--json").output)
+    times_ms, twins_ms = timings["stages_ms"], _twins_ms()
+    kernels = [
+        {"kernel": k, "ms a frame": ms, "NumPy twin, ms": f"{twins_ms[k]:.2f}"}
+        for k, ms in timings["kernels_ms"].items()
+    ]
+    write_table(PAGE, "kernels", kernels)
+    return [
+        {
+            "stage": stage,
+            "ms a frame": ms,
+            "frames a second": f"{1000 / ms:,.0f}",
+            "times as fast as HOG": f"{times_ms['HOG'] / ms:.0f}" * (stage == "detect"),
+        }
+        for stage, ms in times_ms.items()
+    ]
+
+
+def _twins_ms() -> dict[str, float]:
+    pipeline = Pipeline(CLIP)
+    recorder: Any = Recorder(CpuBackend())
+    frames, spent_ms = pipeline.recording.sample(6), defaultdict[str, float](float)
+    list(Detector(pipeline.recording.camera, pipeline.pose, pipeline.settings.detector, recorder).detect(frames))
+    for launch in recorder.launches:
+        arguments, started_s = deepcopy(launch.before), perf_counter()
+        run_twin(launch.kernel, launch.frames, arguments)
+        spent_ms[launch.kernel] += 1000 * (perf_counter() - started_s) / len(frames)
+    return spent_ms
+
+
+def whole(work: Path) -> list[Row]:
+    kinect = simulated(work / "short.mkv", "sensor=azure_kinect", "fps=30", "duration_s=8")
+    recordings = {
+        "lab-queue, looped": looped(CLIP, work / "queue", _FRAMES),
+        "Kinect MKV with 720p colour, simulated": looped_mkv(kinect, work / "kinect.mkv", _FRAMES),
+    }
+    return [_beside_decoding(name, path, work) for name, path in recordings.items()]
+
+
+def _beside_decoding(name: str, path: Path, work: Path) -> Row:
+    cv2.setNumThreads(1)
+    rounds = []
+    for _ in range(2):
+        started_s = perf_counter()
+        decode_only(path)
+        decoding_s = perf_counter() - started_s
+        rounds.append(
+            [decoding_s, *(command(n, "track", path, "-o", work / "out", "--overwrite").time_s for n in (1, 2))]
+        )
+    decoding_s, one_s, two_s = map(min, zip(*rounds, strict=True))
+    return {
+        "recording": name,
+        "decoding alone, s": f"{decoding_s:.1f}",
+        "one core, s": f"{one_s:.1f}",
+        "times decoding": f"{one_s / decoding_s:.2f}",
+        "two cores, s": f"{two_s:.1f}",
+        "times one core": f"{one_s / two_s:.2f}",
+    }
+
+
+def sweep(work: Path) -> list[Row]:
+    short, frames = simulated(work / "short", "fps=30", "duration_s=15"), 5 * 60 * 30
+    recording, truth = looped(short, work / "five-minutes", frames), looped_truth(short, work / "truth.csv", frames)
+    rows: list[Row] = []
+    for cores in (1, 2):
+        one_s = command(cores, "track", recording, "-o", work / "sweep" / "one").time_s
+        twenty_s = command(
+            cores, "track", recording, "-o", work / "sweep" / "all", "--truth", truth, "-m", *_TWENTY_POINTS
+        ).time_s
+        shutil.rmtree(work / "sweep")
+        rows.append(
+            {
+                "cores": cores,
+                "one run, s": f"{one_s:.1f}",
+                "20 points, s": f"{twenty_s:.1f}",
+                "times one run": f"{twenty_s / one_s:.2f}",
+            }
+        )
+    return rows
+
+
+def memory(work: Path) -> list[Row]:
+    costs = {
+        n: command(2, "track", looped(CLIP, work / f"queue-{n}", n), "-o", work / "out") for n in (10_000, 100_000)
+    }
+    return [
+        {"frames": f"{n:,}", "peak memory, MB": round(cost.peak_mb), "ms a frame": f"{1000 * cost.time_s / n:.2f}"}
+        for n, cost in costs.items()
+    ]
+
+
+TABLES: dict[str, Callable[[Path], list[Row]]] = {"stages": stages, "whole": whole, "sweep": sweep, "memory": memory}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"of {', '.join(TABLES)}; all by default")
+    names = parser.parse_args().tables or TABLES
+    if not CLIP.is_dir():
+        parser.error(f"the real clip is not in {CLIP}")
+    if unknown := set(names) - set(TABLES):
+        parser.error(f"there is no table {unknown.pop()}")
+    for name in names:
+        with TemporaryDirectory() as scratch:
+            write_table(PAGE, name, TABLES[name](Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()
