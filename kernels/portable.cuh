@@ -32,6 +32,11 @@ template <class T> DEVICE T atomicMax(T* at, T value) { T old = *at; *at = max(o
 #define rintf __builtin_rintf
 #define sqrtf __builtin_sqrtf
 
+// Draw memory into the cache in order, which is quicker than missing it in the order of a scatter.
+template <class T> DEVICE void warm(const T* items, int count) {
+    for (int i = 0; i < count; i += 64 / sizeof(T)) __builtin_prefetch(items + i, 1);
+}
+
 DEVICE int block_sum(int value) { return value; }
 DEVICE void block_running_sum(int* values, int length) {
     int sum = 0;
@@ -46,6 +51,8 @@ DEVICE void block_running_sum(int* values, int length) {
 #define DEVICE static __device__ __forceinline__
 #define MAX_THREADS 1024
 #define STRANDS 16  // threads that share a short run of neighbouring items
+
+template <class T> DEVICE void warm(const T*, int) {}
 
 // The sum of `value` over the block, given to every thread. All of the block's threads must call it.
 DEVICE int block_sum(int value) {

@@ -10,6 +10,7 @@ KERNEL sort_points(const Point* __restrict__ points,  // [frames, samples]
                    Point* __restrict__ sorted) {      // [frames, samples]: points[order]
     points += FRAME * samples, cells += FRAME * samples, order += FRAME * samples, sorted += FRAME * samples;
     cell_start += FRAME * (cell_count + 1);
+    warm(order, cell_start[cell_count]), warm(sorted, cell_start[cell_count]);
     GRID_LOOP(i, samples) {
         const int cell = cells[i];
         if (cell < 0) continue;

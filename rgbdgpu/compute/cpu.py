@@ -25,7 +25,7 @@ FLAGS = (
     *("-std=c++17", "-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"),
     *("-DONE_THREAD", "-fPIC"),
 )
-_MOST_LANES = 16
+_MOST_CORES = 16
 _MOST_CALLS_KEPT = 32
 _REMEDY = "install g++ or clang++ (on Debian: apt install g++), or name one in the CXX environment variable"
 
@@ -35,8 +35,9 @@ class CpuBackend:
     batch_frames = 4
 
     def __init__(self, threads: int | None = None) -> None:
-        self.lanes = min(threads or core_count(), _MOST_LANES)
-        self.description = f"cpu ({self.lanes} core{'s' * (self.lanes > 1)})"
+        cores = min(threads or core_count(), _MOST_CORES)
+        self.lanes = cores + (cores > 1)  # One more takes up the time that the others spend waiting for the GIL.
+        self.description = f"cpu ({cores} core{'s' * (cores > 1)})"
         self._compiler = _find_compiler()
         # The predefined macros name the compiler's version and each feature of this processor.
         self._target = sorted(self._compile("", "-E", "-dM").splitlines())

@@ -24,7 +24,8 @@ class Candidates:
         self.crown_count = lane.mirror((frames,), np.int32)
         self.heads = lane.mirror((frames, capacity), HEAD)
         self.head_count = lane.mirror((frames,), np.int32)
-        self.histograms = lane.empty((frames, capacity, features.length), np.float32)
+        self._length = features.length
+        self.histograms = lane.empty((frames, capacity, self._length), np.float32)
 
     @property
     def arguments(self) -> dict[str, Any]:
@@ -68,7 +69,7 @@ class Candidates:
 
         def append(kernel: str, bin_count: int, **arguments: Any) -> None:
             nonlocal offset
-            target = {"histograms": self.histograms, "length": features.length, "offset": offset}
+            target = {"histograms": self.histograms, "length": self._length, "offset": offset}
             ensemble.launch(kernel, **self.arguments, **target, **arguments)
             offset += bin_count
 
@@ -136,7 +137,7 @@ class Candidates:
     def apply(self, kernel: str, **arguments: Any) -> None:
         """Run a kernel that maps the histograms to features (`kernels/feature_map.cuh`)."""
         features = self.features
-        mapping = {"length": features.length, "views": features.views, "rooted": features.rooted}
+        mapping = {"length": self._length, "views": features.views, "rooted": features.rooted}
         self.ensemble.launch(kernel, **self.arguments, histograms=self.histograms, **mapping, **arguments)
 
     @property

@@ -28,3 +28,6 @@ class Detections:
     def where(self, chosen: np.ndarray) -> Self:
         looks = None if self.appearance is None else self.appearance[chosen]
         return type(self)(self.frame, self.time_s, self.xy_m[chosen], self.height_m[chosen], self.score[chosen], looks)
+
+    def without_appearance(self) -> Self:
+        return type(self)(self.frame, self.time_s, self.xy_m, self.height_m, self.score)

@@ -1,7 +1,7 @@
 """The detector: it deals batches of frames to the backend's lanes and gives their detections in order."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from queue import Empty, SimpleQueue
 from threading import Event
 
@@ -15,7 +15,7 @@ from rgbdgpu.detect.view import make_view
 from rgbdgpu.detect.worker import Worker
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.parallel import ordered_map
+from rgbdgpu.parallel import chunks, ordered_map
 from rgbdgpu.sources.frame import Frame
 
 _Batch = tuple[list[Frame], Event, Event]
@@ -53,9 +53,9 @@ class Detector:
 
     def _batches(self, frames: Iterable[Frame]) -> Iterator[_Batch]:
         """Each with the events that pass the room from the batch before it to the batch after."""
-        remaining, turn = iter(frames), Event()
+        turn = Event()
         turn.set()
-        while batch := list(islice(remaining, self._backend.batch_frames)):
+        for batch in chunks(frames, self._backend.batch_frames):
             yield batch, turn, (turn := Event())
 
     def _detect_batch(self, batch: _Batch) -> list[Detections]:

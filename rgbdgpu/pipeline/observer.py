@@ -91,9 +91,11 @@ class Observer:
                 if moved:
                     yield Move(frame=found.frame, time_s=found.time_s, mount=mount)
                     moved = False
-                yield self._site_only(replace(found, xy_m=mount.to_world(found.xy_m)))
+                yield self._on_site(found)
 
-    def _site_only(self, found: Detections) -> Detections:
+    def _on_site(self, found: Detections) -> Detections:
+        if (xy_m := self._mount.to_world(found.xy_m)) is not found.xy_m:
+            found = replace(found, xy_m=xy_m)
         return found.where(self._site.covers(found.xy_m)) if self._site.area or self._site.exclusions else found
 
     def _unseen(self, frame: Frame) -> Gap:

@@ -29,7 +29,8 @@ def write_part(folder: Path, number: int, frames: Sequence[TrackedFrame]) -> Non
         (DETECTIONS_FILE, DETECTIONS_SCHEMA, detections),
     ):
         with replacing(folder / f"{number}.{name}") as draft:
-            pq.write_table(pa.table(columns, schema=schema), draft)
+            arrays = [_to_arrow(column, field.type) for column, field in zip(columns, schema, strict=True)]
+            pq.write_table(pa.Table.from_arrays(arrays, schema=schema), draft)
 
 
 def join_parts(folder: Path, parts: int, target: Path) -> dict[int, bool]:
@@ -37,15 +38,17 @@ def join_parts(folder: Path, parts: int, target: Path) -> dict[int, bool]:
     static: dict[int, bool] = {}
     for number in range(parts):
         part = _read(folder / f"{number}.{TRACKS_FILE}")
-        ids, last = np.unique(part["track_id"].to_numpy()[::-1], return_index=True)
-        static.update(zip(ids.tolist(), part["static"].to_numpy()[::-1][last].tolist(), strict=True))
+        ids, last = np.unique(_to_numpy(part["track_id"])[::-1], return_index=True)
+        static.update(
+            zip(ids.tolist(), (_to_numpy(part["static"].cast("uint8"))[::-1][last] > 0).tolist(), strict=True)
+        )
     static_ids = [track_id for track_id, never_moved in static.items() if never_moved]
     for name, schema in ((TRACKS_FILE, TRACKS_SCHEMA), (DETECTIONS_FILE, DETECTIONS_SCHEMA)):
         with replacing(target / name) as draft, pq.ParquetWriter(draft, schema) as writer:
             for number in range(parts):
                 part = _read(folder / f"{number}.{name}")
                 if name == TRACKS_FILE:
-                    flags = pa.array(np.isin(part["track_id"].to_numpy(), static_ids))
+                    flags = _to_arrow(np.isin(_to_numpy(part["track_id"]), static_ids), pa.bool_())
                     part = part.set_column(schema.get_field_index("static"), "static", flags)
                 writer.write_table(part)
     return static
@@ -54,3 +57,13 @@ def join_parts(folder: Path, parts: int, target: Path) -> dict[int, bool]:
 def _read(path: Path) -> pa.Table:
     with pq.ParquetFile(path) as file:
         return file.read(use_threads=False)
+
+
+# Arrow's usual conversions import pandas, which costs a short run a fifth of its time.
+def _to_arrow(values: np.ndarray, kind: pa.DataType) -> pa.Array:
+    data = np.packbits(values, bitorder="little") if kind == pa.bool_() else np.array(values, kind.to_pandas_dtype())
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
+
+
+def _to_numpy(column: pa.ChunkedArray) -> np.ndarray:
+    return np.concatenate([np.zeros(0, int), *(np.from_dlpack(chunk) for chunk in column.chunks if len(chunk))])

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import dijkstra
+import scipy  # Its parts load on first use, which spares the commands that only read the settings.
 
 from rgbdgpu.errors import UserError
 from rgbdgpu.simulate.dice import Dice
@@ -38,7 +37,7 @@ class Routes:
     def __init__(self, dice: Dice, shop: Shop, view: View) -> None:
         self.shop = shop
         clearances_m = shop.clearances_m[::_COARSENESS, ::_COARSENESS]
-        parts, count = ndimage.label(clearances_m > BODY_RADIUS_M + CELL_M)
+        parts, count = scipy.ndimage.label(clearances_m > BODY_RADIUS_M + CELL_M)
         if not count:
             raise UserError("the simulated shop has no floor to walk on; use fewer fixtures or another seed")
         self._free = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
@@ -71,7 +70,7 @@ class Routes:
 
     def _field(self, spot: Spot) -> np.ndarray:
         column, row = np.rint((spot.xy_m - self.shop.origin_m) / _CELL_M).astype(int)
-        field = dijkstra(self._graph, directed=False, indices=row * self._free.shape[1] + column)
+        field = scipy.sparse.csgraph.dijkstra(self._graph, directed=False, indices=row * self._free.shape[1] + column)
         field = np.minimum(field, UNREACHABLE_M).reshape(self._free.shape).astype(np.float32)
         # The rim of an obstacle slopes back to the free floor, so that nobody sticks to it.
         return np.where(self._free, field, cv2.erode(field, np.ones((3, 3))) + 0.5)
@@ -83,7 +82,7 @@ def _some(dice: Dice, places_m: np.ndarray, *preferences: np.ndarray) -> list[Sp
     return [Spot(x_m, y_m, dice.within(math.pi)) for x_m, y_m in dice.choices(chosen.tolist(), k=40)]
 
 
-def _graph(free: np.ndarray, effort: np.ndarray) -> sparse.csr_matrix:
+def _graph(free: np.ndarray, effort: np.ndarray) -> "scipy.sparse.csr_matrix":
     """Joins each free cell to its sixteen neighbours, which makes routes nearly straight in any direction."""
     rows, columns = np.nonzero(free)
     starts, ends, lengths_m = [], [], []
@@ -94,4 +93,4 @@ def _graph(free: np.ndarray, effort: np.ndarray) -> sparse.csr_matrix:
         ends.append(cells + down * free.shape[1] + right)
         lengths_m.append(_CELL_M * math.hypot(down, right) * effort.ravel()[cells])
     edges = np.concatenate(starts), np.concatenate(ends)
-    return sparse.csr_matrix((np.concatenate(lengths_m), edges), shape=(free.size, free.size))
+    return scipy.sparse.csr_matrix((np.concatenate(lengths_m), edges), shape=(free.size, free.size))

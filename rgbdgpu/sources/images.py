@@ -37,12 +37,12 @@ class Unreadable(Exception):
 def shrink_image(image: np.ndarray, shrink: int = 1) -> np.ndarray:
     """Each pixel of the result is from the middle of a block of `shrink` x `shrink` pixels."""
     height, width = image.shape[:2]
-    if shrink == 1 or image.shape[2:] != (3,) or height % shrink or width % shrink or not image.flags.c_contiguous:
+    if shrink == 1 or image.shape[2:] != (3,) or height % shrink or width % shrink:
         return _subsampled(image, shrink, shrink)
-    # Pixels of three bytes are slow to pick one by one, so each is taken as a word, with the byte after it.
-    middle = 3 * ((shrink - 1) // 2 + shrink // 2 * width)
-    words = np.ndarray((height // shrink, width // shrink), np.uint32, image, middle, (3 * width * shrink, 3 * shrink))
-    return cv2.cvtColor(words.copy()[..., None].view(np.uint8), cv2.COLOR_BGRA2BGR)
+    # Pixels of three bytes are slow to pick one by one, so the rows that are wanted get a fourth.
+    words = cv2.cvtColor(image[shrink // 2 :: shrink], cv2.COLOR_BGR2BGRA).reshape(height // shrink, -1)
+    picked = words.view("<u8")[:, shrink // 4 :: shrink // 2].astype("<u4")
+    return cv2.cvtColor(picked[..., None].view(np.uint8), cv2.COLOR_BGRA2BGR)
 
 
 def decode_depth(data: Buffer, lens: Lens) -> np.ndarray:

@@ -28,7 +28,7 @@ from rgbdgpu.sources.settings import SourceSettings
 PLAUSIBLE_MEDIAN_DEPTH_M = (0.5, 12.0)
 _FRAMES_CHECKED = 5
 _MOST_TRIES = 32
-_MOST_THREADS = 16
+_FRAMES_A_CHUNK = 8
 
 Step = tuple[Pair | None, Bookmark | None, list[Gap]]
 
@@ -38,6 +38,7 @@ class Recording(ABC):
 
     _has_color: bool
     _unit_is_certain = False
+    _most_threads = 16
 
     def __init__(self, path: Path, settings: SourceSettings, start_time: datetime | None = None) -> None:
         """A format calls this last, once its other methods work."""
@@ -105,7 +106,7 @@ class Recording(ABC):
     def frames(self, after: Bookmark | None = None, threads: int | None = None) -> Iterator[Frame]:
         """The frames from the start, or those that follow a frame's bookmark. `gaps` starts empty again."""
         self._log = GapLog()
-        return self._frames(after, threads or min(core_count(), _MOST_THREADS), self._log.add)
+        return self._frames(after, min(threads or core_count(), self._most_threads), self._log.add)
 
     def sample(self, count: int) -> list[Frame]:
         """Up to `count` readable frames, spread over the recording. Outside folders, index and time are estimates."""
@@ -122,7 +123,7 @@ class Recording(ABC):
         def decode(step: Step) -> tuple[Step, np.ndarray | Unreadable | None]:
             return step, step[0] and self._depth_or_fault(step[0])
 
-        for (pair, at, gaps), depth in ordered_map(decode, self._steps(after), threads):
+        for (pair, at, gaps), depth in ordered_map(decode, self._steps(after), threads, _FRAMES_A_CHUNK):
             for gap in gaps:
                 record(gap)
             if pair is None or at is None or depth is None:

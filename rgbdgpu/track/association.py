@@ -1,51 +1,55 @@
 """Who is who. A pair's gain is the log of how much likelier it is one person than a track and a stranger."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from rgbdgpu.track.settings import DefaultTrackerSettings
 
+Pair = tuple[int, int]
 _HEIGHT_SPREAD_M = 0.5  # of strangers
 _POSTURE_CHANGE = 0.1  # the chance that a height has changed for real: bending, sitting, a head half seen
 
 
-def position_gain(apart_m2: np.ndarray, spread_m2: np.ndarray, others_per_m2: float) -> np.ndarray:
-    return -np.log(2 * math.pi * others_per_m2 * spread_m2) - apart_m2 * (0.5 / spread_m2)
+def position_gain(apart_m2: float, spread_m2: float, others_per_m2: float) -> float:
+    return -math.log(math.tau * others_per_m2 * spread_m2) - apart_m2 / (2 * spread_m2)
 
 
-def height_gain(change_m: np.ndarray, settings: DefaultTrackerSettings) -> np.ndarray:
-    noise_m = settings.height_noise_m
-    peak = (1 - _POSTURE_CHANGE) * _HEIGHT_SPREAD_M / (noise_m * math.sqrt(2 * math.pi))
-    return np.log(peak * np.exp(change_m * change_m * (-0.5 / noise_m**2)) + _POSTURE_CHANGE)
+def height_gain(change_m: float, noise_m: float) -> float:
+    alike = math.exp(-0.5 * (change_m / noise_m) ** 2) * _HEIGHT_SPREAD_M / (noise_m * math.sqrt(math.tau))
+    return math.log((1 - _POSTURE_CHANGE) * alike + _POSTURE_CHANGE)
 
 
-def appearance_gain(
-    known: np.ndarray | None, seen: np.ndarray | None, settings: DefaultTrackerSettings
-) -> np.ndarray | float:
+def appearance_gain(known: np.ndarray | None, seen: np.ndarray | None, settings: DefaultTrackerSettings) -> float:
     """By the Bhattacharyya coefficient of JHCHs, over the heights that both show, so hidden legs cost nothing.
 
     It is 0 where either has no colour.
     """
-    if known is None or seen is None:
+    if known is None or seen is None or not (shared := np.sqrt(known.sum(axis=1) * seen.sum(axis=1)).sum()):
         return 0.0
-    joint = np.sqrt(known.reshape(len(known), -1)) @ np.sqrt(seen.reshape(len(seen), -1)).T
-    shared = np.sqrt(np.einsum("ils->il", known)) @ np.sqrt(np.einsum("ils->li", seen))
-    return settings.appearance_weight * (joint - settings.appearance_neutral * shared) / (shared + 1e-9)
+    return settings.appearance_weight * (float(np.sqrt(known * seen).sum() / shared) - settings.appearance_neutral)
 
 
-def stacked(histograms: Sequence[np.ndarray | None]) -> np.ndarray | None:
-    """With zeros for those that are missing; None if all are."""
-    sample = next((histogram for histogram in histograms if histogram is not None), None)
-    if sample is None:
-        return None
-    return np.array([np.zeros_like(sample) if histogram is None else histogram for histogram in histograms])
+def rivalled(pairs: Mapping[Pair, float]) -> set[Pair]:
+    """The pairs that share a member with another."""
+    if len({row for row, _ in pairs}) == len(pairs) == len({column for _, column in pairs}):
+        return set()
+    rows, columns = map(Counter, zip(*pairs, strict=True))
+    return {(row, column) for row, column in pairs if rows[row] + columns[column] > 2}
 
 
-def best_pairs(gain: np.ndarray) -> list[tuple[int, int]]:
+def best_pairs(gains: Mapping[Pair, float]) -> list[Pair]:
     """The one-to-one pairs with the greatest sum of gains; a pair must gain something."""
-    rows, columns = linear_sum_assignment(np.maximum(gain, 0), maximize=True)
-    gaining = gain[rows, columns] > 0
-    return list(zip(rows[gaining].tolist(), columns[gaining].tolist(), strict=True))
+    gaining = {pair: gain for pair, gain in gains.items() if gain > 0}
+    if not rivalled(gaining):
+        return list(gaining)
+    # Slow to import, and many recordings never need it.
+    from scipy.optimize import linear_sum_assignment
+
+    rows, columns = zip(*gaining, strict=True)
+    table = np.zeros((max(rows) + 1, max(columns) + 1))
+    table[rows, columns] = list(gaining.values())
+    chosen = (side.tolist() for side in linear_sum_assignment(table, maximize=True))
+    return [(row, column) for row, column in zip(*chosen, strict=True) if (row, column) in gaining]

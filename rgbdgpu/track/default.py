@@ -1,7 +1,7 @@
 """The default tracker: tracks earn an id by evidence, survive occlusion, and are reported smoothed after a lag."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from rgbdgpu.detect import Detections
@@ -39,7 +39,7 @@ class DefaultTracker:
             raise ValueError(f"frame {detections.frame} at {time_s} s is not later than the one before it")
         step_s = 0.0 if memory.latest_s is None else time_s - memory.latest_s
         memory.tracks, memory.latest_s = self._follower.advance(memory.tracks, detections, step_s), time_s
-        memory.waiting.append(replace(detections, appearance=None))
+        memory.waiting.append(detections.without_appearance())
         self._name(born_by_s=time_s - lag_s / 2)
         if time_s - memory.waiting[0].time_s < 2 * lag_s:
             return []

@@ -1,11 +1,13 @@
 """From frame to frame: tracks take detections, and earn or lose belief."""
 
 import math
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from rgbdgpu.detect import Detections
-from rgbdgpu.track.association import appearance_gain, best_pairs, height_gain, position_gain, stacked
+from rgbdgpu.track.association import appearance_gain, best_pairs, height_gain, position_gain, rivalled
 from rgbdgpu.track.identity import Identities
 from rgbdgpu.track.motion import Motion
 from rgbdgpu.track.settings import DefaultTrackerSettings
@@ -21,26 +23,46 @@ _WORST_LOOK_GAIN = -5.0  # the lights may change, so one odd look must not end a
 _HEIGHT_JUMP_M, _HEIGHT_SPEED_M_S = 0.3, 1.0  # no head moves up or down faster
 
 
+class _Head(NamedTuple):
+    x_m: float
+    y_m: float
+    height_m: float
+    score: float
+    """Above `min_score`."""
+    appearance: np.ndarray | None
+
+
 class Follower:
     def __init__(self, settings: DefaultTrackerSettings, motion: Motion, identities: Identities) -> None:
         self._settings, self._motion, self._identities = settings, motion, identities
+        best_look = settings.appearance_weight * (1 - settings.appearance_neutral)
+        self._most_other_gain = height_gain(0, settings.height_noise_m) + best_look + _SURE_SCORE
 
     def advance(self, tracks: list[Track], detections: Detections, step_s: float) -> list[Track]:
         """The tracks after this frame, oldest first."""
         settings, time_s = self._settings, detections.time_s
-        found = detections.where(detections.score > min(settings.keep_score, settings.min_score))
+        least, looks = min(settings.keep_score, settings.min_score), detections.appearance
+        columns = detections.xy_m.tolist(), detections.height_m.tolist(), detections.score.tolist()
+        heads = [
+            _Head(
+                x_m,
+                y_m,
+                height_m,
+                min(score - settings.min_score, _SURE_SCORE),
+                None if looks is None else looks[index],
+            )
+            for index, ((x_m, y_m), height_m, score) in enumerate(zip(*columns, strict=True))
+            if score > least
+        ]
         recent = [track for track in tracks if not track.lost and self._is_recent(track, time_s, step_s)]
-        heads = list(zip(*found.xy_m.T.tolist(), found.height_m.tolist(), strict=True))
-        scores = np.minimum(found.score - settings.min_score, _SURE_SCORE)
-        owners = self._match(recent, found, heads, scores) if recent and heads else {}
+        owners = self._match(recent, heads, time_s)
         born = {
-            index: Track.start(Sighting(self._motion.start(time_s, *head[:2]), *head))
+            index: Track.start(Sighting(self._motion.start(time_s, head.x_m, head.y_m), *head[:3]))
             for index, head in enumerate(heads)
-            if index not in owners and scores[index] > 0
+            if index not in owners and head.score > 0
         }
         step_s = min(step_s, _LONGEST_STEP_S)
-        if owners or born:
-            self._learn(owners | born, found, scores.tolist(), step_s)
+        self._learn([(track, heads[index]) for index, track in (owners | born).items()], step_s)
         for track in recent:
             if track.state.time_s < time_s:
                 track.weigh(_MISS_SCORE * step_s)
@@ -60,43 +82,47 @@ class Follower:
             track.lost = track.at_edge or gap_s > coast_s
         return not track.lost
 
-    def _match(
-        self, tracks: list[Track], found: Detections, heads: list[tuple[float, float, float]], scores: np.ndarray
-    ) -> dict[int, Track]:
+    def _match(self, tracks: list[Track], heads: list[_Head], time_s: float) -> dict[int, Track]:
         """The best assignment as a whole. A track that was just seen has a narrow gate, and so gains most."""
-        settings, motion, time_s = self._settings, self._motion, found.time_s
+        settings, motion = self._settings, self._motion
         predictions = [motion.predict(track.state, time_s) for track in tracks]
-        facts = [
-            (
-                *(predicted.x_m, predicted.y_m, predicted.pp + motion.noise_m2, track.height_m),
-                _HEIGHT_JUMP_M + _HEIGHT_SPEED_M_S * (time_s - track.state.time_s),
-                0.0 if track.confirmed else _UNCONFIRMED_HANDICAP,
-            )
-            for track, predicted in zip(tracks, predictions, strict=True)
-        ]
-        x_m, y_m, spread_m2, height_m, most_change_m, handicap = np.array(facts).T[..., None]
-        apart_m2, change_m = (found.xy_m[:, 0] - x_m) ** 2 + (found.xy_m[:, 1] - y_m) ** 2, found.height_m - height_m
-        looks = appearance_gain(stacked([track.appearance for track in tracks]), found.appearance, settings)
-        gain = position_gain(apart_m2, spread_m2, settings.strangers_per_m2) + height_gain(change_m, settings)
-        gain += np.maximum(looks, _WORST_LOOK_GAIN) + scores - handicap
-        gain[np.abs(change_m) > most_change_m] = -np.inf
+        places_m, gains = [complex(head.x_m, head.y_m) for head in heads], {}
+        for row, (track, predicted) in enumerate(zip(tracks, predictions, strict=True)):
+            spread_m2, place_m = predicted.pp + motion.noise_m2, complex(predicted.x_m, predicted.y_m)
+            on_the_spot = position_gain(0, spread_m2, settings.strangers_per_m2)
+            on_the_spot -= 0 if track.confirmed else _UNCONFIRMED_HANDICAP
+            reach_m = math.sqrt(2 * spread_m2 * max(on_the_spot + self._most_other_gain, 0))
+            for index in [index for index, head_m in enumerate(places_m) if abs(head_m - place_m) < reach_m]:
+                change_m = abs(heads[index].height_m - track.height_m)
+                if change_m <= _HEIGHT_JUMP_M + _HEIGHT_SPEED_M_S * (time_s - track.state.time_s):
+                    position = on_the_spot - abs(places_m[index] - place_m) ** 2 / (2 * spread_m2)
+                    gains[row, index] = position + height_gain(change_m, settings.height_noise_m) + heads[index].score
+        # Colours are compared only where they could change the outcome.
+        for row, index in rivalled(gains).union(pair for pair, gain in gains.items() if gain <= -_WORST_LOOK_GAIN):
+            look = appearance_gain(tracks[row].appearance, heads[index].appearance, settings)
+            gains[row, index] += max(look, _WORST_LOOK_GAIN)
         owners = {}
-        for row, index in best_pairs(gain):
-            head, owners[index] = heads[index], tracks[row]
-            tracks[row].see(Sighting(motion.correct(predictions[row], head[0], head[1]), *head))
+        for row, index in best_pairs(gains):
+            (x_m, y_m, height_m, *_), owners[index] = heads[index], tracks[row]
+            tracks[row].see(Sighting(motion.correct(predictions[row], x_m, y_m), x_m, y_m, height_m))
         return owners
 
-    def _learn(self, owners: dict[int, Track], found: Detections, scores: list[float], step_s: float) -> None:
-        settings, looks = self._settings, found.appearance
-        places_m = np.array([complex(track.state.x_m, track.state.y_m) for track in owners.values()])
+    def _learn(self, seen: list[tuple[Track, _Head]], step_s: float) -> None:
+        settings = self._settings
         # Where two bodies overlap, each histogram holds some of the other.
-        company = (np.abs(places_m[:, None] - places_m) <= settings.overlap_m).sum(axis=1).tolist()
-        for (index, track), close in zip(owners.items(), company, strict=True):
+        places_m = [(complex(track.state.x_m, track.state.y_m), track) for track, _ in seen]
+        overlapping = {
+            t
+            for (a, one), (b, two) in combinations(places_m, 2)
+            if abs(a - b) <= settings.overlap_m
+            for t in (one, two)
+        }
+        for track, head in seen:
             state, first = track.state, track.first
             if track.static:
                 track.static = math.hypot(state.x_m - first.x_m, state.y_m - first.y_m) <= settings.static_radius_m
             doubted = track.static and state.time_s - track.born_s > _TIME_TO_MOVE_S
-            track.weigh((scores[index] - settings.static_doubt * doubted) * step_s)
+            track.weigh((head.score - settings.static_doubt * doubted) * step_s)
             track.confirmed |= track.evidence_score_s >= settings.confirm_score_s
-            look = looks[index] if looks is not None and (close == 1 or track.id is None) else None
-            track.learn(track.sightings[-1].height_m, look, scores[index] * step_s, settings.appearance_memory_s)
+            look = None if track in overlapping and track.id is not None else head.appearance
+            track.learn(head.height_m, look, head.score * step_s, settings.appearance_memory_s)

@@ -1,11 +1,12 @@
 """Whether a new track is somebody who was hidden. Whole tracks are compared, not detections."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import product
 
 import numpy as np
 
-from rgbdgpu.track.association import appearance_gain, best_pairs, height_gain, position_gain, stacked
+from rgbdgpu.track.association import appearance_gain, best_pairs, height_gain, position_gain
 from rgbdgpu.track.motion import Motion, State
 from rgbdgpu.track.settings import DefaultTrackerSettings
 from rgbdgpu.track.track import Track
@@ -33,37 +34,39 @@ class Identities:
             return None
         unnamed = [track for track in tracks if track.confirmed and track.id is None]
         rivals = [track for track in unnamed if track.born_s <= new.state.time_s]
-        known, seen = (stacked([track.appearance for track in side]) for side in (hidden, rivals))
-        looks = appearance_gain(known, seen, self._settings) + np.zeros((len(hidden), len(rivals)))
-        gain = looks + [[self._gain(old, rival) for rival in rivals] for old in hidden]
-        for column, rival in enumerate(rivals):
-            entry = _entry(rival)
-            came_in = not self._in_sight(np.array(entry.ahead(-_STRIDE_S)), rival.usual_height_m)
-            for row, old in enumerate(hidden):
-                if (came_in or old.at_edge) and not (
-                    _kept_to_the_edge(old, entry) and looks[row, column] >= _SAME_LOOK_GAIN
-                ):
-                    gain[row, column] = -np.inf
-        return next((hidden[row] for row, column in best_pairs(gain) if rivals[column] is new), None)
+        came_in = [not self._in_sight(np.array(_entry(r).ahead(-_STRIDE_S)), r.usual_height_m) for r in rivals]
+        gains = {}
+        for (row, old), (column, rival) in product(enumerate(hidden), enumerate(rivals)):
+            look = appearance_gain(old.appearance, rival.appearance, self._settings)
+            dipped_out = look >= _SAME_LOOK_GAIN and _kept_to_the_edge(old, _entry(rival))
+            if self._could_follow(old, rival) and (dipped_out or not (old.at_edge or came_in[column])):
+                gains[row, column] = look + self._gain(old, rival)
+        return next((hidden[row] for row, column in best_pairs(gains) if rivals[column] is new), None)
 
     def _could_follow(self, old: Track, new: Track) -> bool:
         gap_s = new.born_s - old.state.time_s
         return -_HANDOVER_S <= gap_s <= self._settings.max_gap_s and old.state.time_s < new.state.time_s
 
     def _gain(self, old: Track, new: Track) -> float:
-        if not self._could_follow(old, new):
-            return -math.inf
         settings, last = self._settings, old.state
         first = next(sighting for sighting in new.sightings if sighting.state.time_s > last.time_s)
         gap_s, predicted = first.state.time_s - last.time_s, self._motion.predict(last, first.state.time_s)
         # They went on as they were going, they stayed put, or they set off in any direction.
-        apart_m2 = np.array([(first.x_m - s.x_m) ** 2 + (first.y_m - s.y_m) ** 2 for s in (predicted, last, last)])
         roaming_m2 = _SWAY_M**2 + settings.speed_m_s**2 * gap_s * min(gap_s, settings.velocity_memory_s)
-        spreads_m2 = np.array([predicted.pp + self._motion.noise_m2, _SWAY_M**2, roaming_m2])
-        position = np.logaddexp.reduce(position_gain(apart_m2, spreads_m2, settings.emergers_per_m2)) - math.log(3)
-        changes_m = np.array([new.usual_height_m - old.usual_height_m, first.height_m - old.height_m])
-        height = np.logaddexp.reduce(height_gain(changes_m, settings)) - math.log(2)
-        return float(position + height) + _HANDOVER_GAIN * (new.born_s <= last.time_s)
+        guesses = (predicted, predicted.pp + self._motion.noise_m2), (last, _SWAY_M**2), (last, roaming_m2)
+        position = _either(
+            position_gain((first.x_m - at.x_m) ** 2 + (first.y_m - at.y_m) ** 2, spread_m2, settings.emergers_per_m2)
+            for at, spread_m2 in guesses
+        )
+        changes_m = new.usual_height_m - old.usual_height_m, first.height_m - old.height_m
+        height = _either(height_gain(change_m, settings.height_noise_m) for change_m in changes_m)
+        return position + height + _HANDOVER_GAIN * (new.born_s <= last.time_s)
+
+
+def _either(gains: Iterable[float]) -> float:
+    """The gain if one of these equally likely accounts holds."""
+    each = list(gains)
+    return float(np.logaddexp.reduce(each)) - math.log(len(each))
 
 
 def _entry(track: Track) -> State:

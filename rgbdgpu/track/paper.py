@@ -1,7 +1,7 @@
 """Liu's tracker as printed: a Kalman filter, greedy matching in a fixed gate, instant births, and a fixed memory."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -56,7 +56,7 @@ class PaperTracker:
             x_m, y_m = track.mean[::2].tolist()
             track.static &= math.dist((x_m, y_m), track.origin_m) <= settings.static_radius_m
             people.append(Person(track.id, x_m, y_m, float(found.height_m[index]), True, track.static))
-        return [TrackedFrame(replace(detections, appearance=None), sorted(people))]
+        return [TrackedFrame(detections.without_appearance(), sorted(people))]
 
     def finish(self) -> list[TrackedFrame]:
         return []

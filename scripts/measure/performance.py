@@ -1,6 +1,7 @@
 """Measure speed and memory, and write the tables of docs/performance.md. It needs Linux, and two idle cores."""
 
 import argparse
+import compileall
 import json
 import os
 import shutil
@@ -41,6 +42,7 @@ def command(cores: int, *words: object) -> Cost:
     """The whole command, from the start of Python to its end, held to that many cores."""
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
     line = ["taskset", "-c", allowed, sys.executable, "-m", "rgbdgpu", *map(str, words), "backend=cpu"]
+    compileall.compile_dir(ROOT / "rgbdgpu", quiet=1)  # as an installed package is
     started_s = perf_counter()
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
         output = process.stdout.read() if process.stdout else ""

@@ -27,6 +27,7 @@ _RAW_COLOR = MappingProxyType({b"NV12": "nv12", b"YUY2": "yuy2", b"BGRA": "bgra8
 
 class KinectRecording(Recording):
     _unit_is_certain = True
+    _most_threads = 1  # Its depth is raw: reading it costs less than handing it to a thread.
 
     def __init__(self, path: Path, settings: SourceSettings) -> None:
         try:
