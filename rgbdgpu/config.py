@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import hydra
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
@@ -60,8 +61,13 @@ def path_override(key: str, path: Path) -> str:
 
 
 def _compose(overrides: Sequence[str]) -> DictConfig:
-    with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-        return hydra.compose("config", list(overrides))
+    # The caller may be a Hydra app of its own, and a process has only one Hydra.
+    theirs, GlobalHydra.instance().hydra = GlobalHydra.instance().hydra, None
+    try:
+        with hydra.initialize_config_dir(str(CONF_DIR), version_base="1.3"):
+            return hydra.compose("config", list(overrides))
+    finally:
+        GlobalHydra.instance().hydra = theirs
 
 
 def validated(config: DictConfig) -> Settings:

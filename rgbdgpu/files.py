@@ -1,5 +1,6 @@
 """Reading and writing small files safely."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,17 +30,25 @@ def read_yaml(path: Path) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f", line {mark.line + 1}" if mark else ""
         cause = getattr(error, "problem", None) or "it is not UTF-8 text"
+        cause += "; indent with plain spaces" * ("mapping values" in cause)
         raise UserError(f"{path}{where}: not valid YAML: {cause}") from None
+
+
+def read_versioned(path: Path, limit_bytes: int, newest: int, if_damaged: str) -> Any:
+    """A JSON document with a `format_version` that this version can read."""
+    try:
+        document = json.loads(read_small(path, limit_bytes))
+        newer = document["format_version"] > newest
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise UserError(f"{path}: {if_damaged}") from None
+    if newer:
+        raise UserError(f"{path}: format {document['format_version']} comes from a newer rgbdgpu; upgrade to read it")
+    return document
 
 
 def write_yaml(path: Path, document: Any) -> None:
     with replacing(path) as draft:
         YAML().dump(document, draft)
-
-
-def refuse_to_replace(path: Path, overwrite: bool) -> None:
-    if path.is_dir() or (path.exists() and not overwrite):
-        raise UserError(f"{path} exists; choose another name, or replace a file with --overwrite")
 
 
 @contextmanager
@@ -52,5 +61,9 @@ def replacing(path: Path) -> Iterator[Path]:
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.filename in (None, draft, str(draft)):
+            error.filename = str(path)  # The draft's name would mean nothing to the user.
+        raise
     finally:
         draft.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, Val
 
 from rgbdgpu.errors import UserError
 
-_MOST_PROBLEMS_SHOWN = 5
+_MOST_PROBLEMS_SHOWN = 3
 _UNION_TAGS = ("default", "paper")  # Pydantic puts these among the keys.
 
 
@@ -63,7 +63,9 @@ def _describe(problem: Any) -> str:
     if problem["type"] == "missing":
         return f"{key} is missing"
     if problem["type"] == "extra_forbidden":
-        return f"{key} is not a known key"
+        return f"{key} is not a known key" + "; write decimals with a point" * str(problem["loc"][-1]).isdigit()
+    if problem["type"] == "tuple_type":
+        return f"{key} must be a list in square brackets, such as [1, 2] (got {problem['input']!r:.60})"
     if problem["type"] == "model_type":
         return f"{key or 'the file'} must hold 'key: value' pairs"
     cause = problem["msg"].removeprefix("Value error, ")

@@ -33,7 +33,9 @@ def open_pool(settings: Settings) -> Iterator[Pool]:
 
         pool = ClusterPool(settings.batch)
     else:
-        raise UserError("batch.scheduler needs Dask, which is not installed; install the extra 'dask'")
+        raise UserError(
+            "batch.scheduler needs Dask, which is not installed; install the extra 'dask' (scripts/setup dask)"
+        )
     with closing(pool):
         say(pool.description)
         yield pool

@@ -13,8 +13,20 @@ from rgbdgpu.batch.table import Row
 from rgbdgpu.batch.task import Outcome, Task
 
 SUMMARY_FILE = "summary.csv"
-SHOWN = ("run", "status", "backend", "frames", "duration_s", "unseen_s", "knocks", "moving_tracks", *get_args(Metric))
-_COLUMNS = (*SHOWN, "static_tracks", "recording", "error")
+SHOWN = (
+    "run",
+    "status",
+    "backend",
+    "frames",
+    "duration_s",
+    "unseen_s",
+    "knocks",
+    "moving_tracks",
+    "static_tracks",
+    *get_args(Metric),
+    "warning",
+)
+_COLUMNS = (*SHOWN, "recording", "error")
 
 
 def summary_row(task: Task, outcome: Outcome) -> Row:
@@ -24,6 +36,7 @@ def summary_row(task: Task, outcome: Outcome) -> Row:
         row |= {"backend": info.backend, "frames": info.frames_read, "knocks": len(info.moves)}
         row |= {"duration_s": round(info.duration_s, 3), "unseen_s": round(unseen_s, 3)}
         row |= {"moving_tracks": info.moving_tracks, "static_tracks": info.static_tracks}
+        row |= {"warning": info.pose_doubt} if info.pose_doubt else {}
     row |= {str(metric): score for metric, score in outcome.scores.items()}
     return row | {"recording": str(task.input.real_path), "error": outcome.error}
 

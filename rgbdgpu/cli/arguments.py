@@ -8,6 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 _SETTING = re.compile(r"[+~]*(hydra/)?[\w.@]+=")
+_SITE_HELP = (
+    "camera pose and area (default: site.yaml in the folder; for a file, STEM.site.yaml or site.yaml beside it)"
+)
 _SETTINGS_HELP = "Settings follow as key=value, such as backend=cpu or tracker=paper; 'rgbdgpu settings' lists them."
 
 
@@ -26,6 +29,10 @@ def parse(argv: Sequence[str]) -> Namespace:
             epilog=_SETTINGS_HELP if "key=value" in usage else None,
             allow_abbrev=False,
         )
+        if "--site" in usage:
+            added.add_argument("--site", type=Path, metavar="FILE", help=_SITE_HELP)
+        if "--overwrite" in usage:
+            added.add_argument("--overwrite", action="store_true", help="replace what an earlier command wrote there")
         added.set_defaults(path_count=paths, what=what, parser=added)
         return added
 
@@ -41,40 +48,36 @@ def parse(argv: Sequence[str]) -> Namespace:
     usage = "RECORDING... -o OUT [--site FILE] [--model FILE] [--truth FILE] [--overwrite] [-m] [key=value ...]"
     track = command("track", "find and follow the people in recordings", usage, many, "RECORDING")
     output(track, "OUT", "each recording's run goes to OUT/NAME")
-    track.add_argument("--site", type=Path, metavar="FILE", help="camera pose and area (default: RECORDING/site.yaml)")
     track.add_argument("--model", type=Path, metavar="FILE", help="a model from 'rgbdgpu train'")
     track.add_argument(
         "--truth", type=Path, action="append", metavar="FILE", help="once a recording: score it, and rank a sweep"
     )
-    track.add_argument("--overwrite", action="store_true", help="replace an earlier run of the same name")
     track.add_argument("-m", "--multirun", action="store_true", help="sweep key=a,b,c into OUT/JOB/NAME")
 
-    usage = "RECORDING -o site.yaml [--picture FILE] [key=value ...]"
+    usage = "RECORDING -o site.yaml [--picture FILE [--overwrite]] [key=value ...]"
     calibrate = command("calibrate", "find the floor and save the camera's pose", usage, one, "RECORDING")
     output(calibrate, "site.yaml", "the site file; all else that it holds is kept")
     calibrate.add_argument("--picture", type=Path, metavar="FILE", help="draw the floor on a frame (.png or .jpg)")
 
-    usage = "OUT/NAME --truth truth.csv [--json] [--curve FILE]"
+    usage = "OUT/NAME --truth truth.csv [--json] [--curve FILE [--overwrite]]"
     evaluate = command("evaluate", "score a run against the truth", usage, one, "run folder OUT/NAME")
     evaluate.add_argument("--truth", type=Path, required=True, metavar="truth.csv", help="frame, track_id, x_m, y_m")
     evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
     evaluate.add_argument("--curve", type=Path, metavar="FILE", help="save the precision-recall curve (.png or .csv)")
 
-    usage = "OUT/NAME -o video.mp4 [--recording DIR] [key=value ...]"
+    usage = "OUT/NAME -o video.mp4 [--recording PATH] [--overwrite] [key=value ...]"
     render = command("render", "make a video of a run: camera view and floor plan", usage, one, "run folder OUT/NAME")
     output(render, "video.mp4", "the video")
-    render.add_argument("--recording", type=Path, metavar="DIR", help="where the recording is, if it has moved")
+    render.add_argument("--recording", type=Path, metavar="PATH", help="where the recording is, if it has moved")
 
     usage = "OUT/NAME -o FILE [--format csv|mot|pedpy] [--moving-only] [--overwrite]"
     export = command("export", "write a run's tracks for other tools", usage, one, "run folder OUT/NAME")
     output(export, "FILE", "the table")
     export.add_argument("--format", choices=["csv", "mot", "pedpy"], default="csv", help="mot is MOTChallenge's")
     export.add_argument("--moving-only", action="store_true", help="leave out static tracks, such as mannequins")
-    export.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
 
     usage = "[RECORDING] [--site FILE] [--json] [key=value ...]"
     bench = command("bench", "time each stage, beside HOG and beside decoding alone", usage, range(2))
-    bench.add_argument("--site", type=Path, metavar="FILE", help="camera pose and area (default: the recording's)")
     bench.add_argument("--json", action="store_true", help="print the figures as JSON")
 
     simulate = command("simulate", "film a simulated shop, with truth", "-o DIR [key=value ...]", none)
@@ -86,8 +89,6 @@ def parse(argv: Sequence[str]) -> Namespace:
     train.add_argument(
         "--truth", type=Path, action="append", metavar="FILE", help="once a recording; else it labels them itself"
     )
-    train.add_argument("--site", type=Path, metavar="FILE", help="camera pose and area (default: RECORDING/site.yaml)")
-    train.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
 
     command("settings", "print every setting and its value", "[key=value ...]", none)
 
@@ -101,6 +102,8 @@ def _sort_words(arguments: Namespace, words: list[str]) -> Namespace:
     for word in words:
         if word.startswith("-"):
             arguments.parser.error(f"unknown option {word}")
+        elif word.startswith("=") and not os.path.lexists(word):
+            arguments.parser.error("write a setting as key=value, with no spaces")
         elif _SETTING.match(word) and not os.path.lexists(word):
             arguments.overrides.append(word)
         else:

@@ -1,6 +1,7 @@
 """One function a command. What only one of them needs is imported there, as it is slow to load."""
 
 import json
+import shutil
 import sys
 from argparse import Namespace
 from dataclasses import asdict
@@ -13,11 +14,12 @@ from tqdm import tqdm
 
 from rgbdgpu import pipeline
 from rgbdgpu.batch.inputs import paired
-from rgbdgpu.cli.tracking import announced_backend, describe_pose, progress_bar, track_all, track_one
+from rgbdgpu.cli.outputs import check_output
+from rgbdgpu.cli.tracking import announced_backend, progress_bar, track_all, track_one
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import Settings, load_settings, path_override
 from rgbdgpu.errors import UserError
-from rgbdgpu.files import refuse_to_replace, replacing
+from rgbdgpu.files import replacing
 from rgbdgpu.geometry.floor import draw_floor
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.run import Run
@@ -36,15 +38,13 @@ def calibrate(arguments: Namespace) -> None:
     chosen = load_settings(*arguments.overrides)
     recording = open_recording(arguments.paths[0], chosen.source)
     site, picture = arguments.output, arguments.picture
-    if site.name != "site.yaml":
-        refuse_inside_recording(site)
+    if site.name.lower() not in ("site.yaml", "site.yml"):  # The one file that belongs in a recording's folder.
+        check_output(site, True, (".yaml", ".yml"))
     if picture:
-        refuse_inside_recording(picture)
-        if picture.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-            raise UserError(f"{picture}: end the picture's name with .png or .jpg")
+        check_output(picture, arguments.overwrite, (".png", ".jpg", ".jpeg"))
     fit = pipeline.calibrate(recording, chosen)
     save_pose(site, fit.pose)
-    print(f"camera   {describe_pose(fit.pose)}")
+    print(f"camera   {fit.pose}")
     print(f"floor    {fit.share:.0%} of the points, residual {100 * fit.residual_m:.1f} cm")
     print(f"site     {site}")
     if picture:
@@ -58,18 +58,19 @@ def calibrate(arguments: Namespace) -> None:
 def evaluate(arguments: Namespace) -> None:
     from rgbdgpu.results import evaluation
 
-    result = evaluation.evaluate(Run(arguments.paths[0]), arguments.truth)
     if curve := arguments.curve:
-        refuse_inside_recording(curve)
         if curve.resolve() == arguments.truth.resolve():
             raise UserError(f"{curve} is the truth file; give the curve another name")
+        check_output(curve, arguments.overwrite)
+    result = evaluation.evaluate(Run(arguments.paths[0]), arguments.truth)
+    if curve:
         result.save_curve(curve)
     print(json.dumps(result.as_dict(), indent=1) if arguments.json else result.summary())
 
 
 def render(arguments: Namespace) -> None:
     chosen, run = load_settings(*arguments.overrides), Run(arguments.paths[0])
-    refuse_inside_recording(arguments.output)
+    check_output(arguments.output, arguments.overwrite)
     if not (arguments.recording or Path(run.info.input).exists()):
         raise UserError(f"{run.info.input}: the run's recording is no longer there; give its place with --recording")
     source = SourceSettings.parse(run.info.config["source"], run.path)
@@ -84,11 +85,8 @@ def export(arguments: Namespace) -> None:
     from rgbdgpu.results import export as exporting
 
     run, path = Run(arguments.paths[0]), arguments.output
-    refuse_inside_recording(path)
-    if path.resolve().parent == run.path.resolve() and path.suffix in (".json", ".parquet"):
-        raise UserError(f"{path} would replace a part of the run; choose another name")
-    for file in (path, exporting.gaps_file(path)):
-        refuse_to_replace(file, arguments.overwrite)
+    for file in (path, exporting.gaps_file(path.absolute())):
+        check_output(file, arguments.overwrite, (".csv", ".txt"))
     gaps = exporting.export(run, path, arguments.format, arguments.moving_only)
     print(f"tracks: {path}" + (f"\ntime that was not observed, and so has no rows: {gaps}" if gaps else ""))
 
@@ -116,9 +114,16 @@ def demo(arguments: Namespace) -> None:
 
     chosen, folder = load_settings(*arguments.overrides), arguments.output
     backend, shop, recipe = announced_backend(chosen), folder / "shop", folder / "shop.json"
-    if not (shop.exists() and recipe.exists() and recipe.read_text("utf-8") == chosen.simulate.model_dump_json()):
-        _simulate(shop, chosen, backend)
+    ours = recipe.exists() and recipe.read_text("utf-8") == chosen.simulate.model_dump_json()
+    if not (ours and (shop / "camera.yaml").exists()):
+        if ours:
+            shutil.rmtree(shop, ignore_errors=True)  # An earlier demo was stopped while it was filming.
+        elif recipe.exists() or shop.exists():
+            raise UserError(f"{folder} holds another shop; choose another -o, or remove it")
+        refuse_inside_recording(folder)
+        folder.mkdir(parents=True, exist_ok=True)
         recipe.write_text(chosen.simulate.model_dump_json(), "utf-8")
+        _simulate(shop, chosen, backend)
     recording = open_recording(shop)
     run = track_one(pipeline.Pipeline(recording, chosen, backend=backend), folder / "runs" / "shop", overwrite=True)
     print(

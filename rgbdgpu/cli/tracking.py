@@ -12,7 +12,6 @@ from rgbdgpu.batch.summary import has_summary, save_summary, summary_row
 from rgbdgpu.batch.task import Outcome, Task, scores
 from rgbdgpu.compute import Backend, open_backend
 from rgbdgpu.config import Settings, load_settings
-from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.run import Run
@@ -26,10 +25,6 @@ def announced_backend(settings: Settings) -> Backend:
     backend = open_backend(settings.backend, settings.threads)
     print(f"backend: {backend.description}", flush=True)
     return backend
-
-
-def describe_pose(pose: Pose) -> str:
-    return f"height {pose.height_m:.2f} m, down {pose.down_deg:.1f}°, roll {pose.roll_deg:.1f}°"
 
 
 def track_all(
@@ -85,22 +80,20 @@ def track_one(pipeline: Pipeline, folder: Path, overwrite: bool) -> Run:
 
 def summary(run: Run, pace: str) -> str:
     info = run.info
-    found = (
-        "from the site"
-        if info.floor_residual_m is None
-        else f"floor found, residual {100 * info.floor_residual_m:.1f} cm"
-    )
-    lines = [("camera", f"{describe_pose(info.site.camera)} ({found})")] if info.site.camera else []
+    residual_m = info.floor_residual_m
+    found = "from the site" if residual_m is None else f"floor found, residual {100 * residual_m:.1f} cm"
+    lines = [("site", info.site_file), ("camera", f"{info.pose} ({found})"), ("WARNING", info.pose_doubt)]
     if info.moves:
         lines.append(
             ("knocked", f"at {info.moves[0].time_s:.1f} s; the camera was followed, and run.json has its moves")
         )
-    lines.append(("tracks", f"{info.moving_tracks} moving, {info.static_tracks} static"))
+    brief = "; a track needs about a second" * (info.duration_s < 1)
+    lines.append(("tracks", f"{info.moving_tracks} moving, {info.static_tracks} static{brief}"))
     for label, in_color in (("unseen", False), ("no colour", True)):
         if gaps := [gap for gap in info.gaps if (gap.stream == "color") == in_color]:
             worst = max(gaps, key=lambda gap: gap.duration_s)
             total_s = sum(gap.duration_s for gap in gaps)
             lines.append((label, f"{total_s:.1f} s, listed in run.json; most from frame {worst.frame}: {worst.reason}"))
     lines.append(("run", str(run.path)))
-    head = f"{run.path.name}: {info.frames_read} frames ({info.duration_s:.1f} s), {pace}"
-    return "\n".join([head, *(f"  {label:10}{text}" for label, text in lines)])
+    head = f"{run.path.name}: {info.frames_read} frame{'s' * (info.frames_read != 1)} ({info.duration_s:.1f} s), {pace}"
+    return "\n".join([head, *(f"  {label:10}{text}" for label, text in lines if text)])

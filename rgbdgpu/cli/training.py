@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from rgbdgpu.cli.outputs import check_output
 from rgbdgpu.cli.tracking import announced_backend, progress_bar
 from rgbdgpu.config import Settings
 from rgbdgpu.detect.model import Model, load_model
 from rgbdgpu.errors import UserError
-from rgbdgpu.files import refuse_to_replace, replacing
+from rgbdgpu.files import replacing
 from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.truth import read_truth
-from rgbdgpu.sources import refuse_inside_recording
 from rgbdgpu.train.marks import marks_from_tracks, marks_from_truth, spread
 from rgbdgpu.train.recorded import judge, recorded_samples
 from rgbdgpu.train.samples import Samples
@@ -23,8 +23,7 @@ from rgbdgpu.train.training import train
 def train_model(arguments: Namespace, settings: Settings) -> None:
     path, recordings = arguments.output, arguments.paths
     truths = arguments.truth or [None] * len(recordings)
-    refuse_inside_recording(path)
-    refuse_to_replace(path, arguments.overwrite)
+    check_output(path, arguments.overwrite)
     if len(truths) != len(recordings):
         raise UserError("give --truth once for each recording, in their order, or not at all")
     backend = announced_backend(settings)

@@ -1,6 +1,5 @@
 """A trained linear SVM: plain weights in JSON, with the feature settings that give them meaning."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,7 +8,7 @@ from pydantic import Field, model_validator
 
 from rgbdgpu.detect.settings import DetectorSettings, FeatureSettings
 from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_small, replacing
+from rgbdgpu.files import read_versioned, replacing
 from rgbdgpu.resources import MODEL_DIR
 from rgbdgpu.schema import Schema
 
@@ -40,13 +39,7 @@ class Model(Schema):
 
 
 def read_model(path: Path) -> Model:
-    try:
-        document = json.loads(read_small(path, MAX_MODEL_BYTES))
-        newer = document["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path}: not a model; 'rgbdgpu train' writes one") from None
-    if newer:
-        raise UserError(f"{path}: format {document['format_version']} comes from a newer rgbdgpu; upgrade to read it")
+    document = read_versioned(path, MAX_MODEL_BYTES, FORMAT_VERSION, "not a model; 'rgbdgpu train' writes one")
     return Model.parse(document, path)
 
 

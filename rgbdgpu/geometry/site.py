@@ -1,11 +1,12 @@
 """Facts about a place, as `site.yaml` states them."""
 
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, field_validator
 
 from rgbdgpu.files import read_yaml, write_yaml
 from rgbdgpu.geometry.pose import Pose
@@ -45,6 +46,13 @@ class Site(Schema):
     zones: dict[str | int, Polygon] = Field(default_factory=dict)
     lines: dict[str | int, tuple[Point, Point]] = Field(default_factory=dict)
 
+    @field_validator("exclusions", "entrances", mode="before")
+    @classmethod
+    def _one_polygon_is_a_list_of_one(cls, polygons: Any) -> Any:
+        with suppress(TypeError, LookupError):
+            return [polygons] if isinstance(polygons[0][0], int | float) else polygons
+        return polygons or ()
+
     def covers(self, xy_m: np.ndarray) -> np.ndarray:
         """Which of the places (n, 2) lie in the area and in no exclusion."""
         covered = inside(self.area, xy_m) if self.area else np.ones(len(xy_m), bool)
@@ -67,5 +75,5 @@ def save_pose(path: Path, pose: Pose) -> None:
     document = (read_yaml(path) or {}) if path.exists() else {}
     Site.parse(document, f"{path} exists and is not a site file, so it is left alone")
     key = next((key for key in document if key.strip().lower() == "camera"), "camera")
-    document[key] = pose.model_dump()
+    document[key] = {name: round(value, 3) for name, value in pose}
     write_yaml(path, document)

@@ -11,7 +11,6 @@ from rgbdgpu.compute import Backend, open_backend
 from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.detect import Detections
 from rgbdgpu.detect.model import load_model
-from rgbdgpu.geometry.floor import FloorFit
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.sight import Sight
 from rgbdgpu.geometry.site import Site, read_site
@@ -19,7 +18,7 @@ from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.pipeline.cache import cached
 from rgbdgpu.pipeline.checkpoint import Checkpoint, read_checkpoint
 from rgbdgpu.pipeline.observer import Observer, Pause
-from rgbdgpu.pipeline.survey import calibrate, check_pose
+from rgbdgpu.pipeline.survey import Survey, survey
 from rgbdgpu.results import store
 from rgbdgpu.results.run import Move, Run, RunInfo
 from rgbdgpu.results.tables import join_parts, write_part
@@ -50,15 +49,13 @@ class Pipeline:
         self.backend = backend or open_backend(self.settings.backend, self.settings.threads)
         self._model, self._cache = load_model(self.settings.detector), cache
         given = site or self.recording.site_file or Site()
-        self._stated, self._site_name = (given, "the site") if isinstance(given, Site) else (read_site(given), given)
+        self._stated = given if isinstance(given, Site) else read_site(given)
+        self._site_file = None if isinstance(given, Site) else Path(given)
 
-    @cached_property
+    @property
     def pose(self) -> Pose:
         """At the first frame."""
-        if self._stated.camera is None:
-            return self._floor.pose
-        check_pose(self.recording, self._stated.camera, self._site_name, self.settings)
-        return self._stated.camera
+        return self._survey.pose
 
     @property
     def site(self) -> Site:
@@ -93,7 +90,9 @@ class Pipeline:
             backend=self.backend.name,
             camera=recording.camera,
             site=self.site,
-            floor_residual_m=None if self._stated.camera else self._floor.residual_m,
+            site_file=self._site_file and str(self._site_file.absolute()),
+            floor_residual_m=self._survey.residual_m,
+            pose_doubt=self._survey.doubt,
             start_time=recording.start_time,
             frames=len(recording),
         )
@@ -148,8 +147,8 @@ class Pipeline:
                 yield event, tracker.memory
 
     @cached_property
-    def _floor(self) -> FloorFit:
-        return calibrate(self.recording, self.settings)
+    def _survey(self) -> Survey:
+        return survey(self.recording, self._stated.camera, self._site_file or "the site", self.settings)
 
     @cached_property
     def _identity(self) -> dict[str, Any]:

@@ -31,7 +31,9 @@ def export(run: Run, path: Path, kind: Format, moving_only: bool = False) -> Pat
     if unseen := [gap.model_dump(exclude={"reason"}) for gap in info.gaps if gap.stream != "color"]:
         with replacing(gaps_file(path)) as draft:
             pd.DataFrame(unseen).convert_dtypes().to_csv(draft, index=False)
-    return gaps_file(path) if unseen else None
+        return gaps_file(path)
+    gaps_file(path).unlink(missing_ok=True)  # An earlier export's would be read as this one's.
+    return None
 
 
 def gaps_file(path: Path) -> Path:

@@ -1,6 +1,5 @@
 """A run on disk: `run.json`, `tracks.parquet` and `detections.parquet` in one folder."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -11,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rgbdgpu.errors import UserError
+from rgbdgpu.files import read_versioned
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
@@ -25,6 +25,7 @@ FORMAT_VERSION = 1
 INFO_FILE = "run.json"
 TRACKS_FILE = "tracks.parquet"
 DETECTIONS_FILE = "detections.parquet"
+_MAX_INFO_BYTES = 2_000_000_000  # Millions of gaps.
 
 _PLACE = [(name, pa.float32()) for name in ("x_m", "y_m", "height_m")]
 TRACKS_SCHEMA = pa.schema(
@@ -56,6 +57,9 @@ class RunInfo(Schema):
     camera: Camera
     site: Site
     """As used: its `camera` is the pose that was given or found."""
+    site_file: str | None = None
+    pose_doubt: str | None = None
+    """Where the floor seems to be, if that is not where the site says."""
     floor_residual_m: float | None = None
     """Of the fit, where the floor was found."""
     start_time: datetime | None = None
@@ -118,11 +122,5 @@ def read_info(folder: Path) -> RunInfo:
         runs = sorted(file.parent for file in folder.glob(f"*/{INFO_FILE}"))
         remedy = f"did you mean {runs[0]}?" if runs else "give the folder OUT/NAME that 'rgbdgpu track' wrote"
         raise UserError(f"{folder}: not a run ({'no ' + INFO_FILE if folder.exists() else 'no such folder'}); {remedy}")
-    try:
-        document = json.loads(path.read_bytes())
-        newer = document["format_version"] > FORMAT_VERSION
-    except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path}: damaged; remove the run and track again") from None
-    if newer:
-        raise UserError(f"{path}: format {document['format_version']} comes from a newer rgbdgpu; upgrade to read it")
+    document = read_versioned(path, _MAX_INFO_BYTES, FORMAT_VERSION, "damaged; remove the run and track again")
     return RunInfo.parse(document, path)

@@ -35,6 +35,8 @@ def open_recording(path: str | Path, settings: SourceSettings | None = None) -> 
 
 def refuse_inside_recording(output: Path) -> None:
     """Nothing is ever written into a recording."""
+    if output.is_file() and _file_format(output):
+        raise UserError(f"{output} is a recording, and is never replaced; choose another name")
     for folder in (output.resolve(), *output.resolve().parents):
         if _folder_format(folder):
             raise UserError(f"{output} would be written into the recording {folder}; choose a place outside it")
@@ -42,19 +44,24 @@ def refuse_inside_recording(output: Path) -> None:
 
 def _format(path: Path, settings: SourceSettings) -> str:
     if path.is_file():
-        with path.open("rb") as file:
-            start = file.read(16)
-        found = next((name for magic, name in _BY_FIRST_BYTES.items() if start.startswith(magic)), None)
-        cause = "not in a known format" if start else "the file is empty"
+        found, cause = _file_format(path), "not in a known format" if path.stat().st_size else "the file is empty"
     elif path.is_dir():
         has_depth = (path / "depth").is_dir()
         found = _folder_format(path) or (_RGBD_FOLDER if has_depth and settings.camera else None)
         cause = f"{'camera.yaml' if has_depth else 'depth'} is missing"
+        if not found and _folder_format(parent := path.resolve().parent):
+            raise UserError(f"{path}: this is a part of the recording {parent}; give that folder")
     else:
         found, cause = None, "not a file or a folder" if path.exists() else "no such file or folder"
     if not found:
         raise UserError(f"{path}: {cause}; {_KNOWN}")
     return found
+
+
+def _file_format(path: Path) -> str | None:
+    with path.open("rb") as file:
+        start = file.read(16)
+    return next((name for magic, name in _BY_FIRST_BYTES.items() if start.startswith(magic)), None)
 
 
 def _folder_format(folder: Path) -> str | None:

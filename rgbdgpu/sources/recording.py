@@ -81,9 +81,11 @@ class Recording(ABC):
 
     @property
     def site_file(self) -> Path | None:
-        path = self.path
-        places = [path / "site.yaml"] if path.is_dir() else [path.with_suffix(".site.yaml"), path.parent / "site.yaml"]
-        return next((place for place in places if place.exists()), None)
+        folder = self.path if self.path.is_dir() else self.path.parent
+        stems = ["site"] if self.path.is_dir() else [f"{self.path.stem.lower()}.site", "site"]
+        present = {file.name.lower(): file for file in sorted(folder.glob("*[sS][iI][tT][eE].[yY]*"))}
+        names = (stem + ending for stem in stems for ending in (".yaml", ".yml"))
+        return next((present[name] for name in names if name in present), None)
 
     @property
     def gaps(self) -> list[Gap]:

@@ -2,6 +2,7 @@
 beyond the SVM's margin and would not change it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,7 @@ from rgbdgpu.detect.view import make_view
 from rgbdgpu.errors import UserError
 from rgbdgpu.parallel import ordered_map
 from rgbdgpu.simulate import training_shot
+from rgbdgpu.sources.frame import no_color
 from rgbdgpu.train.labels import OTHER, PERSON, Mark, label
 from rgbdgpu.train.samples import Describer, Samples
 from rgbdgpu.train.settings import TrainSettings
@@ -24,6 +26,7 @@ _GROWTH = 4
 _SHOTS_A_JOB = 12
 _ENOUGH_HEAD = 0.4
 _DOUBT_M = 0.35
+_COLORLESS_EVERY = 7  # so that a model that uses colour also knows frames without
 
 
 def train(
@@ -65,7 +68,8 @@ def _mine(
     for index in shots:
         shot = training_shot(seed, index, backend)
         view = make_view(shot.camera, shot.pose, detector, lane)
-        places_m, features = Describer(lane, view, detector).describe(shot.frame)
+        frame = shot.frame if index % _COLORLESS_EVERY else replace(shot.frame, load_color=no_color)
+        places_m, features = Describer(lane, view, detector).describe(frame)
         marks = [Mark(p.x_m, p.y_m, p.crown_m, p.head_visible >= _ENOUGH_HEAD) for p in shot.people]
         labels, rows = label(places_m, marks, _DOUBT_M), sparse.csr_array(features)
         kept = (labels == PERSON) | ((labels == OTHER) & (rows @ weights + bias > _HARD_SCORE))

@@ -3,9 +3,11 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import patch
 
 import av
 import cv2
+import hydra
 import pandas as pd
 import pytest
 
@@ -41,6 +43,13 @@ def test_the_python_loop_gives_the_rows_of_the_run(shop, tmp_path):
     pd.testing.assert_frame_equal(pd.DataFrame(rows, columns=saved.columns), saved, check_dtype=False, atol=1e-5)
 
 
+def test_settings_load_inside_another_hydra_app(tmp_path):
+    (tmp_path / "own.yaml").write_text("shop: north\n")
+    with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
+        assert rgbdgpu.load_settings("tracker=paper").tracker.gate_m == 0.6
+        assert hydra.compose("own").shop == "north"
+
+
 def test_an_earlier_run_is_skipped_or_kept_unless_overwritten(cli, shop_copy, tmp_path):
     command, table = ("track", shop_copy, "-o", tmp_path / "out"), tmp_path / "out/shop/tracks.parquet"
     cli(*command)
@@ -74,6 +83,8 @@ def test_calibrate_makes_the_site_that_track_then_uses(cli, shop_copy, tmp_path)
 
 
 def test_demo_ends_with_a_video_and_can_run_again(cli, tmp_path):
+    with patch("rgbdgpu.simulate.recording.write_yaml", side_effect=KeyboardInterrupt):
+        assert cli("demo", "-o", tmp_path, "simulate.duration_s=2", "simulate.fps=5").code == 130
     for _ in range(2):
         outcome = cli("demo", "-o", tmp_path, "simulate.duration_s=2", "simulate.fps=5")
         assert (outcome.code, "MOTA" in outcome.out) == (0, True)
@@ -116,6 +127,9 @@ def test_bench_times_every_stage(cli, shop, monkeypatch):
         (["track", "-o", "{tmp}/out"], "RECORDING is missing"),
         (["calibrate", "{shop}", "-o", "{shop}/camera.yaml"], "into the recording"),
         (["evaluate", "{tmp}", "--truth", "{shop}/truth.csv"], "not a run"),
+        (["track", "{shop}/depth", "-o", "{tmp}/out"], "give that folder"),
+        (["track", "{shop}", "-o", "{tmp}/out", "tracker.min_score", "=", "1"], "with no spaces"),
+        (["calibrate", "{shop}", "-o", "{tmp}/a.png", "--picture", "{tmp}/a.png"], "end the name with .yaml"),
         (["simulate", "-o", "{shop}"], "not an empty folder"),
         (["train", "-o", "{shop}/../shop"], "into the recording"),
     ],
@@ -126,6 +140,41 @@ def test_a_mistake_gets_a_short_message_and_leaves_nothing(cli, shop, tmp_path, 
     assert cause in outcome.err
     assert len(outcome.err.splitlines()) <= 3
     assert not list(tmp_path.glob("*/*"))
+
+
+def test_no_output_replaces_a_file_unasked_or_a_recording_at_all(cli, shop, tmp_path):
+    run, mkv = tmp_path / "out/shop", tmp_path / "shop.mkv"
+    cli("track", shop, "-o", run.parent)
+    cli("simulate", "-o", mkv, "simulate.duration_s=0.1", "simulate.people=0")
+    for name, command in {
+        "mine.csv": ("export", run, "-o"),
+        "mine.png": ("evaluate", run, "--truth", shop / "truth.csv", "--curve"),
+        "mine.jpg": ("calibrate", shop, "-o", tmp_path / "site.yaml", "--picture"),
+        "mine.mp4": ("render", run, "-o"),
+        "mine.json": ("train", "-o"),
+    }.items():
+        (tmp_path / name).write_text("mine")
+        assert "--overwrite" in cli(*command, tmp_path / name).err
+        assert (tmp_path / name).read_text() == "mine"
+        assert "is a recording" in cli(*command, mkv, "--overwrite").err
+    assert len(rgbdgpu.open_recording(mkv)) == 2
+
+
+def test_the_site_file_is_named_and_a_doubtful_pose_is_pointed_out(cli, shop_copy, tmp_path):
+    one_polygon = "exclusions: [[-9, 4], [9, 4], [9, 9], [-9, 9]]"
+    (shop_copy / "Site.yml").write_text(f"camera: {{height_m: 2.6, down_deg: 22}}\n{one_polygon}")
+    outcome = cli("track", shop_copy, "-o", tmp_path / "out")
+    assert "Site.yml" in outcome.out
+    assert "the depth suggests height 2." in outcome.out
+    assert rgbdgpu.Run(tmp_path / "out/shop").detections().y_m.max() < 4
+    assert (
+        "suggests" not in cli("track", shop_copy, "-o", tmp_path / "right", "--site", shop_copy / "true-site.yaml").out
+    )
+
+
+@pytest.mark.parametrize("name", ["azure-kinect.mkv", "realsense.bag"])
+def test_a_near_wall_is_no_floor(cli, shared, tmp_path, name):
+    assert "cannot find the floor" in cli("calibrate", shared / "data/formats" / name, "-o", tmp_path / "site.yaml").err
 
 
 def test_a_pose_that_the_depth_contradicts_is_refused(cli, shop, tmp_path):

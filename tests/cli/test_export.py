@@ -19,7 +19,7 @@ def test_csv_holds_the_tracks_and_the_wall_clock(cli, run, tmp_path):
     pd.testing.assert_frame_equal(table.drop(columns="time"), run.tracks(), check_dtype=False, atol=6e-4)
     assert table[table.frame == 9].time.iloc[0] == "2026-03-01T09:00:01.500+01:00"
     assert "--overwrite" in cli("export", run.path, "-o", tmp_path / "tracks.csv").err
-    assert "part of the run" in cli("export", run.path, "-o", run.path / "run.json", "--overwrite").err
+    assert "end the name with .csv" in cli("export", run.path, "-o", run.path / "run.json", "--overwrite").err
 
 
 def test_pedpy_loads_its_format(cli, run, tmp_path):
@@ -45,9 +45,11 @@ def test_motchallenge_counts_from_one_and_its_boxes_hold_the_heads(cli, run, tmp
     assert 1.5 < np.median(height / width) < 4
 
 
-def test_unobserved_time_is_exported_too(cli, shop_copy, tmp_path):
+def test_unobserved_time_is_exported_too(cli, run, shop_copy, tmp_path):
     for index in (10, 11, 12):
         (shop_copy / f"depth/{index:06}.png").write_bytes(b"")
     assert "0.5 s" in cli("track", shop_copy, "-o", tmp_path / "out").out
     assert "tracks.gaps.csv" in cli("export", tmp_path / "out/shop", "-o", tmp_path / "tracks.csv").out
     assert pd.read_csv(tmp_path / "tracks.gaps.csv")[["frame", "duration_s"]].to_numpy().tolist() == [[10, 0.5]]
+    cli("export", run.path, "-o", tmp_path / "tracks.csv", "--overwrite")
+    assert not (tmp_path / "tracks.gaps.csv").exists()

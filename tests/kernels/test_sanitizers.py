@@ -46,7 +46,7 @@ FAULTS = {
     "no barrier": ("races", "hohd", "counts[bin] = 0;\n    __syncthreads();", "counts[bin] = 0;", "data race"),
     "blocks that collide": ("races", "scan_cells", "if (blockIdx.x > 0) return;", "", "data race"),
     "an overrun": ("memory", "clear", "GRID_LOOP(i, words)", "GRID_LOOP(i, words + 1)", "heap-buffer-overflow"),
-    "shared memory left unset": ("memory", "hohd", "start_histogram(counts, bins);", "", "overflow|differs"),
+    "shared memory left unset": ("memory", "hohd", "start_histogram(counts, bins + 1);", "", "overflow|differs"),
 }
 
 

@@ -168,7 +168,7 @@ def test_truth_with_nobody_counts_only_false_alarms(evaluated):
 @pytest.mark.parametrize(
     ("truth", "tracks", "message"),
     [
-        ("3,1,0,0\n", [], r"truth.csv: lists frame 3, but shop has only frames 0 to 2"),
+        ("3,1,0,0\n", [], r"truth.csv: lists frame 3, but the recording has only frames 0 to 2"),
         ("0,1,0,0\n", [(0, 7, np.nan, 0)], "not a finite number"),
         ("0,1,0,0\n", [(0, 7, 0, 0), (0, 7, 1, 0)], "a track twice in one frame"),
     ],

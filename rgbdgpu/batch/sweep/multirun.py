@@ -83,4 +83,6 @@ def _hydra_config(overrides: Sequence[str]) -> DictConfig:
             if error.missing_cfg_file not in _EXTRA_PLUGINS:
                 raise
             plugin = "=".join(str(error.missing_cfg_file).rsplit("/", 1))
-            raise UserError(f"{plugin} needs a plugin that is not installed; install the extra 'sweep'") from None
+            raise UserError(
+                f"{plugin} needs a plugin that is not installed; install the extra 'sweep' (scripts/setup sweep)"
+            ) from None

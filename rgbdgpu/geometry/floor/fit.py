@@ -21,6 +21,7 @@ _LEAST_LEAD = 2.5
 _UPRIGHT_BONUS = 2.0  # less than the lead needed, so it settles close calls and never overturns the evidence
 _UPRIGHT_ROLL_DEG = 20.0
 _LEAST_DOWN_DEG = -20.0
+_STEEP_DEG, _LEAST_STEEP_HEIGHT_M = 60.0, 2.3  # heads must pass under it, outside its blind half metre
 _LEAST_WIDTH_M = 0.3  # a narrower strip leaves the tilt across it open
 _HAND_SLACK_M, _HAND_SLACK_DEG = 0.2, 4.0
 _MOST_SUNKEN_SHARE = 0.2
@@ -72,6 +73,8 @@ def find_floor(depths: Sequence[np.ndarray], lens: DepthLens, settings: FloorSet
             f"{settings.max_height_m:g} m; is unit_m = {lens.unit_m:g} in camera.yaml right?",
             floor,
         )
+    if _angles_deg(floor)[0] > _STEEP_DEG and floor.distance_m < _LEAST_STEEP_HEIGHT_M:
+        raise _refusal("the likeliest plane faces the camera, too near for anyone to walk between: it is a wall")
     if score < _LEAST_SCORE or _angles_deg(floor)[0] < _LEAST_DOWN_DEG:
         raise _refusal("no plane has things standing on it as a floor does", floor)
     if any(score + _upright_bonus(best) < other + _upright_bonus(rival) + _LEAST_LEAD for other, rival in rivals):
