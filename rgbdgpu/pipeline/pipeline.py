@@ -90,7 +90,7 @@ class Pipeline:
             backend=self.backend.name,
             camera=recording.camera,
             site=self.site,
-            site_file=self._site_file and str(self._site_file.absolute()),
+            site_file=str(self._site_file.absolute()) if self._site_file else None,
             floor_residual_m=self._survey.residual_m,
             pose_doubt=self._survey.doubt,
             start_time=recording.start_time,
