@@ -55,31 +55,34 @@ class RgbdFolder(ImageFiles):
 
     def __init__(self, path: Path, settings: SourceSettings) -> None:
         colors = next((name for name in _COLOR_FOLDERS if (path / name).is_dir()), "color")
-        self._depths, self._colors = _images(path / "depth"), _images(path / colors)
-        if not self._depths:
+        depth_names, color_names = _images(path / "depth"), _images(path / colors)
+        if not depth_names:
             raise UserError(f"{path / 'depth'}: holds no images; it needs one 16-bit PNG a frame")
-        if self._colors and self._colors.keys().isdisjoint(self._depths):
+        if color_names and color_names.keys().isdisjoint(depth_names):
             raise UserError(f"{path}: no file in {colors}/ is named like one in depth/; files pair by name")
         # A colour image without its depth image is a frame too, so that the later ones keep their times.
-        self._stems = sorted(self._depths | self._colors, key=by_number)
-        self._has_color = bool(self._colors)
+        stems = sorted(depth_names | color_names, key=by_number)
+        depth_files = [os.fsencode(depth_names.get(stem) or f"depth/{stem}.png") for stem in stems]
+        color_files = [os.fsencode(color_names.get(stem, "")) for stem in stems]
+        self._files = np.array([depth_files, color_files]).T  # A tenth of the memory that Python's strings take.
+        self._has_color = bool(color_names)
         super().__init__(path, settings)
 
     def __len__(self) -> int:
-        return len(self._stems)
+        return len(self._files)
 
     def _own_camera(self) -> Camera:
         return read_camera(self.path / "camera.yaml")
 
     def _names(self) -> Iterator[str]:
-        return (names[stem] for names in (self._depths, self._colors) for stem in self._stems if stem in names)
+        return (os.fsdecode(name) for name in self._files.flat if name)
 
     def _packets(self, position: Position) -> Iterator[Packet]:
         for index in range(position[0] if position else 0, len(self)):
-            stem, time_s = self._stems[index], index / self.camera.fps
-            yield Packet("depth", time_s, (index,), self._depths.get(stem) or f"depth/{stem}.png")
-            if stem in self._colors:
-                yield Packet("color", time_s, (index,), self._colors[stem])
+            (depth, color), time_s = map(os.fsdecode, self._files[index]), index / self.camera.fps
+            yield Packet("depth", time_s, (index,), depth)
+            if color:
+                yield Packet("color", time_s, (index,), color)
 
 
 def _images(folder: Path) -> dict[str, str]:

@@ -8,7 +8,7 @@ from time import perf_counter
 
 from rgbdgpu.compute import open_backend
 from rgbdgpu.errors import UserError
-from scripts.gpu_check import equality, sanitizer, speed, svm
+from scripts.gpu_check import equality, files, sanitizer, speed, svm
 from scripts.gpu_check.rig import Failed, Rig, Skipped
 
 PARTS: dict[str, Callable[[Rig], str]] = {
@@ -18,6 +18,7 @@ PARTS: dict[str, Callable[[Rig], str]] = {
     "features": equality.features,
     "throughput": speed.throughput,
     "latency": speed.latency,
+    "files": files.from_files,
     "kernels": speed.kernels,
     "memcheck": sanitizer.memcheck,
     "racecheck": sanitizer.racecheck,

@@ -30,6 +30,8 @@ PAGE = ROOT / "docs" / "performance.md"
 CLIP = REAL / "lab-queue"
 _FRAMES = 4000
 _TWENTY_POINTS = "tracker.max_gap_s=2,5,10,30", "tracker.min_score=-0.2,-0.1,0,0.1,0.2"
+# The command reports its own peak memory: what `wait4` gives starts from this process's peak.
+_MAIN = r"from rgbdgpu.cli import main; code = main(); print('\0', open('/proc/self/status').read()); exit(code)"
 
 
 class Cost(NamedTuple):
@@ -41,15 +43,11 @@ class Cost(NamedTuple):
 def command(cores: int, *words: object) -> Cost:
     """The whole command, from the start of Python to its end, held to that many cores."""
     allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
-    line = ["taskset", "-c", allowed, sys.executable, "-m", "rgbdgpu", *map(str, words), "backend=cpu"]
+    line = ["taskset", "-c", allowed, sys.executable, "-c", _MAIN, *map(str, words), "backend=cpu"]
     compileall.compile_dir(ROOT / "rgbdgpu", quiet=1)  # as an installed package is
     started_s = perf_counter()
-    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read() if process.stdout else ""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(line)} failed")
-    return Cost(perf_counter() - started_s, usage.ru_maxrss / 1024, output)
+    output, _, status = subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True).stdout.partition("\0")
+    return Cost(perf_counter() - started_s, int(status.partition("VmHWM:")[2].split()[0]) / 1024, output)
 
 
 def stages(work: Path) -> list[Row]:
