@@ -12,7 +12,7 @@ from rgbdgpu.cli import main
 from rgbdgpu.parallel import core_count
 from rgbdgpu.simulate import write_recording
 from scripts.gpu_check.rig import Failed, Rig, film
-from scripts.measure.footage import looped
+from scripts.measure.loop import looped
 
 
 def from_files(rig: Rig) -> str:

@@ -1,6 +1,5 @@
 """The recordings that are measured: other people's real clips, read where they lie, and simulated shops."""
 
-import shutil
 from pathlib import Path
 
 import cv2
@@ -13,6 +12,7 @@ from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.truth import read_truth
 from rgbdgpu.simulate import Simulation, write_recording
 from rgbdgpu.simulate.mkv import MkvWriter
+from scripts.measure.loop import looped
 from scripts.measure.page import ROOT
 
 REAL = ROOT.parent / "shared" / "data" / "rgbd"
@@ -29,19 +29,6 @@ def simulated(folder: Path, *overrides: str) -> Path:
     if not folder.exists():
         settings = load_settings(*(f"simulate.{override}" for override in overrides))
         write_recording(Simulation(settings.simulate, open_backend("auto")), folder)
-    return folder
-
-
-def looped(source: Path, folder: Path, frames: int) -> Path:
-    """An RGB-D folder of links to the source's images, over and over."""
-    if not folder.exists():
-        for stream in ("depth", "color"):
-            files = sorted((source / stream).iterdir())
-            (folder / stream).mkdir(parents=True)
-            for index in range(frames):
-                file = files[index % len(files)]
-                (folder / stream / f"{index:06}{file.suffix}").symlink_to(file.resolve())
-        shutil.copyfile(source / "camera.yaml", folder / "camera.yaml")
     return folder
 
 
