@@ -4,6 +4,11 @@ defaults:
   - tracker: default
   - calibrate: default
   - watch: default
+  - multiview: default
+  - scene: default
+  - live: default
+  - page: default
+  - analytics: default
   - batch: default
   - sweep: default
   - simulate: default

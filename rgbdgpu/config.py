@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import Field
 
+from rgbdgpu.analytics.settings import AnalyticsSettings
 from rgbdgpu.batch.settings import BatchSettings, SweepSettings
 from rgbdgpu.compute import BackendName
 from rgbdgpu.detect import DetectorSettings
@@ -21,8 +22,12 @@ from rgbdgpu.detect.classifier import ClassifierName
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.floor import FloorSettings
 from rgbdgpu.geometry.watch import WatchSettings
+from rgbdgpu.live.settings import LiveSettings
+from rgbdgpu.multiview.settings import MultiviewSettings
+from rgbdgpu.page.settings import PageSettings
 from rgbdgpu.resources import CONF_DIR
 from rgbdgpu.results.render.settings import RenderSettings
+from rgbdgpu.scene.settings import SceneSettings
 from rgbdgpu.schema import Schema
 from rgbdgpu.simulate import SimulateSettings
 from rgbdgpu.sources import SourceSettings
@@ -40,6 +45,11 @@ class Settings(Schema):
     watch: WatchSettings
     detector: DetectorSettings
     tracker: TrackerSettings
+    multiview: MultiviewSettings
+    scene: SceneSettings
+    live: LiveSettings
+    page: PageSettings
+    analytics: AnalyticsSettings
     batch: BatchSettings
     sweep: SweepSettings
     simulate: SimulateSettings

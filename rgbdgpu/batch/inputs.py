@@ -6,9 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rgbdgpu.errors import UserError
-from rgbdgpu.sources import Recording, SourceSettings, open_recording
+from rgbdgpu.sources import Source, SourceSettings, open_source
 
-_SIGNS_OF_RECORDINGS = {"*.mkv": "*.mkv", "*.bag": "*.bag", "*/depth": "*/", "*/metadata.yaml": "*/"}
+_SIGNS_OF_RECORDINGS = {
+    "*.mkv": "*.mkv",
+    "*.bag": "*.bag",
+    "*/depth": "*/",
+    "*/metadata.yaml": "*/",
+    "*/rig.yaml": "*/",
+}
 
 
 @dataclass(frozen=True)
@@ -28,9 +34,9 @@ class Input:
         own = self.path / "truth.csv" if self.path.is_dir() else self.path.with_suffix(".truth.csv")
         return self if self.truth or not own.is_file() else Input(self.path, own)
 
-    def open(self, settings: SourceSettings) -> Recording:
+    def open(self, settings: SourceSettings) -> Source:
         try:
-            return open_recording(self.path, settings)
+            return open_source(self.path, settings)
         except UserError as error:
             for sign, pattern in _SIGNS_OF_RECORDINGS.items():
                 if any(self.path.glob(sign)):

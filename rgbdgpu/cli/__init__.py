@@ -7,14 +7,16 @@ from importlib import import_module
 from rgbdgpu.cli.arguments import parse
 from rgbdgpu.errors import UserError
 
+_WITH_A_MODULE = ("live", "report", "scene", "site")
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
         # Imported only now, so that --help answers at once.
-        commands = import_module("rgbdgpu.cli.commands")
-
-        getattr(commands, arguments.command)(arguments)
+        name = arguments.command
+        module = import_module(f"rgbdgpu.cli.{name if name in _WITH_A_MODULE else 'commands'}")
+        getattr(module, name)(arguments)
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

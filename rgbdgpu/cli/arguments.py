@@ -16,7 +16,7 @@ _SETTINGS_HELP = "Settings follow as key=value, such as backend=cpu or tracker=p
 
 def parse(argv: Sequence[str]) -> Namespace:
     """The options, with `command`, its `paths` and its `overrides`."""
-    parser = ArgumentParser(prog="rgbdgpu", description="Track people in recordings from fixed RGB-D cameras.")
+    parser = ArgumentParser(prog="rgbdgpu", description="Track people with fixed cameras.")
     parser.add_argument("--version", action="version", version=f"rgbdgpu {version('rgbdgpu')}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
@@ -53,6 +53,24 @@ def parse(argv: Sequence[str]) -> Namespace:
         "--truth", type=Path, action="append", metavar="FILE", help="once a recording: score it, and rank a sweep"
     )
     track.add_argument("-m", "--multirun", action="store_true", help="sweep key=a,b,c into OUT/JOB/NAME")
+
+    usage = "-o OUT [--replay RECORDING] [--site FILE] [--model FILE] [--jsonl] [key=value ...]"
+    live = command("live", "track with a Kinect as it films, and show it on a local page", usage, none)
+    output(live, "OUT", "the runs go into this folder")
+    live.add_argument("--replay", type=Path, metavar="RECORDING", help="play this in real time, in place of a camera")
+    live.add_argument("--model", type=Path, metavar="FILE", help="a model from 'rgbdgpu train'")
+    live.add_argument("--jsonl", action="store_true", help="print each frame's people as a line of JSON")
+
+    usage = "RECORDING -o site.yaml [key=value ...]"
+    site = command(
+        "site", "check the floor, and draw the area, zones and lines on a local page", usage, one, "RECORDING"
+    )
+    output(site, "site.yaml", "the site file, new or to change")
+
+    usage = "OUT/NAME... -o report.html [--site FILE] [--tables DIR] [--overwrite] [key=value ...]"
+    report = command("report", "make one page of counts, dwell times and paths", usage, many, "run folder OUT/NAME")
+    output(report, "report.html", "the page")
+    report.add_argument("--tables", type=Path, metavar="DIR", help="also write its tables there, as CSV")
 
     usage = "RECORDING -o site.yaml [--picture FILE [--overwrite]] [key=value ...]"
     calibrate = command("calibrate", "find the floor and save the camera's pose", usage, one, "RECORDING")

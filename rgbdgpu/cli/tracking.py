@@ -62,7 +62,7 @@ def _track_alone(task: Task) -> None:
 
 def track_one(pipeline: Pipeline, folder: Path, overwrite: bool) -> Run:
     first: int | None = None
-    with progress_bar(folder.name, len(pipeline.recording)) as bar:
+    with progress_bar(folder.name, len(pipeline.source)) as bar:
         started_s = time.perf_counter()
 
         def advance(frame: int) -> None:
@@ -82,15 +82,16 @@ def summary(run: Run, pace: str) -> str:
     info = run.info
     residual_m = info.floor_residual_m
     found = "from the site" if residual_m is None else f"floor found, residual {100 * residual_m:.1f} cm"
-    lines = [("site", info.site_file), ("camera", f"{info.pose} ({found})"), ("WARNING", info.pose_doubt)]
+    cameras = ("rig", f"{len(info.views)} cameras") if info.views else ("camera", f"{info.pose} ({found})")
+    lines = [("site", info.site_file), ("mesh", info.site.mesh), cameras, ("WARNING", info.pose_doubt)]
     if info.moves:
         lines.append(
             ("knocked", f"at {info.moves[0].time_s:.1f} s; the camera was followed, and run.json has its moves")
         )
     brief = "; a track needs about a second" * (info.duration_s < 1)
     lines.append(("tracks", f"{info.moving_tracks} moving, {info.static_tracks} static{brief}"))
-    for label, in_color in (("unseen", False), ("no colour", True)):
-        if gaps := [gap for gap in info.gaps if (gap.stream == "color") == in_color]:
+    for label, streams in (("unseen", ("depth", "camera")), ("no colour", ("color",)), ("view lost", ("view",))):
+        if gaps := [gap for gap in info.gaps if gap.stream in streams]:
             worst = max(gaps, key=lambda gap: gap.duration_s)
             total_s = sum(gap.duration_s for gap in gaps)
             lines.append((label, f"{total_s:.1f} s, listed in run.json; most from frame {worst.frame}: {worst.reason}"))

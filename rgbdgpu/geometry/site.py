@@ -1,8 +1,10 @@
 """Facts about a place, as `site.yaml` states them."""
 
+import hashlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 import cv2
 import numpy as np
@@ -45,6 +47,9 @@ class Site(Schema):
     entrances: tuple[Polygon, ...] = ()
     zones: dict[str | int, Polygon] = Field(default_factory=dict)
     lines: dict[str | int, tuple[Point, Point]] = Field(default_factory=dict)
+    mesh: Path | None = None
+    """In a site file, relative to that file."""
+    time_zone: ZoneInfo | None = None
 
     @field_validator("exclusions", "entrances", mode="before")
     @classmethod
@@ -52,6 +57,14 @@ class Site(Schema):
         with suppress(TypeError, LookupError):
             return [polygons] if isinstance(polygons[0][0], int | float) else polygons
         return polygons or ()
+
+    def identity(self, *keys: str) -> dict[str, Any]:
+        """These facts, or all, as JSON. The mesh stands for its contents."""
+        facts = self.model_dump(mode="json", include=set(keys) or None)
+        if "mesh" not in facts or self.mesh is None or not self.mesh.is_file():
+            return facts
+        with self.mesh.open("rb") as file:
+            return facts | {"mesh": hashlib.file_digest(file, "sha256").hexdigest()}
 
     def covers(self, xy_m: np.ndarray) -> np.ndarray:
         """Which of the places (n, 2) lie in the area and in no exclusion."""
@@ -67,7 +80,8 @@ def inside(polygon: tuple[Point, ...], xy_m: np.ndarray) -> np.ndarray:
 
 
 def read_site(path: str | Path) -> Site:
-    return Site.parse(read_yaml(Path(path)) or {}, path)
+    site = Site.parse(read_yaml(Path(path)) or {}, path)
+    return site.replace(mesh=Path(path).absolute().parent / site.mesh) if site.mesh else site
 
 
 def save_pose(path: Path, pose: Pose) -> None:

@@ -1,22 +1,29 @@
-"""A recording's detections in the world frame, in stretches, after each of which the work can be taken up again."""
+"""A source's detections in the world frame, in stretches, after each of which the work can be taken up again."""
 
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, groupby, islice
+from itertools import chain, islice
+from typing import Any, Protocol
 
-from rgbdgpu.compute import Backend
 from rgbdgpu.config import Settings
-from rgbdgpu.detect import Detections, Detector
+from rgbdgpu.detect import Detections
 from rgbdgpu.detect.room import RoomMemory
-from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.geometry.watch import Mount, Watch, WatchState
+from rgbdgpu.geometry.watch import Mount, WatchState
+from rgbdgpu.multiview.memory import MultiviewMemory
 from rgbdgpu.results.run import Move
-from rgbdgpu.sources import Bookmark, Frame, Gap, Recording, merged
+from rgbdgpu.sources import Bookmark, Gap, Source, merged
+from rgbdgpu.track.identity import InSight
 
 _MOST_FRAMES_A_STRETCH = 2000
-_LOST = "the camera has moved too far to be located; move it back, or track what follows as a recording of its own"
+
+
+@dataclass(frozen=True)
+class CameraMemory:
+    mount: Mount
+    watch: WatchState
+    room: RoomMemory
 
 
 @dataclass(frozen=True)
@@ -27,8 +34,9 @@ class Pause:
     frames_read: int = 0
     gaps: tuple[Gap, ...] = ()
     moves: tuple[Move, ...] = ()
-    watch: WatchState | None = None
-    room: RoomMemory | None = None
+    cameras: tuple[CameraMemory, ...] = ()
+    """One for each depth camera."""
+    multiview: MultiviewMemory | None = None
     final: bool = False
 
     @property
@@ -41,69 +49,60 @@ Event = Detections | Move | Pause
 """A `Move` comes before the first detections that it holds for."""
 
 
-class Observer:
-    def __init__(
-        self, recording: Recording, site: Site, pose: Pose, settings: Settings, backend: Backend, start: Pause
-    ) -> None:
-        self._recording, self._site, self._settings, self._backend = recording, site, settings, backend
-        self._start, self._bookmark = start, start.bookmark
-        self._watch = Watch(recording.camera.depth, pose, settings.watch, start.watch)
-        self._mount = start.moves[-1].mount if start.moves else Mount(pose=pose)
-        self._detector = self._new_detector(start.room)
+class Observer(Protocol):
+    def observe(self, frames: Iterable[Any]) -> Iterator[Detections | Move | Gap]: ...
 
-    def __iter__(self) -> Iterator[Event]:
-        recording, pause = self._recording, self._start
-        frames = recording.frames(pause.bookmark, self._settings.threads)
-        for first in frames:
-            count, moves, unseen = 0, [], []
-            for event in self._observe(self._stretch(chain([first], frames))):
-                if isinstance(event, Gap):
-                    unseen.append(event)
-                    continue
-                count += isinstance(event, Detections)
-                moves += [event] if isinstance(event, Move) else []
-                yield event
-            pause = Pause(self._bookmark, pause.frames_read + count, pause.gaps, (*pause.moves, *moves))
-            gaps = sorted([*recording.take_gaps(pause.frame), *unseen], key=lambda gap: gap.frame)
-            pause = replace(pause, gaps=tuple(merged([*pause.gaps, *gaps])))
-            yield replace(pause, watch=self._watch.state, room=self._detector.room())
-        gaps = merged([*pause.gaps, *recording.take_gaps()])
-        yield replace(pause, gaps=tuple(gaps), watch=None, room=None, final=True)
+    def remembered(self, pause: Pause) -> Pause:
+        """Between calls of `observe`: the pause, with all that a new observer needs to carry on exactly."""
 
-    def _stretch(self, frames: Iterator[Frame]) -> Iterator[Frame]:
-        until_s = time.monotonic() + self._settings.checkpoint_s
-        for frame in islice(frames, _MOST_FRAMES_A_STRETCH):
-            self._bookmark = frame.bookmark
+
+class Station(Protocol):
+    """All that depends on the kind of source: one depth camera, several, or a rig of colour cameras."""
+
+    setting_groups: frozenset[str]
+    """Those that decide its detections."""
+
+    @property
+    def site(self) -> Site:
+        """As used, with what was found added to what was stated."""
+
+    def identity(self) -> object:
+        """What else decides its detections, as JSON, apart from the source."""
+
+    def facts(self) -> dict[str, Any]:
+        """Its fields of `run.json`."""
+
+    def observer(self, start: Pause) -> Observer: ...
+
+    def sight(self, moves: tuple[Move, ...]) -> InSight: ...
+
+
+def stretches(source: Source, station: Station, settings: Settings, pause: Pause) -> Iterator[Event]:
+    """The events after `pause`."""
+    observer, frames = station.observer(pause), source.frames(pause.bookmark, settings.threads)
+    bookmark = pause.bookmark
+
+    def stretch(first: Any) -> Iterator[Any]:
+        nonlocal bookmark
+        until_s = time.monotonic() + settings.checkpoint_s
+        for frame in islice(chain([first], frames), _MOST_FRAMES_A_STRETCH):
+            bookmark = frame.bookmark
             yield frame
             if time.monotonic() >= until_s:
                 return
 
-    def _observe(self, frames: Iterable[Frame]) -> Iterator[Detections | Move | Gap]:
-        for mount, steady in groupby(frames, lambda frame: self._watch.check(frame.depth, frame.time_s)):
-            if mount is None:
-                yield from map(self._unseen, steady)
+    for first in frames:
+        count, moves, unseen = 0, [], []
+        for event in observer.observe(stretch(first)):
+            if isinstance(event, Gap):
+                unseen.append(event)
                 continue
-            moved = mount != self._mount
-            if moved:
-                self._mount = mount
-                self._detector = self._new_detector(None)
-            for found in self._detector.detect(steady):
-                if moved:
-                    yield Move(frame=found.frame, time_s=found.time_s, mount=mount)
-                    moved = False
-                yield self._on_site(found)
-
-    def _on_site(self, found: Detections) -> Detections:
-        if (xy_m := self._mount.to_world(found.xy_m)) is not found.xy_m:
-            found = replace(found, xy_m=xy_m)
-        return found.where(self._site.covers(found.xy_m)) if self._site.area or self._site.exclusions else found
-
-    def _unseen(self, frame: Frame) -> Gap:
-        period_s = 1 / self._recording.camera.fps
-        return Gap(
-            frame=frame.index, time_s=frame.time_s, duration_s=period_s, stream="camera", kind="knocked", reason=_LOST
-        )
-
-    def _new_detector(self, room: RoomMemory | None) -> Detector:
-        camera, settings = self._recording.camera, self._settings
-        return Detector(camera, self._mount.pose, settings.detector, self._backend, settings.classifier, room)
+            count += isinstance(event, Detections)
+            moves += [event] if isinstance(event, Move) else []
+            yield event
+        pause = Pause(bookmark, pause.frames_read + count, pause.gaps, (*pause.moves, *moves))
+        gaps = sorted([*source.take_gaps(pause.frame), *unseen], key=lambda gap: gap.frame)
+        pause = replace(pause, gaps=tuple(merged([*pause.gaps, *gaps])))
+        yield observer.remembered(pause)
+    gaps = merged([*pause.gaps, *source.take_gaps()])
+    yield Pause(pause.bookmark, pause.frames_read, tuple(gaps), pause.moves, final=True)

@@ -3,29 +3,25 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from rgbdgpu.compute import Backend, open_backend
 from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.detect import Detections
-from rgbdgpu.detect.model import load_model
+from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.geometry.sight import Sight
 from rgbdgpu.geometry.site import Site, read_site
-from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.pipeline.cache import cached
 from rgbdgpu.pipeline.checkpoint import Checkpoint, read_checkpoint
-from rgbdgpu.pipeline.observer import Observer, Pause
-from rgbdgpu.pipeline.survey import Survey, survey
+from rgbdgpu.pipeline.observer import Pause, stretches
+from rgbdgpu.pipeline.stations import station_for
 from rgbdgpu.results import store
 from rgbdgpu.results.run import Move, Run, RunInfo
 from rgbdgpu.results.tables import join_parts, write_part
-from rgbdgpu.sources import Recording, open_recording, refuse_inside_recording
+from rgbdgpu.sources import Recording, Source, open_source, refuse_inside_recording
 from rgbdgpu.track import TrackedFrame, TrackerMemory, make_tracker
-
-_DETECTING = {"source", "classifier", "calibrate", "watch", "detector"}
 
 
 class Pipeline:
@@ -37,29 +33,38 @@ class Pipeline:
 
     def __init__(
         self,
-        recording: Recording | str | Path,
+        source: Source | str | Path,
         settings: Settings | None = None,
         site: Site | str | Path | None = None,
         backend: Backend | None = None,
         cache: Path | None = None,
     ) -> None:
         self.settings = settings or load_settings()
-        source = self.settings.source
-        self.recording = recording if isinstance(recording, Recording) else open_recording(recording, source)
-        self.backend = backend or open_backend(self.settings.backend, self.settings.threads)
-        self._model, self._cache = load_model(self.settings.detector), cache
-        given = site or self.recording.site_file or Site()
+        self.source = open_source(source, self.settings.source) if isinstance(source, str | Path) else source
+        self.backend, self._cache = backend or open_backend(self.settings.backend, self.settings.threads), cache
+        given = site or self.source.site_file or Site()
         self._stated = given if isinstance(given, Site) else read_site(given)
         self._site_file = None if isinstance(given, Site) else Path(given)
+        origin = self._site_file or "the site"
+        self._station = station_for(self.source, self._stated, origin, self.settings, self.backend)
+
+    @property
+    def recording(self) -> Recording:
+        """The source, for work that needs one depth camera."""
+        if not isinstance(self.source, Recording):
+            raise UserError(f"{self.source.path}: this takes the recording of one RGB-D camera, not a rig")
+        return self.source
 
     @property
     def pose(self) -> Pose:
-        """At the first frame."""
-        return self._survey.pose
+        """Of the one camera, at the first frame."""
+        if self.site.camera is None:
+            raise UserError(f"{self.source.path}: a rig has no single pose")
+        return self.site.camera
 
     @property
     def site(self) -> Site:
-        return self._stated.replace(camera=self.pose)
+        return self._station.site
 
     def __iter__(self) -> Iterator[TrackedFrame]:
         return (item for item in self._track(Checkpoint()) if isinstance(item, TrackedFrame))
@@ -83,18 +88,17 @@ class Pipeline:
         return earlier is not None and store.is_whole(folder, earlier)
 
     def _write(self, folder: Path, work: Path, overwrite: bool, progress: Callable[[int], object]) -> None:
-        recording, path = self.recording, work / store.CHECKPOINT_FILE
+        source, path = self.source, work / store.CHECKPOINT_FILE
         info = RunInfo(
             **self._identity,
+            **self._station.facts(),
             fingerprint=self._fingerprint,
             backend=self.backend.name,
-            camera=recording.camera,
             site=self.site,
             site_file=str(self._site_file.absolute()) if self._site_file else None,
-            floor_residual_m=self._survey.residual_m,
-            pose_doubt=self._survey.doubt,
-            start_time=recording.start_time,
-            frames=len(recording),
+            start_time=source.start_time,
+            fps=source.fps,
+            frames=len(source),
         )
         if overwrite or not (folder / store.INFO_FILE).exists():
             path.unlink(missing_ok=True)
@@ -114,7 +118,7 @@ class Pipeline:
         static = join_parts(work, parts, folder)
         outcome = {"frames": max(info.frames, pause.frame + 1), "frames_read": pause.frames_read}
         outcome |= {"moving_tracks": len(static) - sum(static.values()), "static_tracks": sum(static.values())}
-        duration_s = pause.bookmark.time_s + 1 / recording.camera.fps if pause.bookmark else 0
+        duration_s = pause.bookmark.time_s + 1 / source.fps if pause.bookmark else 0
         store.write_info(
             folder, info.replace(**outcome, duration_s=duration_s, gaps=pause.gaps, moves=pause.moves, finished=True)
         )
@@ -122,18 +126,9 @@ class Pipeline:
     def _track(self, start: Checkpoint) -> Iterator[TrackedFrame | tuple[Pause, TrackerMemory]]:
         if start.pause.final:
             return
-        settings, site = self.settings, self.site
-
-        def observe(pause: Pause) -> Observer:
-            return Observer(self.recording, site, self.pose, settings, self.backend, pause)
-
-        def sight_from(mount: Mount) -> Sight:
-            return Sight(
-                self.recording.camera.depth, mount.world_from_camera, site, settings.detector.points.max_depth_m
-            )
-
-        sight = sight_from(start.pause.moves[-1].mount if start.pause.moves else Mount(pose=self.pose))
-        tracker = make_tracker(settings.tracker, lambda xy_m, height_m: sight.holds(xy_m, height_m), start.tracker)
+        observe = partial(stretches, self.source, self._station, self.settings)
+        sight = self._station.sight(moves := start.pause.moves)
+        tracker = make_tracker(self.settings.tracker, lambda xy_m, height_m: sight(xy_m, height_m), start.tracker)
         events = (
             cached(self._cache / self._detection_key, observe, start.pause) if self._cache else observe(start.pause)
         )
@@ -141,29 +136,24 @@ class Pipeline:
             if isinstance(event, Detections):
                 yield from tracker.update(event)
             elif isinstance(event, Move):
-                sight = sight_from(event.mount)
+                sight = self._station.sight(moves := (*moves, event))
             else:
                 yield from tracker.finish() if event.final else ()
                 yield event, tracker.memory
 
     @cached_property
-    def _survey(self) -> Survey:
-        return survey(self.recording, self._stated.camera, self._site_file or "the site", self.settings)
-
-    @cached_property
     def _identity(self) -> dict[str, Any]:
-        config = self.settings.model_dump(mode="json", include={*_DETECTING, "tracker"})
-        return {"input": str(self.recording.path.resolve()), "config": config}
+        config = self.settings.model_dump(mode="json", include={*self._station.setting_groups, "tracker"})
+        return {"input": str(self.source.path.resolve()), "config": config}
 
     @cached_property
     def _detection_key(self) -> str:
-        config = self.settings.model_dump(mode="json", include=_DETECTING)
-        site = self._stated.model_dump(include={"camera", "area", "exclusions"})
-        return _digest(self.recording.fingerprint(), config, site, self._model.weights, self._model.bias)
+        config = self.settings.model_dump(mode="json", include=set(self._station.setting_groups))
+        return _digest(self.source.fingerprint(), config, self._station.identity())
 
     @cached_property
     def _fingerprint(self) -> str:
-        return _digest(self._detection_key, self.settings.tracker.model_dump(), self._stated.model_dump())
+        return _digest(self._detection_key, self.settings.tracker.model_dump(), self._stated.identity())
 
 
 def _digest(*facts: object) -> str:

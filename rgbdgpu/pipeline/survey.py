@@ -9,7 +9,7 @@ from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.floor import FloorFit, NoFloor, contradiction, find_floor
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.watch import unmoved
-from rgbdgpu.sources import Recording
+from rgbdgpu.sources import DepthSource
 
 _FRAMES_TO_CHECK = 5
 _DOUBT_DEG, _DOUBT_M = 5.0, 0.15
@@ -21,7 +21,7 @@ class Survey(NamedTuple):
     doubt: str | None = None
 
 
-def calibrate(recording: Recording, settings: Settings) -> FloorFit:
+def calibrate(recording: DepthSource, settings: Settings) -> FloorFit:
     depths = _first_view(recording, settings.calibrate.frames, settings)
     try:
         return find_floor(depths, recording.camera.depth, settings.calibrate)
@@ -29,14 +29,14 @@ def calibrate(recording: Recording, settings: Settings) -> FloorFit:
         raise UserError(f"{recording.path}: {error}") from None
 
 
-def survey(recording: Recording, stated: Pose | None, origin: object, settings: Settings) -> Survey:
+def survey(recording: DepthSource, stated: Pose | None, origin: object, settings: Settings) -> Survey:
     if stated:
         return Survey(stated, doubt=_check_pose(recording, stated, origin, settings))
     fit = calibrate(recording, settings)
     return Survey(fit.pose, residual_m=fit.residual_m)
 
 
-def _check_pose(recording: Recording, pose: Pose, origin: object, settings: Settings) -> str | None:
+def _check_pose(recording: DepthSource, pose: Pose, origin: object, settings: Settings) -> str | None:
     """Refuse a pose from a site, `origin`, that the depth rules out. If the floor seems to lie elsewhere, say where."""
     depths, lens = _first_view(recording, _FRAMES_TO_CHECK, settings), recording.camera.depth
     if reason := contradiction(depths, lens, pose):
@@ -53,5 +53,5 @@ def _check_pose(recording: Recording, pose: Pose, origin: object, settings: Sett
     return f"the depth suggests {found}; if that is right, positions are wrong until the site's camera is corrected"
 
 
-def _first_view(recording: Recording, count: int, settings: Settings) -> list[np.ndarray]:
+def _first_view(recording: DepthSource, count: int, settings: Settings) -> list[np.ndarray]:
     return unmoved([frame.depth for frame in recording.sample(count)], recording.camera.depth, settings.watch)

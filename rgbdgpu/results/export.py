@@ -23,7 +23,7 @@ def export(run: Run, path: Path, kind: Format, moving_only: bool = False) -> Pat
     parts = (part[~part["static"]] if moving_only else part for part in run.parts(TRACKS_FILE))
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         if kind == "pedpy":
-            file.write(f"# framerate: {info.camera.fps}\n# id frame x/m y/m z/m\n")
+            file.write(f"# framerate: {info.fps}\n# id frame x/m y/m z/m\n")
         tables = _pedpy(parts, info) if kind == "pedpy" else ((_csv if kind == "csv" else _mot)(p, info) for p in parts)
         for number, table in enumerate(tables):
             options = {"sep": " " if kind == "pedpy" else ",", "header": kind == "csv" and number == 0}
@@ -51,7 +51,7 @@ def _pedpy(parts: Iterator[pd.DataFrame], info: RunInfo) -> Iterator[pd.DataFram
     """PedPy takes time from the frame number, so frames are counted by the clock: dropped ones leave a hole."""
     latest = pd.DataFrame()
     for part in parts:
-        ticks = part.assign(frame=(part["time_s"] * info.camera.fps).round().astype(int))
+        ticks = part.assign(frame=(part["time_s"] * info.fps).round().astype(int))
         rows = pd.concat([latest, ticks[["track_id", "frame", "x_m", "y_m", "height_m"]]])
         rows = rows.drop_duplicates(["track_id", "frame"])
         yield rows[len(latest) :]
@@ -60,7 +60,7 @@ def _pedpy(parts: Iterator[pd.DataFrame], info: RunInfo) -> Iterator[pd.DataFram
 
 def _mot(tracks: pd.DataFrame, info: RunInfo) -> pd.DataFrame:
     """Frames and pixels count from 1. A box holds an upright body, hidden parts too, as far as the image goes."""
-    lens, half = info.camera.color_lens, _BODY_HALF_WIDTH_M
+    lens, half = info.rgbd.color_lens, _BODY_HALF_WIDTH_M
     corners = np.array(list(product((-half, half), (-half, half), (0, 1))))
     x_m, y_m, height_m = tracks[["x_m", "y_m", "height_m"]].to_numpy(float).T[..., None]
     bodies_m = np.stack([x_m + corners[:, 0], y_m + corners[:, 1], height_m * corners[:, 2]], axis=-1)

@@ -14,6 +14,7 @@ from rgbdgpu.files import read_versioned
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.schema import Schema
 from rgbdgpu.sources.frame import Gap
@@ -44,6 +45,8 @@ class Move(Schema):
     frame: int
     time_s: float
     mount: Mount
+    view: int = 0
+    """Which camera of a rig."""
 
 
 class RunInfo(Schema):
@@ -54,7 +57,10 @@ class RunInfo(Schema):
     """Of all that decides the tables: the recording's files, the site, the settings and the model."""
     config: dict[str, Any]
     backend: str
-    camera: Camera
+    camera: Camera | None = None
+    """The one depth camera; a rig has `views` instead."""
+    views: tuple[Viewpoint, ...] = ()
+    fps: float
     site: Site
     """As used: its `camera` is the pose that was given or found."""
     site_file: str | None = None
@@ -73,6 +79,13 @@ class RunInfo(Schema):
     gaps: tuple[Gap, ...] = ()
     moves: tuple[Move, ...] = ()
     finished: bool = False
+
+    @property
+    def rgbd(self) -> Camera:
+        """For work that needs the one depth camera."""
+        if self.camera is None:
+            raise UserError(f"this takes a run of one RGB-D camera, and {self.input} is a rig")
+        return self.camera
 
     @property
     def pose(self) -> Pose:

@@ -7,6 +7,7 @@ from types import MappingProxyType
 from rgbdgpu.errors import UserError
 from rgbdgpu.sources.recording import Recording
 from rgbdgpu.sources.settings import SourceSettings
+from rgbdgpu.sources.source import Source
 
 _KNOWN = (
     "a recording is an Azure Kinect .mkv, a bag (.bag, .mcap, .db3 or a ROS 2 folder), a TUM RGB-D or Open3D folder, "
@@ -22,6 +23,11 @@ _BY_FIRST_BYTES = MappingProxyType(
 )
 _RGBD_FOLDER = "folder.RgbdFolder"
 OPEN3D_INTRINSICS = ("intrinsic.json", "camera_intrinsic.json")
+
+
+def open_source(path: str | Path, settings: SourceSettings | None = None) -> Source:
+    """A rig, or one camera's recording."""
+    return open_recording(path, settings)
 
 
 def open_recording(path: str | Path, settings: SourceSettings | None = None) -> Recording:

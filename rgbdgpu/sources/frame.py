@@ -7,8 +7,8 @@ import numpy as np
 
 from rgbdgpu.schema import Schema
 
-Stream = Literal["depth", "color", "camera"]
-GapKind = Literal["unreadable", "missing", "dropped", "clock", "ended", "knocked"]
+Stream = Literal["depth", "color", "camera", "view"]
+GapKind = Literal["unreadable", "missing", "dropped", "clock", "ended", "knocked", "outage"]
 Position = tuple[int, ...]
 """A place in a recording, which only its format understands. Later places compare greater, and () is the start."""
 
@@ -48,7 +48,7 @@ class Frame:
 
 
 class Gap(Schema):
-    """Time that was not observed (the stream "depth"), or was tracked without colour ("color")."""
+    """Time that was not observed, or was tracked without colour ("color") or without some of a rig ("view")."""
 
     frame: int
     """The frame at fault or, for a gap between frames, the next one."""
@@ -63,3 +63,7 @@ class Gap(Schema):
     """Of a merged span's last event."""
     end_s: float | None = None
     """Where a merged span's last event ends."""
+
+    @property
+    def unobserved(self) -> bool:
+        return self.stream in ("depth", "camera")

@@ -80,6 +80,10 @@ class Recording(ABC):
         return self.frames()
 
     @property
+    def fps(self) -> float:
+        return self.camera.fps
+
+    @property
     def site_file(self) -> Path | None:
         folder = self.path if self.path.is_dir() else self.path.parent
         stems = ["site"] if self.path.is_dir() else [f"{self.path.stem.lower()}.site", "site"]

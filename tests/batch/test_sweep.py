@@ -97,10 +97,8 @@ def test_mistakes_fail_before_any_work(cli, shop, tmp_path, words, message):
 def test_a_missing_plugin_is_told(start_track, shop, in_workers):
     in_workers("import sys; sys.modules['hydra_plugins'] = None")
     _, errors = start_track(shop, "-o", "out", "-m", *OPTUNA).communicate(timeout=PATIENCE_S)
-    assert (
-        errors
-        == "error: hydra/sweeper=optuna needs a plugin that is not installed; install the extra 'sweep' (scripts/setup sweep)\n"
-    )
+    remedy = "install the extra 'sweep' (scripts/setup sweep)"
+    assert errors == f"error: hydra/sweeper=optuna needs a plugin that is not installed; {remedy}\n"
 
 
 def test_optuna_seeks_the_best_and_asks_for_the_same_jobs_again(cli, shop, tmp_path):

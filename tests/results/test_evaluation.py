@@ -132,7 +132,15 @@ def evaluated(tmp_path):
     def evaluated(truth_rows, *tracks):
         camera = {"fps": 5, "depth": {"width": 64, "height": 48, "fx": 50, "fy": 50, "cx": 32, "cy": 24, "unit_m": 1}}
         info = RunInfo(
-            input="shop", fingerprint="", config={}, backend="cpu", camera=camera, site={}, frames=3, finished=True
+            fps=10,
+            input="shop",
+            fingerprint="",
+            config={},
+            backend="cpu",
+            camera=camera,
+            site={},
+            frames=3,
+            finished=True,
         )
         (tmp_path / "run.json").write_text(info.model_dump_json())
         tracks_of(*tracks).to_parquet(tmp_path / "tracks.parquet")

@@ -30,7 +30,15 @@ def make_run(tmp_path_factory):
         folder = tmp_path_factory.mktemp("run")
         site = {"camera": pose, **site}
         info = RunInfo(
-            input="shop", fingerprint="", config={}, backend="cpu", camera=camera, site=site, frames=50, finished=True
+            fps=10,
+            input="shop",
+            fingerprint="",
+            config={},
+            backend="cpu",
+            camera=camera,
+            site=site,
+            frames=50,
+            finished=True,
         )
         (folder / "run.json").write_text(info.model_dump_json())
         pd.DataFrame(rows, columns=TRACKS_SCHEMA.names).to_parquet(folder / "tracks.parquet", schema=TRACKS_SCHEMA)

@@ -34,7 +34,7 @@ class Painter:
     """Paints a run's frames in order. The first frame fixes the layout; the plan learns its furniture from all."""
 
     def __init__(self, run: Run, first: Frame, settings: RenderSettings) -> None:
-        camera, site, pose = run.info.camera, run.info.site, run.info.pose
+        camera, site, pose = run.info.rgbd, run.info.site, run.info.pose
         self._run, self._settings = run, settings
         self._check(first)
         height_px = settings.height_px // 2 * 2  # H.264 wants even sides.
@@ -68,7 +68,7 @@ class Painter:
 
     def _check(self, frame: Frame) -> None:
         info = self._run.info
-        lens = info.camera.depth
+        lens = info.rgbd.depth
         if frame.depth.shape != (lens.height, lens.width) or frame.index >= info.frames:
             raise UserError(
                 f"{self._run.path}: was tracked on {info.frames} frames of {lens.width}x{lens.height}, which does not "

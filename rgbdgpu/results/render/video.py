@@ -39,7 +39,7 @@ def render_video(
         raise UserError(f"{path}: there is no frame to draw; check that the images of {run.info.input} can be read")
     painter = Painter(run, first, settings)
     try:
-        with replacing(path) as draft, _encoder(draft, painter.size_px, run.info.camera.fps, settings.crf) as encode:
+        with replacing(path) as draft, _encoder(draft, painter.size_px, run.info.fps, settings.crf) as encode:
             for frame in chain([first], frames):
                 encode(painter.paint(frame), frame.time_s - first.time_s)
     except OSError as error:

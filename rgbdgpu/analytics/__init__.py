@@ -1,0 +1,1 @@
+"""What a shop wants to know, from runs."""

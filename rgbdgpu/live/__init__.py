@@ -1,0 +1,1 @@
+"""A camera's newest frames, all day."""

@@ -1,0 +1,1 @@
+"""People from several colour cameras: foreground, likelihood and a Markov chain."""

@@ -1,0 +1,15 @@
+"""Which station a source needs. A rig's code loads only for a rig."""
+
+from typing import cast
+
+from rgbdgpu.compute import Backend
+from rgbdgpu.config import Settings
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.pipeline.depth_camera import DepthCamera
+from rgbdgpu.pipeline.observer import Station
+from rgbdgpu.sources import DepthSource, Source
+
+
+def station_for(source: Source, site: Site, origin: object, settings: Settings, backend: Backend) -> Station:
+    """`origin` is where the site comes from."""
+    return DepthCamera(cast(DepthSource, source), site, origin, settings, backend)
