@@ -1,5 +1,8 @@
 scene: shop  # a random shop, or one of the hard cases in docs/simulation.md
 seed: 0
+rig: none  # one RGB-D camera; or several cameras, color or depth
+cameras: 2  # of a rig
+mesh: false  # write mesh.ply for one camera too; a rig always has it
 duration_s: 20
 fps: 15
 people: 5  # in the shop at a time

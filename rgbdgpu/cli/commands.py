@@ -23,7 +23,7 @@ from rgbdgpu.files import replacing
 from rgbdgpu.geometry.floor import draw_floor
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.run import Run
-from rgbdgpu.simulate import Simulation, beside, settings_for, write_recording
+from rgbdgpu.simulate import Simulation, beside, settings_for, simulation_for, write_recording, write_rig
 from rgbdgpu.sources import Recording, SourceSettings, open_recording, refuse_inside_recording
 
 
@@ -78,7 +78,7 @@ def render(arguments: Namespace) -> None:
     # A file's length is only an estimate until it has been read.
     if recording.camera != run.info.camera or not 0.9 * run.info.frames <= len(recording) <= run.info.frames:
         raise UserError(f"{recording.path} is not the recording of {run.path}: the camera or the length differs")
-    _render(run, recording, arguments.output, chosen)
+    render_run(run, recording, arguments.output, chosen)
 
 
 def export(arguments: Namespace) -> None:
@@ -100,7 +100,7 @@ def bench(arguments: Namespace) -> None:
 
 def simulate(arguments: Namespace) -> None:
     chosen = load_settings(*arguments.overrides)
-    _simulate(arguments.output, chosen, announced_backend(chosen))
+    simulate_into(arguments.output, chosen, announced_backend(chosen))
 
 
 def train(arguments: Namespace) -> None:
@@ -123,29 +123,32 @@ def demo(arguments: Namespace) -> None:
         refuse_inside_recording(folder)
         folder.mkdir(parents=True, exist_ok=True)
         recipe.write_text(chosen.simulate.model_dump_json(), "utf-8")
-        _simulate(shop, chosen, backend)
+        simulate_into(shop, chosen, backend)
     recording = open_recording(shop)
     run = track_one(pipeline.Pipeline(recording, chosen, backend=backend), folder / "runs" / "shop", overwrite=True)
     print(
         "against the simulation's truth:\n  "
         + evaluation.evaluate(run, shop / "truth.csv").summary().replace("\n", "\n  ")
     )
-    _render(run, recording, folder / "demo.mp4", chosen)
+    render_run(run, recording, folder / "demo.mp4", chosen)
 
 
 def settings(arguments: Namespace) -> None:
     YAML().dump(load_settings(*arguments.overrides).model_dump(mode="json"), sys.stdout)
 
 
-def _simulate(folder: Path, chosen: Settings, backend: Backend) -> None:
+def simulate_into(folder: Path, chosen: Settings, backend: Backend) -> None:
     refuse_inside_recording(folder.absolute().parent)
-    simulation = Simulation(settings_for(folder, chosen.simulate), backend)
+    simulation = simulation_for(settings_for(folder, chosen.simulate), backend)
     with progress_bar("simulate", len(simulation)) as bar:
-        write_recording(simulation, folder, bar.update)
+        if isinstance(simulation, Simulation):
+            write_recording(simulation, folder, bar.update, chosen.simulate.mesh)
+        else:
+            write_rig(simulation, folder, bar.update)
     print(f"simulated: {folder}, {len(simulation)} frames, with {beside(folder, 'truth.csv').name}", flush=True)
 
 
-def _render(run: Run, recording: Recording, path: Path, chosen: Settings) -> None:
+def render_run(run: Run, recording: Recording, path: Path, chosen: Settings) -> None:
     from rgbdgpu.results.render.video import render_video
 
     progress = partial(tqdm, desc="render", total=run.info.frames_read, unit=" frames", leave=False, disable=None)

@@ -3,6 +3,7 @@
 from rgbdgpu.simulate.actor import Actor
 from rgbdgpu.simulate.mkv import MkvWriter
 from rgbdgpu.simulate.recording import beside, settings_for, write_recording
+from rgbdgpu.simulate.rig import ColorRigSimulation, simulation_for, write_rig
 from rgbdgpu.simulate.scene import Scene
 from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.simulation import Simulation
@@ -12,6 +13,7 @@ from rgbdgpu.simulate.truth import Person
 
 __all__ = [
     "Actor",
+    "ColorRigSimulation",
     "MkvWriter",
     "Person",
     "Scene",
@@ -21,7 +23,9 @@ __all__ = [
     "Simulation",
     "beside",
     "settings_for",
+    "simulation_for",
     "training_shot",
     "training_shots",
     "write_recording",
+    "write_rig",
 ]

@@ -1,7 +1,7 @@
 """Where one can walk in a shop, where there is something to do, and how far it is to get there."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ from rgbdgpu.errors import UserError
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.fixture import Seat
 from rgbdgpu.simulate.shop import CELL_M, Shop
-from rgbdgpu.simulate.view import USEFUL_RANGE_M, View, raised
+from rgbdgpu.simulate.view import USEFUL_RANGE_M, raised
 
 BODY_RADIUS_M = 0.27
 UNREACHABLE_M = 1e3
@@ -31,10 +31,18 @@ class Spot(NamedTuple):
         return np.array(self[:2])
 
 
+class Watched(Protocol):
+    """The part of a shop where the action should be: a camera's `View`, or the floor that a rig covers."""
+
+    def sees(self, points_m: np.ndarray, margin_m: float, range_m: float) -> np.ndarray: ...
+
+    def sees_anyone_at(self, xy_m: np.ndarray, margin_m: float) -> np.ndarray: ...
+
+
 class Routes:
     """`doors` lie just out of view. `displays`, `seats` and `open_floor` lie in it, if any of the floor does."""
 
-    def __init__(self, dice: Dice, shop: Shop, view: View) -> None:
+    def __init__(self, dice: Dice, shop: Shop, view: Watched) -> None:
         self.shop = shop
         clearances_m = shop.clearances_m[::_COARSENESS, ::_COARSENESS]
         parts, count = scipy.ndimage.label(clearances_m > BODY_RADIUS_M + CELL_M)

@@ -11,6 +11,9 @@ from rgbdgpu.schema import Schema
 class SimulateSettings(Schema):
     scene: str
     seed: int = Field(ge=0)
+    rig: Literal["none", "color", "depth"]
+    cameras: int = Field(ge=2, le=8)
+    mesh: bool
     duration_s: float = Field(gt=0, le=4 * 3600)
     fps: float = Field(gt=0, le=120)
     people: int = Field(ge=0, le=40)

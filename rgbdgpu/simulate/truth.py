@@ -15,22 +15,31 @@ _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 
 
 @dataclass(frozen=True)
-class Person:
-    """Someone who is at least partly in the field of view, hidden or not."""
+class Placed:
+    """A row of the truth."""
 
     track_id: int
     x_m: float
     y_m: float
     head_z_m: float
-    """With `x_m` and `y_m`, the middle of the head."""
+    """Of the middle of the head."""
     crown_m: float
     """The top of the head, hair or hat."""
     posture: Posture
+    scored: bool
+    """Whether a tracker is expected to find them."""
+
+
+@dataclass(frozen=True)
+class Person(Placed):
+    """Someone who is at least partly in a depth camera's field of view, hidden or not.
+
+    Their place is that of their head. They are scored if they are no mannequin, in range, and half of the head shows.
+    """
+
     head_visible: float
     """The share of the head's outline that is in the image and not hidden; `body_visible` is that of the chest."""
     body_visible: float
-    scored: bool
-    """Whether a tracker is expected to find them: no mannequin, within range, and half of the head shows."""
     mannequin: bool
 
 
