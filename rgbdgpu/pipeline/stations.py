@@ -1,5 +1,6 @@
 """Which station a source needs. A rig's code loads only for a rig."""
 
+from importlib import import_module
 from typing import cast
 
 from rgbdgpu.compute import Backend
@@ -12,4 +13,6 @@ from rgbdgpu.sources import DepthSource, Source
 
 def station_for(source: Source, site: Site, origin: object, settings: Settings, backend: Backend) -> Station:
     """`origin` is where the site comes from."""
-    return DepthCamera(cast(DepthSource, source), site, origin, settings, backend)
+    if hasattr(source, "camera"):
+        return DepthCamera(cast(DepthSource, source), site, origin, settings, backend)
+    return import_module("rgbdgpu.pipeline.color_rig").ColorRigStation(source, site, settings, backend)

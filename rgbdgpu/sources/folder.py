@@ -28,26 +28,10 @@ class ImageFiles(Recording):
         return (index,)
 
     def _depth(self, content: str) -> np.ndarray:
-        return self._load(content, lambda data: decode_depth(data, self.camera.depth))
+        return load_image(self.path, content, lambda data: decode_depth(data, self.camera.depth))
 
     def _color(self, content: str, shrink: int) -> np.ndarray:
-        return self._load(content, lambda data: decode_color(data, self._color_lens, shrink))
-
-    def _load(self, name: str, decode: Callable[[bytes], np.ndarray]) -> np.ndarray:
-        try:
-            # Not blocking, and no more than its size: a pipe or a device among the images reads as empty.
-            descriptor = os.open(f"{self.path}/{name}", os.O_RDONLY | os.O_NONBLOCK)
-            try:
-                if (size := os.fstat(descriptor).st_size) > MAX_IMAGE_BYTES:
-                    raise Unreadable(f"is larger than the limit of {MAX_IMAGE_BYTES / 1e6:g} MB")
-                data = os.read(descriptor, size)
-            finally:
-                os.close(descriptor)
-            return decode(data)
-        except OSError as error:
-            raise Unreadable(f"{name}: {error.strerror}") from None
-        except Unreadable as fault:
-            raise Unreadable(f"{name} {fault}", fault.misfit) from None
+        return load_image(self.path, content, lambda data: decode_color(data, self._color_lens, shrink))
 
 
 class RgbdFolder(ImageFiles):
@@ -55,7 +39,7 @@ class RgbdFolder(ImageFiles):
 
     def __init__(self, path: Path, settings: SourceSettings) -> None:
         colors = next((name for name in _COLOR_FOLDERS if (path / name).is_dir()), "color")
-        depth_names, color_names = _images(path / "depth"), _images(path / colors)
+        depth_names, color_names = image_names(path / "depth"), image_names(path / colors)
         if not depth_names:
             raise UserError(f"{path / 'depth'}: holds no images; it needs one 16-bit PNG a frame")
         if color_names and color_names.keys().isdisjoint(depth_names):
@@ -85,7 +69,24 @@ class RgbdFolder(ImageFiles):
                 yield Packet("color", time_s, (index,), color)
 
 
-def _images(folder: Path) -> dict[str, str]:
+def load_image(folder: Path, name: str, decode: Callable[[bytes], np.ndarray]) -> np.ndarray:
+    try:
+        # Not blocking, and no more than its size: a pipe or a device among the images reads as empty.
+        descriptor = os.open(f"{folder}/{name}", os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            if (size := os.fstat(descriptor).st_size) > MAX_IMAGE_BYTES:
+                raise Unreadable(f"is larger than the limit of {MAX_IMAGE_BYTES / 1e6:g} MB")
+            data = os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
+        return decode(data)
+    except OSError as error:
+        raise Unreadable(f"{name}: {error.strerror}") from None
+    except Unreadable as fault:
+        raise Unreadable(f"{name} {fault}", fault.misfit) from None
+
+
+def image_names(folder: Path) -> dict[str, str]:
     """Files by their stems. Hidden files, such as those that macOS leaves on a stick, are no frames."""
     names: dict[str, str] = {}
     for file in folder.iterdir() if folder.is_dir() else ():

@@ -1,5 +1,8 @@
 """Which format a path holds. Each format's code loads only when it is needed."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import MappingProxyType
@@ -11,7 +14,7 @@ from rgbdgpu.sources.source import Source
 
 _KNOWN = (
     "a recording is an Azure Kinect .mkv, a bag (.bag, .mcap, .db3 or a ROS 2 folder), a TUM RGB-D or Open3D folder, "
-    "or a folder that holds depth/, camera.yaml and, optionally, color/"
+    "a folder that holds depth/, camera.yaml and, optionally, color/, or a folder with a rig.yaml"
 )
 _BY_FIRST_BYTES = MappingProxyType(
     {
@@ -22,21 +25,34 @@ _BY_FIRST_BYTES = MappingProxyType(
     }
 )
 _RGBD_FOLDER = "folder.RgbdFolder"
+_RIG_FILES = ("rig.yaml", "rig.yml", "Rig.yaml", "RIG.YAML")
 OPEN3D_INTRINSICS = ("intrinsic.json", "camera_intrinsic.json")
 
 
 def open_source(path: str | Path, settings: SourceSettings | None = None) -> Source:
     """A rig, or one camera's recording."""
-    return open_recording(path, settings)
+    if not rig_file(path := Path(path)):
+        return open_recording(path, settings)
+    with _reading(path):
+        return import_module("rgbdgpu.sources.rig").open_rig(path, settings or SourceSettings())
 
 
 def open_recording(path: str | Path, settings: SourceSettings | None = None) -> Recording:
     path, settings = Path(path), settings or SourceSettings()
-    try:
+    if rig_file(path):
+        raise UserError(
+            f"{path}: this is a rig of several cameras, but this command takes one RGB-D camera's recording"
+        )
+    with _reading(path):
         module, _, name = _format(path, settings).rpartition(".")
         return getattr(import_module(f"rgbdgpu.sources.{module}"), name)(path, settings)
-    except OSError as error:
-        raise UserError(f"{error.filename or path}: cannot be read ({error.strerror}); check it and its disk") from None
+
+
+def rig_file(path: Path) -> Path | None:
+    """The rig's file, if `path` is a rig: a folder with a rig.yaml, that file, or one named like NAME.rig.yaml."""
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if it may not look)
+        return path if f".{path.name.lower()}".endswith((".rig.yaml", ".rig.yml")) else None
+    return next(filter(os.path.isfile, (path / name for name in _RIG_FILES)), None)
 
 
 def refuse_inside_recording(output: Path) -> None:
@@ -44,8 +60,16 @@ def refuse_inside_recording(output: Path) -> None:
     if output.is_file() and _file_format(output):
         raise UserError(f"{output} is a recording, and is never replaced; choose another name")
     for folder in (output.resolve(), *output.resolve().parents):
-        if _folder_format(folder):
+        if _folder_format(folder) or (folder.is_dir() and rig_file(folder)):
             raise UserError(f"{output} would be written into the recording {folder}; choose a place outside it")
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"{error.filename or path}: cannot be read ({error.strerror}); check it and its disk") from None
 
 
 def _format(path: Path, settings: SourceSettings) -> str:
@@ -55,7 +79,7 @@ def _format(path: Path, settings: SourceSettings) -> str:
         has_depth = (path / "depth").is_dir()
         found = _folder_format(path) or (_RGBD_FOLDER if has_depth and settings.camera else None)
         cause = f"{'camera.yaml' if has_depth else 'depth'} is missing"
-        if not found and _folder_format(parent := path.resolve().parent):
+        if not found and (_folder_format(parent := path.resolve().parent) or rig_file(parent)):
             raise UserError(f"{path}: this is a part of the recording {parent}; give that folder")
     else:
         found, cause = None, "not a file or a folder" if path.exists() else "no such file or folder"

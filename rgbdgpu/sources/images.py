@@ -3,6 +3,7 @@
 import re
 import struct
 from types import MappingProxyType
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,6 +25,11 @@ _PACKED = MappingProxyType(
     }
 )
 _YUV422 = MappingProxyType({"yuy2": cv2.COLOR_YUV2BGR_YUY2, "uyvy": cv2.COLOR_YUV2BGR_UYVY})
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
 
 
 class Unreadable(Exception):
@@ -53,7 +59,7 @@ def decode_depth(data: Buffer, lens: Lens) -> np.ndarray:
     return image
 
 
-def decode_color(data: Buffer, lens: Lens, shrink: int) -> np.ndarray:
+def decode_color(data: Buffer, lens: Lens | Size, shrink: int) -> np.ndarray:
     if bytes(data[:2]) == b"\xff\xd8":
         return _decode_jpeg(data, lens, shrink)
     return shrink_image(_decode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION, lens, "color"), shrink)
@@ -95,7 +101,7 @@ def raw_color(data: Buffer, lens: Lens, encoding: str, shrink: int, row_bytes: i
     return _subsampled(cv2.cvtColor(twins.reshape(len(twins), -1, 2), conversion), 1, 2)
 
 
-def check_size(width: int, height: int, lens: Lens, block: str) -> None:
+def check_size(width: int, height: int, lens: Lens | Size, block: str) -> None:
     if (width, height) != (lens.width, lens.height):
         raise Unreadable(
             f"is {width}x{height}, but the calibration says {lens.width}x{lens.height}; "
@@ -120,7 +126,7 @@ def _rows(data: Buffer, count: int, used_bytes: int, row_bytes: int | None) -> n
     return np.frombuffer(data, np.uint8).reshape(count, row_bytes)[:, :used_bytes]
 
 
-def _decode(data: Buffer, flags: int, lens: Lens, block: str) -> np.ndarray:
+def _decode(data: Buffer, flags: int, lens: Lens | Size, block: str) -> np.ndarray:
     if bytes(data[:8]) == _PNG:  # Checked first, since nothing keeps libpng from printing its complaints.
         if len(data) < 45 or (bytes(data[-8:-4]) != b"IEND" and b"IEND" not in bytes(data)):
             raise Unreadable("is cut off")
@@ -136,7 +142,7 @@ def _decode(data: Buffer, flags: int, lens: Lens, block: str) -> np.ndarray:
     return image
 
 
-def _decode_jpeg(data: Buffer, lens: Lens, shrink: int, strict: bool = True) -> np.ndarray:
+def _decode_jpeg(data: Buffer, lens: Lens | Size, shrink: int, strict: bool = True) -> np.ndarray:
     """OpenCV wraps the same libjpeg-turbo, but it fills what is damaged with grey and tells only stderr."""
     height, width = -(-lens.height // shrink), -(-lens.width // shrink)
     try:

@@ -1,4 +1,4 @@
-"""One lens from a calibration file of OpenCV (YAML, XML) or ROS (YAML, INI)."""
+"""One lens, or its pose, from a calibration file of OpenCV (YAML, XML) or ROS (YAML, INI)."""
 
 import re
 from collections.abc import Iterable
@@ -13,13 +13,17 @@ from rgbdgpu.files import MAX_YAML_BYTES, read_small
 
 _MATRIX = re.compile(r"(?:cameramatrix|intrinsicmatrix|intrinsics?|mtx|k|m)(\d?)")
 _DISTORTION = ("distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "distortion", "dist", "d")
+_ROTATION = ("rvec", "rvecs", "rotationvector", "rotationvalues", "rotationmatrix", "rotation", "r")
+_TRANSLATION = ("tvec", "tvecs", "translationvector", "translationvalues", "translation", "t")
 _PINHOLE_MODELS = (
     *("plumbbob", "rationalpolynomial", "radtan", "none"),
     *("brownconrady", "modifiedbrownconrady", "inversebrownconrady"),
 )
 
 
-def read_lens(path: Path, number: object = None, with_distortion: bool = True) -> dict[str, Any]:
+def read_lens(
+    path: Path, number: object = None, with_distortion: bool = True, named_in: str = "camera.yaml"
+) -> dict[str, Any]:
     """The keys of a `camera.yaml` block that the file gives. `number` picks a camera of a stereo file."""
     entries = _entries(path)
     matrices = {match[1]: key for key in entries if (match := _MATRIX.fullmatch(key))}
@@ -28,7 +32,7 @@ def read_lens(path: Path, number: object = None, with_distortion: bool = True) -
     if (suffix := str(number) if number is not None else min(matrices) if len(matrices) == 1 else "?") not in matrices:
         choice = " or ".join(sorted(matrices))
         remedy = f"choose one with 'calibration_camera: {choice}'" if choice else "remove 'calibration_camera'"
-        raise UserError(f"{path}: holds {len(matrices)} camera{'s' * (len(matrices) > 1)}; {remedy} in camera.yaml")
+        raise UserError(f"{path}: holds {len(matrices)} camera{'s' * (len(matrices) > 1)}; {remedy} in {named_in}")
 
     def numbers(names: Iterable[str]) -> list[float]:
         key = next((key for name in names for key in (name + suffix, name) if key in entries), None)
@@ -42,13 +46,25 @@ def read_lens(path: Path, number: object = None, with_distortion: bool = True) -
     if with_distortion:
         lens["distortion"] = distortion = numbers(_DISTORTION)
         if not distortion:
-            raise UserError(f"{path}: holds no distortion coefficients; give 'distortion' in camera.yaml ([] for none)")
+            raise UserError(f"{path}: holds no distortion coefficients; give 'distortion' in {named_in} ([] for none)")
         if len(distortion) == 4 and any(distortion) and not model:
             raise UserError(
                 f"{path}: four distortion coefficients usually mean OpenCV's fisheye model, which cannot be used; "
-                "if they are k1, k2, p1 and p2, copy them to 'distortion' in camera.yaml"
+                f"if they are k1, k2, p1 and p2, copy them to 'distortion' in {named_in}"
             )
     return lens
+
+
+def holds_lens(path: Path) -> bool:
+    return any(map(_MATRIX.fullmatch, _entries(path)))
+
+
+def read_pose(path: Path) -> tuple[list[float], list[float]]:
+    """The numbers of the rotation and of the translation; none for what the file lacks."""
+    entries = _entries(path)
+    keys = [next((name for name in names if name in entries), None) for names in (_ROTATION, _TRANSLATION)]
+    rotation, translation = (_numbers(entries[key], f"{path}: {key}") if key else [] for key in keys)
+    return rotation, translation
 
 
 def intrinsics(matrix: list[float], origin: str) -> dict[str, float]:

@@ -1,10 +1,8 @@
 """What all formats share. A format lists its images from any position and decodes them; the rest happens here."""
 
-import hashlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from itertools import islice, pairwise
@@ -17,6 +15,7 @@ import numpy as np
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.parallel import core_count, ordered_map
+from rgbdgpu.sources.belongings import digest_of, site_beside
 from rgbdgpu.sources.camera_file import read_camera
 from rgbdgpu.sources.clock import Clock
 from rgbdgpu.sources.frame import Bookmark, Frame, Gap, GapKind, LoadColor, Position, Stream, no_color
@@ -85,11 +84,7 @@ class Recording(ABC):
 
     @property
     def site_file(self) -> Path | None:
-        folder = self.path if self.path.is_dir() else self.path.parent
-        stems = ["site"] if self.path.is_dir() else [f"{self.path.stem.lower()}.site", "site"]
-        present = {file.name.lower(): file for file in sorted(folder.glob("*[sS][iI][tT][eE].[yY]*"))}
-        names = (stem + ending for stem in stems for ending in (".yaml", ".yml"))
-        return next((present[name] for name in names if name in present), None)
+        return site_beside(self.path)
 
     @property
     def gaps(self) -> list[Gap]:
@@ -102,12 +97,7 @@ class Recording(ABC):
 
     def fingerprint(self) -> str:
         """Changes with the camera and the settings, and when a file is added, removed or written again."""
-        digest = hashlib.sha256((self.camera.model_dump_json() + self._settings.model_dump_json()).encode())
-        for name in self._names():
-            with suppress(OSError):
-                status = (self.path / name).stat()
-                digest.update(repr((name, status.st_size, status.st_mtime_ns)).encode())
-        return digest.hexdigest()
+        return digest_of(self.camera.model_dump_json() + self._settings.model_dump_json(), self.path, self._names())
 
     def frames(self, after: Bookmark | None = None, threads: int | None = None) -> Iterator[Frame]:
         """The frames from the start, or those that follow a frame's bookmark. `gaps` starts empty again."""

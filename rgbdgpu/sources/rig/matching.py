@@ -1,0 +1,71 @@
+"""Which images of a rig's cameras were taken together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.sources.rig.pictures import Pictures
+
+ABSENT = -1
+_REACH_STEPS = 0.75
+_MOSTLY = 0.6
+
+
+class Matches(NamedTuple):
+    stamps: np.ndarray
+    """Rising, one for each moment at which some camera has an image."""
+    places: np.ndarray
+    """(cameras, moments): which of the camera's images it is, or ABSENT."""
+
+
+def matched(stamps: Sequence[np.ndarray]) -> Matches:
+    """By equal stamps if the cameras share a clock tick. If not, the slowest camera gets the others' nearest images."""
+    start, end = max(own[0] for own in stamps), min(own[-1] for own in stamps)
+    values, counts = np.unique(np.concatenate(stamps), return_counts=True)
+    common = counts[(start <= values) & (values <= end)]
+    if len(stamps) == 1 or (common == len(stamps)).sum() >= _MOSTLY * len(common):
+        moments, reach = values, 0.0
+    else:
+        moments, *others = sorted(stamps, key=usual_step, reverse=True)
+        step = usual_step(moments)
+        reach = _REACH_STEPS * step
+        for own in others:
+            unmatched = own[_nearest(moments, own, reach) == ABSENT]
+            _, firsts = np.unique(np.floor((unmatched - unmatched[:1]) / step + 0.25), return_index=True)
+            moments = np.union1d(moments, unmatched[firsts])
+    return Matches(moments, np.array([_nearest(own, moments, reach) for own in stamps]))
+
+
+def matched_by_name(folders: Sequence[Pictures], rig: Path) -> Matches:
+    """The stamps are frame numbers, counted from 0."""
+    numbers = [folder.numbers for folder in folders if folder.numbers is not None]
+    if len(numbers) < len(folders):
+        if len({len(folder) for folder in folders}) > 1:
+            counts = ", ".join(f"{folder.path.name} {len(folder)}" for folder in folders)
+            raise UserError(
+                f"{rig}: the cameras differ in their number of images ({counts}), and the names do not tell which are "
+                "missing; name each file by its frame number"
+            )
+        numbers = [np.arange(len(folder), dtype=float) for folder in folders]
+    if max(own[0] for own in numbers) > sorted(own[-1] for own in numbers)[-min(2, len(numbers))]:
+        numbers = [own - own[0] for own in numbers]  # Each camera has a counter of its own.
+    stamps, places = matched(numbers)
+    return Matches(counted(stamps), places)
+
+
+def counted(stamps: np.ndarray) -> np.ndarray:
+    """Frame numbers from 0, which leave room for the frames that are missing."""
+    steps = np.clip(np.round(np.diff(stamps) / usual_step(stamps)), 1, 1e9)
+    return np.concatenate([[0], np.cumsum(steps)])
+
+
+def usual_step(stamps: np.ndarray) -> float:
+    return float(np.quantile(np.diff(stamps), 0.5, method="lower")) if len(stamps) > 1 else 1.0
+
+
+def _nearest(own: np.ndarray, moments: np.ndarray, reach: float) -> np.ndarray:
+    places = np.searchsorted((own[1:] + own[:-1]) / 2, moments)
+    return np.where(np.abs(own[places] - moments) <= reach, places, ABSENT).astype(np.int32)

@@ -1,0 +1,146 @@
+"""One camera's images, in a video file."""
+
+from array import array
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.sources.images import Size, Unreadable, shrink_image
+from rgbdgpu.sources.rig.pictures import Load
+
+# Playlists and the like are left out: they name other files and addresses.
+_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,nut,mxf,dhav,yuv4mpegpipe,h264,hevc,m4v,mjpeg"
+_FRAMES_PROBED, _FRAMES_AHEAD = 20, 4
+
+Decoded = Generator[tuple[int, av.VideoFrame | None], None, None]
+
+
+class Video:
+    """Its packets are listed once, without decoding, so that a frame has the same place however it is reached."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            with self._open() as container:
+                stream, stamps, keys = container.streams.video[0], array("d"), array("d")
+                for packet in _packets(container):
+                    if not packet.is_discard:
+                        stamps.append(np.nan if packet.pts is None else packet.pts)
+                        keys.extend(stamps[-1:] if packet.is_keyframe else ())
+                tick_s, rate = float(stream.time_base or 0), float(stream.guessed_rate or 25)
+            with self._open() as container:
+                first = list(
+                    islice(chain.from_iterable(map(_frames_of, _packets(container, flush=True))), _FRAMES_PROBED)
+                )
+            self.size = Size(first[0].width, first[0].height)
+        except (av.FFmpegError, IndexError):
+            raise UserError(
+                f"{path}: not a video that can be read, or cut off; give a whole MP4, MKV or AVI file, "
+                "or a folder of images"
+            ) from None
+        self._stamps = np.sort(stamps)
+        shown = np.array([frame.pts for frame in first], float)
+        self.stamped = bool((np.diff(self._stamps) > 0).all() and (np.diff(shown) > 0).all() and np.isfinite(shown[0]))
+        """Whether frames can be told by their time stamps. If not, they are counted from the start."""
+        self._keys = np.union1d([0], np.searchsorted(self._stamps, keys)).astype(int)
+        self.times_s = (self._stamps - self._stamps[0]) * tick_s if self.stamped else np.arange(len(stamps)) / rate
+
+    def __len__(self) -> int:
+        return len(self._stamps)
+
+    def names(self) -> Iterator[str]:
+        yield ""
+
+    def loads(self, places: Iterable[int], shrink: int, threaded: bool) -> Iterator[Load]:
+        """`places` never fall."""
+        images = self._images(places, shrink)
+        return (partial(lambda ready: ready, image) for image in (_ahead(images) if threaded else images))
+
+    def _images(self, places: Iterable[int], shrink: int) -> Iterator[np.ndarray | Unreadable]:
+        decoded: Decoded | None = None
+        at, frame, reformatter = -1, None, VideoReformatter()
+        for place in places:
+            if decoded is None or (self.stamped and self._key_before(place) > at + 1):
+                decoded, at = self._decoded(self._key_before(place) if self.stamped else 0), -1
+            while at < place:
+                at, frame = next(decoded, (len(self), None))
+            if at != place or frame is None or (frame.width, frame.height) != self.size:
+                yield Unreadable(f"frame {place} of {self.path.name} is damaged, or is built on one that is")
+            else:
+                yield shrink_image(
+                    np.ascontiguousarray(reformatter.reformat(frame, format="bgr24").to_ndarray()), shrink
+                )
+
+    def _decoded(self, key: int) -> Decoded:
+        """Frames with their places, from that key frame or earlier. Some formats seek too far, and get another try."""
+        for start in (key, self._key_before(max(key - 1, 0)), 0):
+            with closing(self._decoded_near(start)) as frames:
+                first = next(frames, None)
+                if start == 0 or (first and first[0] <= key):
+                    yield from chain([first] if first else [], frames)
+                    return
+
+    def _decoded_near(self, start: int) -> Decoded:
+        """Frames that lean on a damaged one are None: what a decoder makes up for them depends on where it began."""
+        with suppress(av.FFmpegError), self._open() as container:
+            if start:
+                container.seek(int(self._stamps[start]), stream=container.streams.video[0])
+            place = damaged = -1
+            for packet in _packets(container, flush=True):
+                try:
+                    frames = packet.decode()
+                except av.FFmpegError:
+                    place += not self.stamped
+                    damaged = max(damaged, self._place(packet.pts) if self.stamped else place)
+                    continue
+                for frame in frames:
+                    place = self._place(frame.pts) if self.stamped else place + 1
+                    if frame.is_corrupt:
+                        damaged = max(damaged, place)
+                    whole = not self._key_before(place) <= damaged <= place
+                    yield place, frame if whole and not frame.is_corrupt else None
+
+    def _place(self, stamp: int | None) -> int:
+        return -1 if stamp is None else int(np.searchsorted(self._stamps, stamp, "right")) - 1
+
+    def _key_before(self, place: int) -> int:
+        return int(self._keys[np.searchsorted(self._keys, max(place, 0), "right") - 1])
+
+    def _open(self) -> InputContainer:
+        options = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
+        container = av.open(str(self.path.absolute()), options=options, metadata_errors="ignore")
+        for stream in container.streams.video:
+            if stream.codec_context:
+                stream.codec_context.thread_count = 1  # A decoder's own threads hide damage.
+        return container
+
+
+def _packets(container: InputContainer, flush: bool = False) -> Iterator[av.Packet]:
+    """Up to the end of the file, or the place where it breaks off."""
+    with suppress(av.FFmpegError):
+        yield from (packet for packet in container.demux(video=0) if packet.size or (flush and packet.dts is None))
+
+
+def _frames_of(packet: av.Packet) -> list:
+    try:
+        return packet.decode()
+    except av.FFmpegError:
+        return []
+
+
+def _ahead(images: Iterator[np.ndarray | Unreadable]) -> Iterator[np.ndarray | Unreadable]:
+    """The same images, made on a thread of their own a few frames ahead."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(list, islice(images, _FRAMES_AHEAD))
+        while ready := coming.result():
+            coming = thread.submit(list, islice(images, _FRAMES_AHEAD))
+            yield from ready
