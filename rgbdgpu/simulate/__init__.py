@@ -3,7 +3,7 @@
 from rgbdgpu.simulate.actor import Actor
 from rgbdgpu.simulate.mkv import MkvWriter
 from rgbdgpu.simulate.recording import beside, settings_for, write_recording
-from rgbdgpu.simulate.rig import ColorRigSimulation, simulation_for, write_rig
+from rgbdgpu.simulate.rig import ColorRigSimulation, DepthRigSimulation, simulation_for, write_rig
 from rgbdgpu.simulate.scene import Scene
 from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.simulation import Simulation
@@ -14,6 +14,7 @@ from rgbdgpu.simulate.truth import Person
 __all__ = [
     "Actor",
     "ColorRigSimulation",
+    "DepthRigSimulation",
     "MkvWriter",
     "Person",
     "Scene",

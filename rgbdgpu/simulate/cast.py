@@ -37,7 +37,7 @@ class Cast:
 
     def at(self, time_s: float) -> list[Subject]:
         subjects = []
-        for number in np.flatnonzero((self._spans_s[:, 0] <= time_s) & (time_s <= self._spans_s[:, 1])):
+        for number in np.flatnonzero((self._spans_s[:, 0] <= time_s) & (time_s <= self._spans_s[:, 1])).tolist():
             actor, stays = self._actors[number], self._stays[number]
             track_id = next((track_id for from_s, track_id in reversed(stays) if from_s <= time_s), stays[0][1])
             subjects.append(Subject(track_id, actor.look, actor.stance(time_s)))

@@ -30,26 +30,26 @@ Progress = Callable[[], object] | None
 
 def settings_for(path: Path, settings: SimulateSettings) -> SimulateSettings:
     """An MKV can hold only an Azure Kinect's images."""
-    return settings.replace(sensor="azure_kinect") if _is_mkv(path) else settings
+    return settings.replace(sensor="azure_kinect") if is_mkv(path) else settings
 
 
 def beside(path: Path, name: str) -> Path:
     """Where the recording's "truth.csv", "true-site.yaml" or "mesh.ply" goes."""
-    return path.with_suffix(f".{name}") if _is_mkv(path) else path / name
+    return path.with_suffix(f".{name}") if is_mkv(path) else path / name
 
 
 def write_recording(simulation: Simulation, path: str | Path, progress: Progress = None, mesh: bool = False) -> None:
     """A name that ends in .mkv gives an MKV, and any other a folder. Neither opens as a recording until it is whole."""
     path = Path(path)
     with writing_anew(path):
-        shots = (_write_mkv if _is_mkv(path) else _write_folder)(simulation, path)
+        shots = (_write_mkv if is_mkv(path) else _write_folder)(simulation, path)
         write_truth(beside(path, "truth.csv"), (shot.people for shot in shots), progress)
         site = stated(simulation.scene.site) | {"camera": simulation.pose.model_dump()}
         if mesh:
             write_ply(beside(path, "mesh.ply"), *triangulate(simulation.scene.setup.shop))
             site["mesh"] = beside(path, "mesh.ply").name
         write_yaml(beside(path, "true-site.yaml"), site)
-        if not _is_mkv(path):
+        if not is_mkv(path):
             write_yaml(path / "camera.yaml", stated(simulation.camera))
 
 
@@ -87,12 +87,12 @@ def writing_anew(path: Path) -> Iterator[None]:
         raise UserError(f"{path}: {cause}; choose a folder that you can write to, with free space") from None
 
 
-def _is_mkv(path: Path) -> bool:
+def is_mkv(path: Path) -> bool:
     return path.suffix.lower() == ".mkv"
 
 
 def _refuse_to_overwrite(path: Path) -> None:
-    if _is_mkv(path):
+    if is_mkv(path):
         for file in (path, *(beside(path, name) for name in ("truth.csv", "true-site.yaml", "mesh.ply"))):
             if file.exists():
                 raise UserError(f"{file}: exists; remove it, or choose another name")

@@ -20,7 +20,7 @@ from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.solids import Pen, extents
 from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.truth import Person, visibility
-from rgbdgpu.simulate.view import USEFUL_RANGE_M, View
+from rgbdgpu.simulate.view import ORIGIN, USEFUL_RANGE_M, Place, View
 from rgbdgpu.sources.frame import Frame, no_color
 from rgbdgpu.sources.images import shrink_image
 
@@ -38,6 +38,7 @@ class Setup:
     reported_pose: Pose | None = None
     """What a calibration made of `pose`, if that differs. Shots and their truth then use it."""
     seed: int = 0
+    place: Place = ORIGIN
 
 
 class Subject(NamedTuple):
@@ -59,11 +60,10 @@ class Studio:
 
     def __init__(self, setup: Setup, backend: Backend) -> None:
         self.setup, self._backend = setup, backend
-        self.view = View(setup.camera.depth, setup.pose)
+        self.view = View(setup.camera.depth, setup.pose, setup.place)
         self.pose = setup.reported_pose or setup.pose
-        self._reported_from_world = self.pose.world_from_camera @ self.view.camera_from_world
-        projector_m = np.array([0, 0, setup.pose.height_m])
-        self._caster = Raycaster(setup.camera.depth, self.view.camera_from_world, projector_m, backend)
+        self._reported_from_world = self.view.world_from_own @ self.pose.world_from_camera @ self.view.camera_from_world
+        self._caster = Raycaster(setup.camera.depth, self.view.camera_from_world, self.view.eye_m, backend)
         self._empty = self._caster.cast(setup.shop.solids)
 
     def shoot(self, subjects: Sequence[Subject], index: int, props: Sequence[np.ndarray] = ()) -> Shot:

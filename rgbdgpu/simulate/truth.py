@@ -59,7 +59,7 @@ def visibility(figure: Figure, picture: Picture, first_id: int, view: View) -> t
 
 def _look_at(world_from_ball: np.ndarray, picture: Picture, view: View) -> tuple[np.ndarray, np.ndarray]:
     """For those of some even samples of a ball's outline that are in the image: what is seen, and how far ahead."""
-    eye = np.linalg.solve(world_from_ball, (0, 0, view.pose.height_m, 1))[:3]
+    eye = np.linalg.solve(world_from_ball, (*view.eye_m, 1))[:3]
     across = np.linalg.svd(eye[None])[2][1:]
     steps = np.arange(_SAMPLES) + 0.5
     disc = np.sqrt(steps / _SAMPLES) * np.array([np.cos(steps * _GOLDEN_ANGLE), np.sin(steps * _GOLDEN_ANGLE)])

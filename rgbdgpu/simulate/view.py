@@ -1,12 +1,14 @@
 """What part of the world a camera takes in."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.simulate.dice import Dice
+from rgbdgpu.simulate.solids import placement
 
 USEFUL_RANGE_M = 6.5
 
@@ -27,10 +29,23 @@ def side_planes(lens: Lens) -> np.ndarray:
     return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
+class Place(NamedTuple):
+    """Where a camera's own world frame lies in that of a rig, and how far it is turned anticlockwise."""
+
+    x_m: float = 0.0
+    y_m: float = 0.0
+    heading_deg: float = 0.0
+
+
+ORIGIN = Place()
+
+
 class View:
-    def __init__(self, lens: Lens, pose: Pose) -> None:
+    def __init__(self, lens: Lens, pose: Pose, place: Place = ORIGIN) -> None:
         self.lens, self.pose = lens, pose
-        self.camera_from_world = pose.camera_from_world
+        self.world_from_own = placement(place.x_m, place.y_m, yaw=np.radians(place.heading_deg))
+        self.camera_from_world = pose.camera_from_world @ np.linalg.inv(self.world_from_own)
+        self.eye_m = np.array([place.x_m, place.y_m, pose.height_m])
         self._planes = side_planes(lens)
 
     def sees(self, points_m: np.ndarray, margin_m: float = 0.0, range_m: float = np.inf) -> np.ndarray:
@@ -45,7 +60,7 @@ class View:
     def places(self, dice: Dice, height_m: float, range_m: float, margin_m: float = 0.0) -> np.ndarray:
         """Random places (n, 2), sparser far away, above which `height_m` is in view. There may be none."""
         radius_m, angle = dice.arrays().uniform((0, -np.pi), (range_m, np.pi), (3000, 2)).T
-        xy_m = radius_m[:, None] * np.stack([np.sin(angle), np.cos(angle)], axis=1)
+        xy_m = self.eye_m[:2] + radius_m[:, None] * np.stack([np.sin(angle), np.cos(angle)], axis=1)
         thinned = dice.arrays().random(len(xy_m)) < radius_m / 3
         return xy_m[thinned & self.sees(raised(xy_m, height_m), margin_m)]
 

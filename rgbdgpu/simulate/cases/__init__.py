@@ -36,12 +36,15 @@ CASES = MappingProxyType(
         )
     }
 )
+MESH_CASES = MappingProxyType({"long_shelf": company.long_shelf})
+"""A tracker needs the shop's mesh for these."""
 
 
 def named_scene(settings: SimulateSettings) -> Scene:
     """The case that `settings.scene` names, or a random shop."""
     if settings.scene == "shop":
         return random_scene(settings)
-    if settings.scene not in CASES:
-        raise UserError(f"there is no simulate.scene={settings.scene}; choose one of shop, {', '.join(CASES)}")
-    return CASES[settings.scene](Stage(settings, Dice(settings.seed, settings.scene)))
+    cases = CASES | MESH_CASES
+    if settings.scene not in cases:
+        raise UserError(f"there is no simulate.scene={settings.scene}; choose one of shop, {', '.join(cases)}")
+    return cases[settings.scene](Stage(settings, Dice(settings.seed, settings.scene)))

@@ -30,6 +30,16 @@ def behind_shelf(stage: Stage) -> Scene:
     return stage.scene([shopper.actor()], [stage.rack(0, 3.2, 1.2, 2.2)])
 
 
+def long_shelf(stage: Stage) -> Scene:
+    """A long, tall shelf hides someone for over five seconds. As they come out, another enters where they went in."""
+    round_the_end_m = (-1.1, 2.9), (-1.8, 4.0), (-1.95, 4.9)
+    shopper = Script(stage.adult(), stage.left(2.6)).walk(*round_the_end_m, (0, 4.9)).wait(2.5)
+    newcomer = Script(stage.adult(), stage.left(4.6), shopper.now_s).walk((-1.8, 4.2), (-1.3, 3.3), (-0.4, 3.2))
+    shopper.walk(*((-x_m, y_m) for x_m, y_m in reversed(round_the_end_m)), stage.right(2.6))
+    newcomer.wait(1).walk(stage.left(2.4))
+    return stage.scene([shopper.actor(), newcomer.actor()], [stage.rack(0, 4.0, 2.6, 2.2)])
+
+
 def look_alike(stage: Stage) -> Scene:
     """A second after someone leaves the view, their double enters it at the same place."""
     look, y_m = stage.adult(), 3.0

@@ -50,7 +50,7 @@ def osawa_route(stage: Stage) -> RigScene:
     """One person walks round the room, first behind the shelf."""
     views = _HALL.views(stage.dice, stage.settings.cameras)
     route_m = _rounded(*_WAY_IN, *_BEHIND_SHELF, (2.3, 1.6), (-2.3, 1.6), (-2.3, 4.2), *_WAY_OUT)
-    return _scene(stage, views, [Script(*_differently_dressed(stage, 1), _WAY_IN[0]).walk(*route_m).actor()])
+    return _scene(stage, views, [Script(_differently_dressed(stage, 1)[0], _WAY_IN[0]).walk(*route_m).actor()])
 
 
 EXPERIMENTS = MappingProxyType({scene.__name__: scene for scene in (osawa_three, osawa_route)})
