@@ -4,9 +4,11 @@ import json
 import shutil
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 from ruamel.yaml import YAML
@@ -24,7 +26,7 @@ from rgbdgpu.geometry.floor import draw_floor
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.run import Run
 from rgbdgpu.simulate import Simulation, beside, settings_for, simulation_for, write_recording, write_rig
-from rgbdgpu.sources import Recording, SourceSettings, open_recording, refuse_inside_recording
+from rgbdgpu.sources import SourceSettings, open_recording, open_source, refuse_inside_recording
 
 
 def track(arguments: Namespace) -> None:
@@ -73,22 +75,31 @@ def render(arguments: Namespace) -> None:
     check_output(arguments.output, arguments.overwrite)
     if not (arguments.recording or Path(run.info.input).exists()):
         raise UserError(f"{run.info.input}: the run's recording is no longer there; give its place with --recording")
-    source = SourceSettings.parse(run.info.config["source"], run.path)
-    recording = open_recording(arguments.recording or run.info.input, source)
+    source = open_source(
+        arguments.recording or run.info.input, SourceSettings.parse(run.info.config["source"], run.path)
+    )
+    same = (getattr(source, "camera", None), tuple(getattr(source, "views", ()))) == (run.info.camera, run.info.views)
     # A file's length is only an estimate until it has been read.
-    if recording.camera != run.info.camera or not 0.9 * run.info.frames <= len(recording) <= run.info.frames:
-        raise UserError(f"{recording.path} is not the recording of {run.path}: the camera or the length differs")
-    render_run(run, recording, arguments.output, chosen)
+    if not same or not 0.9 * run.info.frames <= len(source) <= run.info.frames:
+        raise UserError(f"{source.path} is not the recording of {run.path}: the camera or the length differs")
+    if (mesh := run.info.site.mesh) and not mesh.is_file():
+        print(f"{mesh} is no longer there, so the plan shows no mesh", file=sys.stderr)
+    render_run(run, source, arguments.output, chosen)
 
 
 def export(arguments: Namespace) -> None:
     from rgbdgpu.results import export as exporting
 
     run, path = Run(arguments.paths[0]), arguments.output
-    for file in (path, exporting.gaps_file(path.absolute())):
+    views = exporting.view_files(run.info, path.absolute()) if arguments.format == "mot" else []
+    for file in (path, exporting.gaps_file(path.absolute()), *views):
         check_output(file, arguments.overwrite, (".csv", ".txt"))
     gaps = exporting.export(run, path, arguments.format, arguments.moving_only)
-    print(f"tracks: {path}" + (f"\ntime that was not observed, and so has no rows: {gaps}" if gaps else ""))
+    print(f"tracks: {path}")
+    for view, file in zip(run.info.views, views, strict=False):
+        print(f"boxes in camera {view.name}: {path.with_name(file.name)}")
+    if gaps:
+        print(f"time that was not observed, and so has no rows: {gaps}")
 
 
 def bench(arguments: Namespace) -> None:
@@ -148,9 +159,9 @@ def simulate_into(folder: Path, chosen: Settings, backend: Backend) -> None:
     print(f"simulated: {folder}, {len(simulation)} frames, with {beside(folder, 'truth.csv').name}", flush=True)
 
 
-def render_run(run: Run, recording: Recording, path: Path, chosen: Settings) -> None:
+def render_run(run: Run, source: Iterable[Any], path: Path, chosen: Settings) -> None:
     from rgbdgpu.results.render.video import render_video
 
     progress = partial(tqdm, desc="render", total=run.info.frames_read, unit=" frames", leave=False, disable=None)
-    render_video(run, recording, path, chosen.render, progress)
+    render_video(run, source, path, chosen.render, progress)
     print(f"video: {path}")

@@ -67,13 +67,16 @@ class Pen:
         cover = stencil[max(-top, 0) :, max(-left, 0) :][: patch.shape[0], : patch.shape[1], None]
         patch[:] = patch + cover * (np.array(color, np.float32) - patch)
 
+    def width_px(self, text: str, size: float, bold: bool = False) -> int:
+        return self._stencil(text, size, bold).shape[1]
+
     def badge(
         self, image: np.ndarray, track_id: int, place: np.ndarray, hollow: bool = False, square: bool = False
     ) -> None:
         """A track's number on its colour. It widens for long numbers, and stays within the image."""
         color, size = track_color(track_id), 12
         radius_px = 11 * self.unit_px
-        stretch_px = max(self._stencil(str(track_id), size, True).shape[1] / 2 - 0.7 * radius_px, 0)
+        stretch_px = max(self.width_px(str(track_id), size, True) / 2 - 0.7 * radius_px, 0)
         margin_px = np.array([radius_px + stretch_px, radius_px]) + 2 * self.unit_px
         place = place.clip(margin_px, image.shape[1::-1] - margin_px)
         for shrink, paint in [(-1.5, BACKGROUND), (0, color), *[(2, BACKGROUND)] * hollow]:

@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rgbdgpu.sources.frame import Frame
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -31,8 +29,8 @@ class People:
         )
         self._trail_s = trail_s
 
-    def at(self, frame: Frame) -> list[Person]:
-        start, stop = self._frame.searchsorted([frame.index, frame.index + 1])
+    def at(self, frame: int) -> list[Person]:
+        start, stop = self._frame.searchsorted([frame, frame + 1])
         if start == stop:
             return []
         recent = slice(self._time_s.searchsorted(self._time_s[start] - self._trail_s), stop)

@@ -1,44 +1,47 @@
-"""The floor plan: x to the right and y up, on a square that holds the camera, the site and all tracks."""
+"""The floor plan: x to the right and y up, on a square that holds the cameras, the site and all tracks."""
+
+import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rgbdgpu.geometry.mesh import read_mesh
 from rgbdgpu.geometry.pose import OVERHEAD_DEG
 from rgbdgpu.geometry.site import Polygon, Site
-from rgbdgpu.results.render.furniture import HIGH_M, LOW_M, Furniture
+from rgbdgpu.geometry.viewpoint import Viewpoint
+from rgbdgpu.results.render.furniture import HIGH_M, LOW_M
 from rgbdgpu.results.render.pen import BACKGROUND, BRIGHT, MUTED, Color, Pen, blank, mix, outline, track_color
 from rgbdgpu.results.render.people import Person
-from rgbdgpu.results.render.sight import Sight
+from rgbdgpu.results.render.sight import field_m
 
 _FIELD = (54, 41, 33)
 _FURNITURE = (150, 126, 108)
+_FOOTPRINT = (104, 86, 72)
 _ZONE = (222, 176, 104)
 _ENTRANCE = (140, 200, 120)
 _EXCLUSION = (104, 100, 214)
 _LINE = (110, 200, 240)
 _SMALLEST_SIDE_M = 4.0
-_ROOM_RADIUS_M = 7.0
-_FRAMES_BETWEEN_LOOKS = 8
 _TRAIL_PIECES = 4
 
 
 class FloorPlan:
-    def __init__(
-        self, sight: Sight, site: Site, walked_m: np.ndarray, depth: np.ndarray, side_px: int, pen: Pen
-    ) -> None:
-        self._sight, self._site, self._pen = sight, site, pen
-        self._corner_m, self._side_m = _square(sight, site, walked_m, depth)
-        self._side_px = side_px
-        self._furniture = Furniture(sight, self._corner_m, self._side_m)
-        self._frames_drawn = 0
+    """`places_m` (n, 2) are what it must show besides the cameras and the site."""
+
+    def __init__(self, views: Sequence[Viewpoint], site: Site, places_m: np.ndarray, side_px: int, pen: Pen) -> None:
+        self._views, self._site, self._side_px, self._pen = views, site, side_px, pen
+        self.corner_m, self.side_m = _square(views, site, places_m)
         self._empty = self._furnished = self._draw_room()
 
-    def draw(self, depth: np.ndarray, people: list[Person]) -> np.ndarray:
-        if self._frames_drawn % _FRAMES_BETWEEN_LOOKS == 0:
-            self._furniture.look(depth, people)
-            self._furnished = cv2.add(self._empty, self._furniture_glow())
-        self._frames_drawn += 1
+    def furnish(self, height_m: np.ndarray) -> None:
+        """Show a height map of the whole square."""
+        strength = np.sqrt(height_m / HIGH_M) * np.minimum(height_m / LOW_M, 1)
+        glow = (0.55 * strength[..., None] * np.array(_FURNITURE, np.float32)).astype(np.uint8)
+        self._furnished = cv2.add(self._empty, cv2.resize(glow, (self._side_px, self._side_px)))
+
+    def draw(self, people: list[Person]) -> np.ndarray:
         image = self._furnished.copy()
         for person in people:
             self._draw_trail(image, person)
@@ -48,7 +51,7 @@ class FloorPlan:
         return image
 
     def _pixels(self, xy_m: ArrayLike) -> np.ndarray:
-        return (np.asarray(xy_m) - self._corner_m) * (1, -1) * self._side_px / self._side_m - 0.5
+        return (np.asarray(xy_m) - self.corner_m) * (1, -1) * self._side_px / self.side_m - 0.5
 
     def _draw_trail(self, image: np.ndarray, person: Person) -> None:
         trail, color = self._pixels(person.trail_m), track_color(person.track_id)
@@ -57,27 +60,34 @@ class FloorPlan:
             faded = mix(_FIELD, color, (piece + 1) / _TRAIL_PIECES)
             self._pen.line(image, trail[joints[piece] : joints[piece + 1] + 1], faded, 2)
 
-    def _furniture_glow(self) -> np.ndarray:
-        strength = np.sqrt(self._furniture.height_m / HIGH_M) * np.minimum(self._furniture.height_m / LOW_M, 1)
-        glow = (0.55 * strength[..., None] * np.array(_FURNITURE, np.float32)).astype(np.uint8)
-        return cv2.resize(glow, (self._side_px, self._side_px))
-
     def _draw_room(self) -> np.ndarray:
         image = blank(self._side_px, self._side_px)
-        field_m = self._sight.field_m()
-        if len(field_m):
-            hull = cv2.convexHull(self._pixels(field_m).astype(np.float32))[:, 0]
-            self._pen.fill(image, hull, _FIELD)
-            self._pen.line(image, hull, mix(_FIELD, MUTED, 0.3), closed=True)
+        self._draw_fields(image)
+        if self._site.mesh and self._site.mesh.is_file():
+            steps_m = (np.arange(self._side_px) + 0.5) * self.side_m / self._side_px
+            places_m = self.corner_m + np.stack(np.meshgrid(steps_m, -steps_m), axis=-1)
+            image[read_mesh(self._site.mesh).blocks(places_m)] = _FOOTPRINT
         self._draw_grid(image)
         self._draw_site(image)
-        self._draw_camera(image)
+        for view in self._views:
+            self._draw_camera(image, view)
         return image
 
+    def _draw_fields(self, image: np.ndarray) -> None:
+        """The more cameras see a place, the lighter it is."""
+        fields = (self._pixels(field_m(view)).astype(np.float32) for view in self._views)
+        hulls = [cv2.convexHull(field)[:, 0] for field in fields if len(field)]
+        for hull in hulls:
+            layer = np.zeros_like(image)
+            self._pen.fill(layer, hull, np.subtract(_FIELD, BACKGROUND).tolist())
+            cv2.scaleAdd(layer, 1 / len(hulls), image, image)
+        for hull in hulls:
+            self._pen.line(image, hull, mix(_FIELD, MUTED, 0.3 / len(hulls)), closed=True)
+
     def _draw_grid(self, image: np.ndarray) -> None:
-        pen, (left_m, top_m) = self._pen, self._corner_m
-        step_m = 1 if self._side_m <= 16 else 5 * int(np.ceil(self._side_m / 80))
-        steps_m = step_m * np.arange(np.ceil(self._side_m / step_m) + 1, dtype=int)
+        pen, (left_m, top_m) = self._pen, self.corner_m
+        step_m = 1 if self.side_m <= 16 else 5 * int(np.ceil(self.side_m / 80))
+        steps_m = step_m * np.arange(np.ceil(self.side_m / step_m) + 1, dtype=int)
         margin_px = 12 * pen.unit_px
         grid = np.zeros_like(image)
         for x_m, y_m in np.c_[int(left_m // step_m) * step_m + steps_m, int(top_m // step_m) * step_m - steps_m]:
@@ -114,24 +124,24 @@ class FloorPlan:
         self._pen.line(image, corners, mix(BACKGROUND, color, 0.7), closed=True)
         self._pen.text(image, name, corners.mean(axis=0), color, 11)
 
-    def _draw_camera(self, image: np.ndarray) -> None:
-        pen, origin = self._pen, self._pixels((0, 0))
-        pen.fill(image, origin + outline(7 * pen.unit_px, square=True), BRIGHT)
-        if self._sight.pose.down_deg >= OVERHEAD_DEG:
-            pen.fill(image, origin + outline(3.5 * pen.unit_px), BACKGROUND)
+    def _draw_camera(self, image: np.ndarray, view: Viewpoint) -> None:
+        pen, place, (x, y, z) = self._pen, self._pixels(view.position_m[:2]), view.rotation[2]
+        heading = math.atan2(x, y)
+        turn = np.array([(math.cos(heading), math.sin(heading)), (-math.sin(heading), math.cos(heading))])
+        pen.fill(image, place + outline(7 * pen.unit_px, square=True) @ turn, BRIGHT)
+        if -z >= math.sin(math.radians(OVERHEAD_DEG)):
+            pen.fill(image, place + outline(3.5 * pen.unit_px), BACKGROUND)
         else:
-            pen.fill(image, origin + pen.unit_px * np.array([(0, -4), (-6, -14), (6, -14)]), BRIGHT)
+            pen.fill(image, place + pen.unit_px * np.array([(0, -4), (-6, -14), (6, -14)]) @ turn, BRIGHT)
+        if len(self._views) > 1:
+            pen.text(image, view.name, place + pen.unit_px * np.array([0, 20]) @ turn, BRIGHT, 11)
 
 
-def _square(sight: Sight, site: Site, walked_m: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, float]:
-    """The top left corner and the side of the square to show. It also takes in the bulk of the nearby room."""
-    shapes = [[(0, 0)], site.area or (), *site.exclusions, *site.entrances, *site.zones.values(), *site.lines.values()]
-    places_m = [walked_m, *(np.reshape(shape, (-1, 2)) for shape in shapes)]
-    room_m, _ = sight.points_m(depth, -LOW_M, HIGH_M)
-    room_m = room_m[np.hypot(*room_m.T) < _ROOM_RADIUS_M]
-    if len(room_m):
-        places_m.append(np.percentile(room_m, [1, 99], axis=0))
+def _square(views: Sequence[Viewpoint], site: Site, shown_m: np.ndarray) -> tuple[np.ndarray, float]:
+    """The top left corner and the side of the square to show."""
+    shapes = [site.area or (), *site.exclusions, *site.entrances, *site.zones.values(), *site.lines.values()]
+    places_m = [shown_m, *(view.position_m[None, :2] for view in views), *(np.reshape(s, (-1, 2)) for s in shapes)]
     all_m = np.concatenate(places_m)
     low_m, high_m = all_m.min(axis=0), all_m.max(axis=0)
-    side_m = max(1.2 * float(max(high_m - low_m)), _SMALLEST_SIDE_M)
+    side_m = max(1.25 * float(max(high_m - low_m)), _SMALLEST_SIDE_M)
     return (low_m + high_m) / 2 + np.array([-side_m, side_m]) / 2, side_m

@@ -1,12 +1,14 @@
-"""What the depth camera sees, in the world frame."""
+"""What a camera sees, in the world frame."""
 
 import numpy as np
 
 from rgbdgpu.geometry.camera import DepthLens, Lens
 from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.viewpoint import Viewpoint
 
 _HEAD_HEIGHT_M = 1.7
 _FARTHEST_M = 60.0
+_FIELD_RAYS_ACROSS = 160
 
 
 def spaced_rays(lens: Lens, step_px: int) -> np.ndarray:
@@ -38,11 +40,12 @@ class Sight:
         kept = (depth_m > 0) & (heights_m > low_m) & (heights_m < high_m)
         return np.stack([(rays * depth_m)[kept] for rays in self._rays[:2]], axis=1), heights_m[kept]
 
-    def field_m(self) -> np.ndarray:
-        """Places (n, 2) whose convex hull is where some part of a standing person would be in view."""
-        x, y, z = (rays[self._valid] for rays in self._rays)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            crossings_m = (np.array([[0.0], [_HEAD_HEIGHT_M]]) - self.pose.height_m) / z
-        depths_m = crossings_m.clip(0, _FARTHEST_M)
-        kept = depths_m[0] != depths_m[1]
-        return np.stack([(x * depths_m)[:, kept], (y * depths_m)[:, kept]], axis=-1).reshape(-1, 2)
+
+def field_m(view: Viewpoint) -> np.ndarray:
+    """Places (n, 2) whose convex hull is where some part of a standing person would be in view."""
+    rays = spaced_rays(view.lens, max(view.lens.width // _FIELD_RAYS_ACROSS, 1)) @ np.array(view.rotation)
+    rays, eye_m = rays[np.isfinite(rays).all(axis=-1)], view.position_m
+    with np.errstate(divide="ignore", invalid="ignore"):
+        depths_m = ((np.array([[0.0], [_HEAD_HEIGHT_M]]) - eye_m[2]) / rays[:, 2]).clip(0, _FARTHEST_M)
+    kept = np.abs(depths_m[0] - depths_m[1]) > 0
+    return (eye_m[:2] + depths_m[:, kept, None] * rays[kept, :2]).reshape(-1, 2)

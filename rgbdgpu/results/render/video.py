@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -15,7 +16,6 @@ from rgbdgpu.files import replacing
 from rgbdgpu.results.render.picture import Painter
 from rgbdgpu.results.render.settings import RenderSettings
 from rgbdgpu.results.run import Run
-from rgbdgpu.sources.frame import Frame
 
 _TICK_S = Fraction(1, 90_000)
 # No B-frames: they upset an MP4's duration where frames are skipped. The colour tags state what OpenCV converts to.
@@ -24,20 +24,21 @@ _X264 = {"preset": "superfast", "bf": "0", "colorspace": "smpte170m", "color_ran
 
 def render_video(
     run: Run,
-    frames: Iterable[Frame],
+    frames: Iterable[Any],
     path: str | Path,
     settings: RenderSettings,
-    progress: Callable[[Iterable[Frame]], Iterable[Frame]] | None = None,
+    progress: Callable[[Iterable[Any]], Iterable[Any]] | None = None,
 ) -> None:
-    """Write `frames`, each at its own time, as an H.264 video. `progress` wraps the frames, as `tqdm` does."""
+    """Write a source's frames, each at its own time, as an H.264 video. `progress` wraps them, as `tqdm` does."""
     path = Path(path)
     if path.suffix.lower() != ".mp4":
         raise UserError(f"{path}: the video is an MP4 file; end its name with .mp4")
+    cameras = getattr(frames, "cameras", ())
     frames = iter(progress(frames) if progress else frames)
     first = next(frames, None)
     if first is None:
         raise UserError(f"{path}: there is no frame to draw; check that the images of {run.info.input} can be read")
-    painter = Painter(run, first, settings)
+    painter = Painter(run, first, settings, cameras)
     try:
         with replacing(path) as draft, _encoder(draft, painter.size_px, run.info.fps, settings.crf) as encode:
             for frame in chain([first], frames):

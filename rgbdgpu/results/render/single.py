@@ -1,0 +1,75 @@
+"""The two panels of a run of one RGB-D camera."""
+
+from collections import deque
+from dataclasses import replace
+from functools import partial
+
+import cv2
+import numpy as np
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.viewpoint import Viewpoint
+from rgbdgpu.geometry.watch import Mount
+from rgbdgpu.results.render.furniture import HIGH_M, LOW_M, Furniture
+from rgbdgpu.results.render.pen import Pen
+from rgbdgpu.results.render.people import Person
+from rgbdgpu.results.render.plan import FloorPlan
+from rgbdgpu.results.render.sight import Sight
+from rgbdgpu.results.render.view import CameraView
+from rgbdgpu.results.run import Run
+from rgbdgpu.sources.frame import Frame
+
+_ROOM_SIDE_PX = 220
+_ROOM_RADIUS_M = 7.0
+_FRAMES_BETWEEN_LOOKS = 8
+
+
+class SinglePanels:
+    """The first frame fixes the layout; the plan learns its furniture from all."""
+
+    def __init__(self, run: Run, first: Frame, walked_m: np.ndarray, height_px: int, color: bool, pen: Pen) -> None:
+        camera, pose = run.info.rgbd, run.info.pose
+        self._run, self._with_color = run, color
+        self._check(first)
+        with_color = self._color(first) is not None
+        self._view_from = partial(CameraView, camera, height_px=height_px, with_color=with_color, pen=pen)
+        self._mount, self._moves, self._view = Mount(pose=pose), deque(run.info.moves), self._view_from(pose)
+        self.size_px = self._view.size_px
+
+        sight, view = Sight(camera.depth, pose, _ROOM_SIDE_PX), Viewpoint.at("", camera.depth, pose.camera_from_world)
+        places_m = np.concatenate([walked_m, _bulk_of_room_m(sight, first.depth)])
+        self._plan = FloorPlan([view], run.info.site, places_m, height_px, pen)
+        self._furniture, self._frames_drawn = Furniture(sight, self._plan.corner_m, self._plan.side_m), 0
+
+    def draw(self, frame: Frame, people: list[Person]) -> list[np.ndarray]:
+        self._check(frame)
+        while self._moves and self._moves[0].frame <= frame.index:
+            self._mount = self._moves.popleft().mount
+            self._view = self._view_from(self._mount.pose)
+        unmoved = len(self._moves) == len(self._run.info.moves)  # The plan knows only the camera's first place.
+        if unmoved and self._frames_drawn % _FRAMES_BETWEEN_LOOKS == 0:
+            self._furniture.look(frame.depth, people)
+            self._plan.furnish(self._furniture.height_m)
+        self._frames_drawn += 1
+        below_camera = [replace(person, xy_m=self._mount.from_world(person.xy_m)) for person in people]
+        view = self._view.draw(self._color(frame), frame.depth, below_camera)
+        return [cv2.resize(view, self.size_px), self._plan.draw(people)]
+
+    def _color(self, frame: Frame) -> np.ndarray | None:
+        return frame.load_color() if self._with_color else None
+
+    def _check(self, frame: Frame) -> None:
+        info = self._run.info
+        lens = info.rgbd.depth
+        if frame.depth.shape != (lens.height, lens.width) or frame.index >= info.frames:
+            raise UserError(
+                f"{self._run.path}: was tracked on {info.frames} frames of {lens.width}x{lens.height}, which does not "
+                f"fit frame {frame.index} of {frame.depth.shape[1]}x{frame.depth.shape[0]}; give the recording "
+                f"that it was made from ({info.input})"
+            )
+
+
+def _bulk_of_room_m(sight: Sight, depth: np.ndarray) -> np.ndarray:
+    room_m, _ = sight.points_m(depth, -LOW_M, HIGH_M)
+    room_m = room_m[np.hypot(*room_m.T) < _ROOM_RADIUS_M]
+    return np.percentile(room_m, [1, 99], axis=0) if len(room_m) else room_m
