@@ -6,15 +6,19 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import Settings
 from rgbdgpu.detect import Detections, Detector
 from rgbdgpu.detect.model import load_model
 from rgbdgpu.detect.room import RoomMemory
 from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.mesh import Mesh, read_mesh
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.sight import Sight
 from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.watch import Mount, Watch
 from rgbdgpu.pipeline.observer import CameraMemory, Pause
 from rgbdgpu.pipeline.survey import Survey, survey
@@ -34,6 +38,10 @@ class DepthCamera:
         self._settings, self._backend, self._model = settings, backend, load_model(settings.detector)
 
     @property
+    def pose(self) -> Pose:
+        return self._survey.pose
+
+    @property
     def site(self) -> Site:
         return self._stated.replace(camera=self._survey.pose)
 
@@ -50,8 +58,12 @@ class DepthCamera:
 
     def sight(self, moves: tuple[Move, ...]) -> InSight:
         mount = moves[-1].mount if moves else Mount(pose=self._survey.pose)
-        max_depth_m = self._settings.detector.points.max_depth_m
-        return Sight(self._source.camera.depth, mount.world_from_camera, self.site, max_depth_m).holds
+        view = Viewpoint.at("", self._source.camera.depth, np.linalg.inv(mount.world_from_camera))
+        return Sight([view], self.site, self._mesh, self._settings.detector.points.max_depth_m).holds
+
+    @cached_property
+    def _mesh(self) -> Mesh | None:
+        return read_mesh(self._stated.mesh) if self._stated.mesh else None
 
     @cached_property
     def _survey(self) -> Survey:

@@ -15,4 +15,6 @@ def station_for(source: Source, site: Site, origin: object, settings: Settings, 
     """`origin` is where the site comes from."""
     if hasattr(source, "camera"):
         return DepthCamera(cast(DepthSource, source), site, origin, settings, backend)
+    if hasattr(source, "recordings"):
+        return import_module("rgbdgpu.pipeline.depth_rig").DepthRigStation(source, site, settings, backend)
     return import_module("rgbdgpu.pipeline.color_rig").ColorRigStation(source, site, settings, backend)

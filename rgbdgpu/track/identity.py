@@ -6,12 +6,14 @@ from itertools import product
 
 import numpy as np
 
+from rgbdgpu.geometry.hideouts import Hideout
+from rgbdgpu.geometry.sight import Door, Whereabouts
 from rgbdgpu.track.association import appearance_gain, best_pairs, height_gain, position_gain
 from rgbdgpu.track.motion import Motion, State
 from rgbdgpu.track.settings import DefaultTrackerSettings
 from rgbdgpu.track.track import Track
 
-InSight = Callable[[np.ndarray, float], bool]
+InSight = Callable[[np.ndarray, float], Whereabouts]
 """Whether a head at this place and of this height can be followed."""
 
 _STRIDE_S = 0.5  # a track that is this near the edge of sight, at its speed, is crossing it
@@ -19,6 +21,9 @@ _WALKING_M_S, _DIP_S, _DIP_M, _SAME_LOOK_GAIN = 0.4, 3.0, 1.0, 0.5
 _SWAY_M = 0.25  # how far the head strays of somebody who stays put
 # Somebody who bends can show as two heads for a moment, and then the new track may outlive the old.
 _HANDOVER_S, _HANDOVER_GAIN = 1.0, -2.0
+_DOOR_SAMPLES, _PAST_THE_DOOR_S = 9, 2.0
+_CLOSED_GAIN = 2.0  # hardly anybody steps out of a closed hideout who was not seen to go in
+_UNSEEN_CROSSING_GAIN = -3.0  # to turn up elsewhere, somebody in a hideout must cross open floor and be missed
 
 
 class Identities:
@@ -26,7 +31,10 @@ class Identities:
         self._settings, self._motion, self._in_sight = settings, motion, in_sight
 
     def is_at_edge(self, track: Track) -> bool:
-        return not self._in_sight(np.array(track.state.ahead(_STRIDE_S)), track.usual_height_m)
+        last, height_m = track.state, track.usual_height_m
+        if not self._in_sight(np.array(last.ahead(_STRIDE_S)), height_m):
+            return True
+        return last.time_s - track.born_s > _PAST_THE_DOOR_S and self._crosses_a_door(last, height_m)
 
     def predecessor(self, new: Track, tracks: list[Track]) -> Track | None:
         hidden = [old for old in tracks if old.id is not None and self._could_follow(old, new)]
@@ -34,7 +42,7 @@ class Identities:
             return None
         unnamed = [track for track in tracks if track.confirmed and track.id is None]
         rivals = [track for track in unnamed if track.born_s <= new.state.time_s]
-        came_in = [not self._in_sight(np.array(_entry(r).ahead(-_STRIDE_S)), r.usual_height_m) for r in rivals]
+        came_in = [self._came_in(rival) for rival in rivals]
         gains = {}
         for (row, old), (column, rival) in product(enumerate(hidden), enumerate(rivals)):
             look = appearance_gain(old.appearance, rival.appearance, self._settings)
@@ -42,6 +50,19 @@ class Identities:
             if self._could_follow(old, rival) and (dipped_out or not (old.at_edge or came_in[column])):
                 gains[row, column] = look + self._gain(old, rival)
         return next((hidden[row] for row, column in best_pairs(gains) if rivals[column] is new), None)
+
+    def _came_in(self, track: Track) -> bool:
+        entry, height_m = _entry(track), track.usual_height_m
+        return not self._in_sight(np.array(entry.ahead(-_STRIDE_S)), height_m) or self._crosses_a_door(entry, height_m)
+
+    def _crosses_a_door(self, state: State, height_m: float) -> bool:
+        """A doorway may be shallower than a stride, and people may be seen a little way beyond it."""
+        path_m = np.linspace(state.ahead(-_STRIDE_S), state.ahead(_STRIDE_S), _DOOR_SAMPLES)
+        return any(self._in_sight(place_m, height_m) is Door.ENTRANCE for place_m in path_m)
+
+    def _hideout(self, state: State, stride_s: float, height_m: float) -> Hideout | None:
+        found = (self._in_sight(np.array(state.ahead(time_s)), height_m) for time_s in (stride_s, 0))
+        return next((hideout for hideout in found if isinstance(hideout, Hideout)), None)
 
     def _could_follow(self, old: Track, new: Track) -> bool:
         gap_s = new.born_s - old.state.time_s
@@ -54,10 +75,18 @@ class Identities:
         # They went on as they were going, they stayed put, or they set off in any direction.
         roaming_m2 = _SWAY_M**2 + settings.speed_m_s**2 * gap_s * min(gap_s, settings.velocity_memory_s)
         guesses = (predicted, predicted.pp + self._motion.noise_m2), (last, _SWAY_M**2), (last, roaming_m2)
-        position = _either(
+        onward, stayed, roamed = (
             position_gain((first.x_m - at.x_m) ** 2 + (first.y_m - at.y_m) ** 2, spread_m2, settings.emergers_per_m2)
             for at, spread_m2 in guesses
         )
+        hideout = self._hideout(last, _STRIDE_S, old.usual_height_m)
+        if hideout and self._hideout(_entry(new), -_STRIDE_S, old.usual_height_m) is hideout:
+            # They can have roamed only within it, so they do not grow less likely with time.
+            roamed += math.log(max(math.tau * roaming_m2 / hideout.area_m2, 1))
+            position = _either([onward, stayed, roamed]) + _CLOSED_GAIN * hideout.closed
+        else:
+            crossing = _UNSEEN_CROSSING_GAIN * min(gap_s / _DIP_S, 1) if hideout else 0
+            position = _either([onward + crossing, stayed, roamed + crossing])
         changes_m = new.usual_height_m - old.usual_height_m, first.height_m - old.height_m
         height = _either(height_gain(change_m, settings.height_noise_m) for change_m in changes_m)
         return position + height + _HANDOVER_GAIN * (new.born_s <= last.time_s)

@@ -9,6 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from rgbdgpu.errors import UserError
 from rgbdgpu.files import read_yaml
 from rgbdgpu.geometry.camera import Vector
+from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.site import FARTHEST_M
 from rgbdgpu.schema import Schema
 from rgbdgpu.sources.formats import rig_file
 
@@ -49,7 +51,7 @@ class _Camera(Schema):
     rotation: Rotation | None = None
     translation_m: Vector | None = None
     offset_s: Offset | None = None
-    """The rig's time at this camera's first frame."""
+    """Added to this camera's times."""
 
     @model_validator(mode="after")
     def _whole_pose(self) -> Self:
@@ -90,7 +92,52 @@ class ColorDocument(Schema):
         return _names([(camera.name, camera.frames) for camera in self.cameras])
 
 
-def read_rig(path: Path) -> tuple[Path, ColorDocument]:
+class Place(Schema):
+    """The camera's own world frame, as `Pose` defines it, is turned anticlockwise by the heading and moved to x, y."""
+
+    x_m: float = Field(ge=-FARTHEST_M, le=FARTHEST_M)
+    y_m: float = Field(ge=-FARTHEST_M, le=FARTHEST_M)
+    heading_deg: float = Field(ge=-360, le=360)
+    height_m: float | None = None
+    down_deg: float | None = None
+    roll_deg: float | None = None
+
+    @model_validator(mode="after")
+    def _valid_pose(self) -> Self:
+        if self._own_keys and None in (self.height_m, self.down_deg):
+            raise ValueError(
+                "give both height_m and down_deg, or leave them and roll_deg out so that the floor is found"
+            )
+        return self
+
+    def over_floor(self, origin: str) -> Pose | None:
+        return Pose.parse(self._own_keys, origin) if self._own_keys else None
+
+    @property
+    def _own_keys(self) -> dict[str, float]:
+        return self.model_dump(include=set(Pose.model_fields), exclude_none=True)
+
+
+class RgbdCamera(_Camera):
+    recording: File
+    pose: Place | None = None
+
+    @model_validator(mode="after")
+    def _placed_once(self) -> Self:
+        if (self.pose is None) == (self.rotation is None):
+            raise ValueError("give either 'pose: {x_m, y_m, heading_deg}', or rotation and translation_m")
+        return self
+
+
+class DepthDocument(Schema):
+    cameras: tuple[RgbdCamera, ...] = Field(min_length=1)
+
+    @property
+    def names(self) -> list[str]:
+        return _names([(camera.name, camera.recording) for camera in self.cameras])
+
+
+def read_rig(path: Path) -> tuple[Path, ColorDocument | DepthDocument]:
     """The file of the rig at `path`, and what it says."""
     if not (file := rig_file(path)):
         raise UserError(f"{path}: not a rig; give a folder that holds a rig.yaml")
@@ -98,7 +145,10 @@ def read_rig(path: Path) -> tuple[Path, ColorDocument]:
     cameras = _value(data, "cameras")
     if isinstance(cameras, list) and len(cameras) > MAX_CAMERAS:
         raise UserError(f"{file}: lists {len(cameras)} cameras, over the limit of {MAX_CAMERAS}; split the rig")
-    return file, ColorDocument.parse(data, file)
+    with_depth = {_value(camera, "recording") is not None for camera in cameras} if isinstance(cameras, list) else set()
+    if len(with_depth) > 1:
+        raise UserError(f"{file}: give every camera a 'recording' (RGB-D) or every camera 'frames' (colour), not a mix")
+    return file, (DepthDocument if any(with_depth) else ColorDocument).parse(data, file)
 
 
 def rig_path(file: Path) -> Path:
