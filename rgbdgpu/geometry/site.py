@@ -1,6 +1,7 @@
 """Facts about a place, as `site.yaml` states them."""
 
 import hashlib
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,8 +11,9 @@ import cv2
 import numpy as np
 from pydantic import AfterValidator, Field, field_validator
 
-from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.files import read_yaml
 from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.site_text import edit_yaml
 from rgbdgpu.schema import Schema
 
 MAX_CORNERS = 1000
@@ -40,13 +42,22 @@ def _enclosing(corners: tuple[Point, ...]) -> tuple[Point, ...]:
 Polygon = Annotated[tuple[Point, ...], Field(min_length=3, max_length=MAX_CORNERS), AfterValidator(_enclosing)]
 
 
+def _apart(ends: tuple[Point, Point]) -> tuple[Point, Point]:
+    if ends[0] == ends[1]:
+        raise ValueError("the line's two ends are the same place; move them apart")
+    return ends
+
+
+Line = Annotated[tuple[Point, Point], AfterValidator(_apart)]
+
+
 class Site(Schema):
     camera: Pose | None = None
     area: Polygon | None = None
     exclusions: tuple[Polygon, ...] = ()
     entrances: tuple[Polygon, ...] = ()
     zones: dict[str | int, Polygon] = Field(default_factory=dict)
-    lines: dict[str | int, tuple[Point, Point]] = Field(default_factory=dict)
+    lines: dict[str | int, Line] = Field(default_factory=dict)
     mesh: Path | None = None
     """In a site file, relative to that file."""
     time_zone: ZoneInfo | None = None
@@ -57,6 +68,15 @@ class Site(Schema):
         with suppress(TypeError, LookupError):
             return [polygons] if isinstance(polygons[0][0], int | float) else polygons
         return polygons or ()
+
+    @field_validator("zones", "lines", mode="before")
+    @classmethod
+    def _names_are_as_typed(cls, named: Any) -> Any:
+        for name in named if isinstance(named, dict) else ():
+            # YAML makes numbers, dates and truth values of 007, 1.10, 2027-01-05 and true.
+            if not isinstance(name, str) and (type(name) is not int or str(name) in named):
+                raise ValueError(f"the name read as {name} is not plain text, or is given twice; put it in quotes")
+        return {} if named is None else named
 
     def identity(self, *keys: str) -> dict[str, Any]:
         """These facts, or all, as JSON. The mesh stands for its contents."""
@@ -80,14 +100,30 @@ def inside(polygon: tuple[Point, ...], xy_m: np.ndarray) -> np.ndarray:
 
 
 def read_site(path: str | Path) -> Site:
-    site = Site.parse(read_yaml(Path(path)) or {}, path)
-    return site.replace(mesh=Path(path).absolute().parent / site.mesh) if site.mesh else site
+    return _read(Path(path), path)
 
 
 def save_pose(path: Path, pose: Pose) -> None:
     """Set the camera in a site file, and keep all else that it holds."""
-    document = (read_yaml(path) or {}) if path.exists() else {}
-    Site.parse(document, f"{path} exists and is not a site file, so it is left alone")
-    key = next((key for key in document if key.strip().lower() == "camera"), "camera")
-    document[key] = {name: round(value, 3) for name, value in pose}
-    write_yaml(path, document)
+    save_site(path, _held(path).replace(camera=pose))
+
+
+def save_site(path: Path, site: Site) -> None:
+    """Write the facts that differ from the file's. The others stay as they were typed, and so do all comments."""
+    held = _held(path)
+    facts = site.model_dump(mode="json")
+    if site.camera:
+        facts["camera"] = {name: round(value, 3) for name, value in site.camera}
+    if site.mesh:
+        facts["mesh"] = os.path.relpath(site.mesh, path.absolute().parent)
+    facts |= {"zones": site.zones, "lines": site.lines}  # JSON would turn the name 7 into "7".
+    edit_yaml(path, {key: facts[key] for key, value in site if value != getattr(held, key)})
+
+
+def _held(path: Path) -> Site:
+    return _read(path, f"{path} exists and is not a site file, so it is left alone") if path.exists() else Site()
+
+
+def _read(path: Path, origin: object) -> Site:
+    site = Site.parse(read_yaml(path) or {}, origin)
+    return site.replace(mesh=path.absolute().parent / site.mesh) if site.mesh else site

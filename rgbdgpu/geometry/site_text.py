@@ -1,0 +1,96 @@
+"""Change some keys of a YAML file that a person also edits."""
+
+import io
+import shutil
+from collections import Counter
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, CommentedMap, CommentedSeq
+from ruamel.yaml.reader import Reader
+
+from rgbdgpu.files import replacing
+
+
+def edit_yaml(path: Path, changes: dict[str, Any]) -> None:
+    """Set these keys, whatever their letter case in the file, and remove those whose new value is empty."""
+    path, yaml, before, after = path.resolve(), YAML(), "", io.StringIO()
+    yaml.width, yaml.preserve_quotes = 1 << 20, True
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    if path.exists():
+        before = path.read_text(Reader(path.read_bytes()).encoding).removeprefix("\ufeff")
+    document = yaml.load(before) or CommentedMap()
+    for name, value in changes.items():
+        key = next((key for key in document if key.strip().lower() == name), name)
+        if value:
+            document[key] = _merged(document.get(key), value)
+        else:
+            document.pop(key, None)
+    if document:
+        yaml.dump(document, after)
+    with replacing(path) as draft:
+        draft.write_text(_with_comments_of(before, after.getvalue()), "utf-8")
+        if path.exists():
+            shutil.copymode(path, draft)
+
+
+def _merged(old: Any, new: Any) -> Any:
+    """`new`, made of the parts of `old` that it shares, since those know their layout."""
+    if _plain(old) == _plain(new):
+        return old
+    if isinstance(new, dict):
+        parts = old if isinstance(old, dict) else {}
+        merged = CommentedMap((key, _merged(parts.get(key), value)) for key, value in new.items())
+        if not any(isinstance(value, tuple | list) for value in new.values()):
+            merged.fa.set_flow_style()
+        return merged
+    if isinstance(new, tuple | list):
+        items = CommentedSeq(_merged(None, item) for item in new)
+        if not isinstance(new[0], tuple | list) or not isinstance(new[0][0], tuple | list):
+            items.fa.set_flow_style()  # A shape takes one line.
+        return items
+    return new
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(part) for key, part in value.items()}
+    return [_plain(part) for part in value] if isinstance(value, tuple | list) else value
+
+
+def _with_comments_of(before: str, after: str) -> str:
+    """ruamel drops a comment together with the value before it. Put each such comment back where it was."""
+    old, new = _split(before), _split(after)
+    lost = Counter(comment.strip() for _, comment in old) - Counter(comment.strip() for _, comment in new)
+    lines = [code + comment for code, comment in new]
+    above: list[list[str]] = [[] for _ in range(len(new) + 1)]
+    keys = ([code.partition(":")[0].strip() for code, _ in text] for text in (old, new))
+    for _, old_from, old_to, new_from, new_to in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+        place = new_from
+        for code, comment in old[old_from:old_to]:
+            if comment and lost[comment.strip()] > 0:
+                lost[comment.strip()] -= 1
+                if code and place < new_to and not new[place][1]:
+                    lines[place] += comment
+                else:
+                    above[place].append(comment.strip() if code else comment)
+            place += place < new_to and bool(code) == bool(new[place][0])
+    return "".join(
+        f"{line}\n"
+        for comments, last in zip(above, [*lines, None], strict=True)
+        for line in (*comments, last)
+        if line is not None
+    )
+
+
+def _split(text: str) -> list[tuple[str, str]]:
+    """Each line's YAML and its comment. The scanner tells which # is part of a name."""
+    lines = text.removesuffix("\n").split("\n") if text else []
+    ends = [0] * (len(lines) + 1)
+    for token in YAML(typ="safe", pure=True).scan(text):
+        start, end = token.start_mark, token.end_mark
+        ends[start.line : end.line] = map(len, lines[start.line : end.line])
+        if end.index > start.index:
+            ends[end.line] = end.column
+    return [(line[:end], line[end:] * ("#" in line[end:])) for line, end in zip(lines, ends, strict=False)]

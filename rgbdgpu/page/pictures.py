@@ -1,0 +1,75 @@
+"""The depth view and the floor check. Neither ever loads a frame's colour."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import numpy as np
+
+from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.floor import draw_floor
+from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.results.render import people as rendered
+from rgbdgpu.results.render.pen import Pen
+from rgbdgpu.results.render.view import CameraView
+from rgbdgpu.results.render.window import upright_turns
+from rgbdgpu.track import Person
+
+_DEPTH_SIDE_PX = 320
+_VIEW_HEIGHT_PX = 480
+_BETWEEN_FLOORS_S = 2.0
+
+
+def marked(people: list[Person]) -> list[rendered.Person]:
+    places_m = np.array([(person.x_m, person.y_m) for person in people])
+    return [
+        rendered.Person(person.track_id, xy_m, person.height_m, person.observed, person.static, xy_m[None])
+        for person, xy_m in zip(people, places_m, strict=True)
+    ]
+
+
+class Pictures:
+    def __init__(self, camera: Camera, pose: Pose, fps: float) -> None:
+        self._shrink = -(-max(camera.depth.width, camera.depth.height) // _DEPTH_SIDE_PX)
+        self._pose = pose
+        self._camera = camera.model_copy(update={"depth": camera.depth.shrunk(self._shrink), "color": None})
+        self._view = CameraView(self._camera, pose, _VIEW_HEIGHT_PX, False, Pen(round(1.5 * _VIEW_HEIGHT_PX)))
+        self._depth, self._floor = _Latest(1 / fps), _Latest(_BETWEEN_FLOORS_S)
+
+    def depth(self, depth: np.ndarray, people: list[Person]) -> bytes:
+        return self._depth.jpeg(lambda: self._view.draw(None, self._shrunk(depth), marked(people)))
+
+    def floor(self, depth: np.ndarray) -> bytes:
+        return self._floor.jpeg(lambda: draw_floor(self._shrunk(depth), None, self._camera, self._pose))
+
+    def optics(self) -> dict[str, Any]:
+        """What the page needs to lay the drawing over the depth view."""
+        lens, pose = self._camera.depth, self._pose
+        return lens.model_dump(include={"width", "height", "fx", "fy", "cx", "cy"}) | {
+            "distortion": lens.coefficients.tolist(),
+            "widest_r2": lens.widest_r2(),
+            "camera_from_world": pose.camera_from_world.tolist(),
+            "turns": upright_turns(pose.up),
+            "pose": pose.model_dump(),
+        }
+
+    def _shrunk(self, depth: np.ndarray) -> np.ndarray:
+        lens = self._camera.depth
+        return cv2.resize(depth, (lens.width, lens.height), interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+class _Latest:
+    """A picture that is drawn at most once an interval, however many ask for it."""
+
+    def __init__(self, interval_s: float) -> None:
+        self._interval_s, self._lock = interval_s, threading.Lock()
+        self._drawn_s, self._jpeg = -np.inf, b""
+
+    def jpeg(self, draw: Callable[[], np.ndarray]) -> bytes:
+        with self._lock:
+            if (now_s := time.monotonic()) - self._drawn_s >= self._interval_s:
+                self._jpeg = cv2.imencode(".jpg", draw(), [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+                self._drawn_s = now_s
+            return self._jpeg

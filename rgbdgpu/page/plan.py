@@ -1,0 +1,82 @@
+"""What lies under the drawing on the floor plan, as the page takes it."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+from rgbdgpu.geometry.viewpoint import Viewpoint
+from rgbdgpu.results.render.furniture import HIGH_M, LOW_M
+
+_CELLS = 200
+_FEWEST_CELLS = 4
+_FURNITURE_BGR = (72, 56, 44)
+
+
+@dataclass(frozen=True)
+class Square:
+    """The part of the floor that is mapped. Its images have x to the right and y up."""
+
+    corner_m: tuple[float, float]
+    """Top left."""
+    side_m: float
+
+    def cells_m(self, height_m: float, cells: int = _CELLS) -> np.ndarray:
+        """The point (rows, columns, 3) at that height over the middle of each cell."""
+        xy_m = self._places_m(np.stack(np.meshgrid(np.arange(cells), np.arange(cells)), axis=-1), cells)
+        return np.dstack([xy_m, np.full((cells, cells), height_m)])
+
+    def outlines(self, mask: np.ndarray) -> list[list[list[float]]]:
+        """The edges of a mask and of its holes, in metres."""
+        # Contours run through the middles of a region's outer cells, which would leave a seam between neighbours.
+        fine = cv2.resize(255 * mask.astype(np.uint8), None, fx=3, fy=3) > 100
+        contours, _ = cv2.findContours(fine.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        edges = [
+            cv2.approxPolyDP(edge, 2, True)[:, 0] for edge in contours if cv2.contourArea(edge) > 9 * _FEWEST_CELLS
+        ]
+        return [self._places_m(edge, len(fine)).round(2).tolist() for edge in edges]
+
+    def _places_m(self, pixels: np.ndarray, cells: int) -> np.ndarray:
+        return self.corner_m + (pixels + 0.5) * (1, -1) * self.side_m / cells
+
+
+@dataclass(frozen=True)
+class Plan:
+    square: Square
+    views: Sequence[Viewpoint]
+    furniture_m: np.ndarray
+    """Its height over each cell."""
+    good: np.ndarray
+    weak: np.ndarray
+    hidden: np.ndarray
+    """Masks of where a head is seen well, is seen less well, and is in view but behind something."""
+
+    @cached_property
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "corner_m": self.square.corner_m,
+            "side_m": self.square.side_m,
+            "cameras": [_camera(view) for view in self.views],
+            "extent_m": self._extent_m(),
+            "furniture": self._furniture_image(),
+            "sight": {name: self.square.outlines(getattr(self, name)) for name in ("good", "weak", "hidden")},
+        }
+
+    def _extent_m(self) -> list[list[float]]:
+        """Two corners of the part that is worth showing."""
+        places_m = self.square.cells_m(0)[self.good if self.good.any() else self.weak][:, :2]
+        return [places_m.min(axis=0).tolist(), places_m.max(axis=0).tolist()] if len(places_m) else []
+
+    def _furniture_image(self) -> str:
+        heights_m = self.furniture_m
+        image = np.full((*heights_m.shape, 4), (*_FURNITURE_BGR, 0), np.uint8)
+        image[..., 3] = 255 * np.minimum(heights_m / LOW_M, 1) * np.minimum(0.3 + 0.6 * heights_m / HIGH_M, 1)
+        return "data:image/png;base64," + base64.b64encode(cv2.imencode(".png", image)[1].tobytes()).decode()
+
+
+def _camera(view: Viewpoint) -> dict[str, Any]:
+    return {"name": view.name, "place_m": view.position_m[:2].tolist(), "axis": view.rotation[2][:2]}

@@ -1,0 +1,54 @@
+"""Where a rig's cameras see heads, and the furniture if the site has a mesh."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rgbdgpu.geometry.mesh import read_mesh
+from rgbdgpu.geometry.pose import transform
+from rgbdgpu.geometry.sight import CROWN_TO_MIDDLE_M
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.viewpoint import Viewpoint
+from rgbdgpu.page.plan import Plan, Square
+from rgbdgpu.results.render.furniture import HIGH_M
+
+_MARGIN_M = 8.0
+_FURNITURE_CELLS = 400
+
+
+class Rig(NamedTuple):
+    views: Sequence[Viewpoint]
+    max_depth_m: float = np.inf
+
+
+class RigRoom:
+    weak = "seen by one camera only"
+
+    def __init__(self, rig: Rig, site: Site) -> None:
+        self._views, self._max_depth_m = rig
+        self._mesh = read_mesh(site.mesh) if site.mesh else None
+        places_m = np.array([*(view.position_m[:2] for view in rig.views), *(site.area or ())])
+        side_m = float(np.ptp(places_m, axis=0).max()) + 2 * _MARGIN_M
+        x_m, y_m = ((places_m.min(axis=0) + places_m.max(axis=0)) / 2).tolist()
+        self._square = Square((x_m - side_m / 2, y_m + side_m / 2), side_m)
+        self._furniture_m = np.zeros((1, 1))
+        if self._mesh:
+            drops_m = self._mesh.reach_m(self._square.cells_m(HIGH_M, _FURNITURE_CELLS), np.array([0.0, 0.0, -1.0]))
+            self._furniture_m = np.maximum(HIGH_M - drops_m, 0)
+        self._latest: tuple[float, Plan] | None = None
+
+    def plan(self, height_m: float) -> Plan:
+        """For people of that height."""
+        if not (latest := self._latest) or latest[0] != height_m:
+            latest = self._latest = height_m, self._plan(height_m)
+        return latest[1]
+
+    def _plan(self, height_m: float) -> Plan:
+        heads_m = self._square.cells_m(height_m - CROWN_TO_MIDDLE_M)
+        in_view, seen_by = np.zeros(heads_m.shape[:2], bool), np.zeros(heads_m.shape[:2], int)
+        for view in self._views:
+            sees = view.sees(heads_m) & (transform(view.camera_from_world, heads_m)[..., 2] < self._max_depth_m)
+            in_view |= sees
+            seen_by += sees & ~self._mesh.hides(view.position_m, heads_m) if self._mesh else sees
+        return Plan(self._square, self._views, self._furniture_m, seen_by > 1, seen_by == 1, in_view & (seen_by == 0))

@@ -1,0 +1,69 @@
+"""The page, served beside a tracker."""
+
+import sys
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from rgbdgpu.config import Settings
+from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.page.health import Health
+from rgbdgpu.sources import Frame
+from rgbdgpu.track import Person
+
+if TYPE_CHECKING:
+    from rgbdgpu.page.board import Board
+    from rgbdgpu.page.rig_room import Rig
+
+_POLL_S = 0.2
+
+
+class Page:
+    """Serves on 127.0.0.1 while it is entered. `site` holds the camera's pose, and drawings go to `site_file`."""
+
+    def __init__(self, camera: "Camera | Rig", site: Site, site_file: Path, settings: Settings) -> None:
+        self._camera, self._site, self._site_file, self._settings = camera, site, site_file, settings
+        self._board: Board | None = None
+        self._stack = ExitStack()
+        self.url: str | None = None
+
+    def __enter__(self) -> Self:
+        if self._settings.page.enabled:
+            self._serve()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    @property
+    def site(self) -> Site:
+        """As last saved, on the page or by hand."""
+        return self._board.file.saved.site if self._board else self._site
+
+    def show(self, frame: Frame | None, people: list[Person], health: Health) -> None:
+        """Call it for every frame, and with None during an outage. It only counts and keeps references."""
+        if self._board:
+            self._board.post(frame, people, health)
+
+    def reset_counts(self) -> None:
+        if self._board:
+            self._board.tally.reset()
+
+    def _serve(self) -> None:
+        from rgbdgpu.page.app import make_app
+        from rgbdgpu.page.board import Board
+        from rgbdgpu.page.listener import Listener
+
+        board = Board(self._camera, self._site, self._site_file, self._settings)
+        try:
+            listener = Listener(make_app(board), self._settings.page.port, board.file.refresh)
+        except OSError as error:
+            print(f"page: none is served, as no port can be opened ({error.strerror})", file=sys.stderr)
+            return
+        thread = threading.Thread(target=listener.serve_forever, args=(_POLL_S,), name="page", daemon=True)
+        thread.start()
+        self._stack.callback(thread.join)
+        self._stack.callback(listener.shutdown)
+        self._board, self.url = board, listener.url

@@ -1,0 +1,77 @@
+"""The site file while the page is up. An editor or another tab may change it at any time."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.files import MAX_YAML_BYTES, read_small
+from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.site import Site, read_site, save_site
+from rgbdgpu.page.drawing import Drawing, redrawn
+
+_ABSENT = "absent"
+
+
+class Conflict(UserError):
+    """The file is no longer the one that was drawn on."""
+
+
+class Saved(NamedTuple):
+    site: Site
+    """The last that could be used, with the pose that is tracked with."""
+    version: str
+    problem: str | None = None
+    """Why the file as it is now can be neither used nor saved to."""
+
+
+class SiteFile:
+    def __init__(self, path: Path, site: Site, on_change: Callable[[Site], None]) -> None:
+        self.path, self.saved, self._on_change = path.absolute(), Saved(site, _ABSENT), on_change
+        self._lock = threading.RLock()
+        self.refresh()
+
+    def refresh(self) -> Saved:
+        with self._lock:
+            site, version = self.saved.site, "unreadable"
+            try:
+                if (version := self._version()) != self.saved.version:
+                    self.saved = Saved(site if version == _ABSENT else self._read(), version)
+            except (UserError, OSError) as error:
+                self.saved = Saved(site, version, str(error))
+            if self.saved.site is not site:
+                self._on_change(self.saved.site)
+            return self.saved
+
+    def save(self, drawing: Drawing) -> Saved:
+        with self._lock:
+            saved = self.refresh()
+            if saved.problem:
+                raise UserError(saved.problem)
+            if drawing.version != saved.version:
+                raise Conflict(f"{self.path.name} was changed meanwhile, by hand or in another tab")
+            site = redrawn(saved.site, drawing.shapes)
+            stated = read_site(self.path).camera if self.path.exists() else None
+            save_site(self.path, site.replace(camera=stated or site.camera))
+            return self.refresh()
+
+    def _version(self) -> str:
+        return hashlib.sha256(read_small(self.path, MAX_YAML_BYTES)).hexdigest() if self.path.exists() else _ABSENT
+
+    def _read(self) -> Site:
+        site, pose = read_site(self.path), self.saved.site.camera
+        if site.camera and pose and not _same(site.camera, pose):
+            raise UserError(
+                f"{self.path}: its camera ({site.camera}) is not the one that this plan is drawn for ({pose}); "
+                "start the command again to use it"
+            )
+        return site.replace(camera=pose or site.camera)
+
+
+def _same(one: Pose, other: Pose) -> bool:
+    """Apart from the rounding in a file."""
+    return np.allclose(one.world_from_camera, other.world_from_camera, rtol=0, atol=1e-3)

@@ -1,0 +1,50 @@
+// Counts and health. What is not known is shown as a dash, never as 0.
+
+import { $, html, notice, say } from "./dom.js";
+
+const STALE_S = 3;
+
+const figure = (value, digits = 0) => value?.toLocaleString(undefined, { maximumFractionDigits: digits }) ?? "–";
+
+export const isLive = (state) => Boolean(state?.observing && state.age_s < STALE_S);
+
+// `state` is null when the server does not answer.
+export function showFigures(state) {
+  const live = isLive(state);
+  document.body.classList.toggle("gone", !state);
+  document.body.classList.toggle("blind", !live);
+  $("gone").hidden = Boolean(state);
+  $("outage").hidden = !state || live || state.health.state === "starting";
+  $("status").className = live ? "ok" : state ? "warn" : "bad";
+  const stalled = state?.observing && !live;
+  const status = stalled ? `no frame for ${figure(state.age_s)} s` : (state?.health.state ?? "stopped");
+  say($("status"), status.charAt(0).toUpperCase() + status.slice(1));
+  say($("fps"), figure(live ? state.health.fps : null));
+  say($("latency"), figure(live ? state.health.latency_ms : null));
+  say($("people-now"), figure(live ? state.counts.people : null));
+  say($("people-word"), live && state.counts.people === 1 ? "person now" : "people now");
+  const still = live ? state.people.filter((person) => person.static).length : 0;
+  say($("still"), still ? `Not counted: ${still} that never moved, shown square` : "");
+  if (!state) return $("zone-counts").querySelectorAll("td + td").forEach((cell) => say(cell, figure(null)));
+  say($("dropped"), figure(state.health.dropped));
+  notice("problem", state.problem);
+
+  const { lines, zones } = state.counts;
+  fill("line-counts", lines.map((line) => [line.name, since(line.since_s), figure(line.in), figure(line.out)]));
+  fill("zone-counts", zones.map((zone) => [zone.name, "", figure(live ? zone.people : null)]));
+  $("no-counts").hidden = lines.length + zones.length > 0;
+}
+
+function fill(id, rows) {
+  const row = ([name, note, ...figures]) =>
+    html("tr", {}, html("td", {}, name, html("small", {}, note)), ...figures.map((text) => html("td", {}, text)));
+  const body = html("tbody", {}, ...rows.map(row));
+  $(id).hidden = !rows.length;
+  if (!body.isEqualNode($(id).tBodies[0])) $(id).tBodies[0].replaceWith(body);
+}
+
+function since(epochS) {
+  const then = new Date(1000 * epochS);
+  const day = then.toDateString() === new Date().toDateString() ? {} : { dateStyle: "medium" };
+  return `since ${then.toLocaleString(undefined, { ...day, timeStyle: "short" })}`;
+}

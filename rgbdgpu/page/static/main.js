@@ -1,0 +1,75 @@
+// Joins the parts, and asks the server for news.
+
+import { showCamera } from "./camera.js";
+import { control } from "./controls.js";
+import { $, say } from "./dom.js";
+import { Drawing } from "./drawing.js";
+import { isLive, showFigures } from "./figures.js";
+import { listen } from "./gestures.js";
+import { drawPeople, drawRoom, drawShapes } from "./plan.js";
+import { Saving } from "./saving.js";
+import { ask, repeat } from "./server.js";
+import { Viewport } from "./viewport.js";
+
+const BETWEEN_PLANS_MS = 2000;
+const ZOOM_STEP = 1.4;
+
+const setup = await ask("setup");
+const [view, drawing] = [new Viewport($("plan")), new Drawing()];
+const saving = new Saving(drawing, setup.launch);
+let [room, people, framed] = [null, [], false];
+
+drawing.addEventListener("change", () => drawShapes(view, drawing));
+view.addEventListener("change", () => {
+  drawRoom(view, room);
+  drawShapes(view, drawing);
+  drawPeople(view, people);
+});
+await saving.read();
+control(drawing);
+listen(view, drawing);
+if (setup.optics) showCamera(setup, drawing);
+say($("file"), setup.file);
+say($("weak"), setup.weak);
+
+const zoom = (factor) => view.move(...Array(2).fill(view.pixel(view.centreM)), factor);
+$("zoom-in").onclick = () => zoom(ZOOM_STEP);
+$("zoom-out").onclick = () => zoom(1 / ZOOM_STEP);
+$("zoom-fit").onclick = fit;
+$("stature").onchange = updateRoom;
+repeat(BETWEEN_PLANS_MS, updateRoom);
+repeat(1000 / setup.view_fps, updateState);
+
+function fit() {
+  if (!room) return;
+  const cameras = room.cameras.map((camera) => camera.place_m);
+  view.fit([...cameras, ...room.extent_m, ...drawing.shapes.flatMap((shape) => shape.points)]);
+}
+
+async function updateRoom() {
+  room = await ask(`plan?height_m=${$("stature").value}`);
+  if (!framed && !saving.unsaved) fit();
+  framed ||= room.extent_m.length > 0;
+  drawRoom(view, room);
+}
+
+async function updateState() {
+  let state = await ask("state").catch(() => null);
+  const foreign = state && state.launch !== saving.launch && !(await carryOn());
+  if (foreign) state = null;
+  people = isLive(state) ? state.people : [];
+  drawPeople(view, people);
+  showFigures(state);
+  $("foreign").hidden = !foreign;
+  if (foreign) $("gone").hidden = true;
+  if (state) await saving.follow(state.version);
+}
+
+// The command was started again. Unsaved work still holds if the file and the camera are the same.
+async function carryOn() {
+  const { launch, file, optics } = await ask("setup");
+  const same = JSON.stringify([file, optics]) === JSON.stringify([setup.file, setup.optics]);
+  if (same) saving.launch = launch;
+  else if (!saving.unsaved) location.reload();
+  return same;
+}
