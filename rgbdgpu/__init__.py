@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rgbdgpu.analytics.analysis import analyze
     from rgbdgpu.config import Settings, load_settings
     from rgbdgpu.errors import UserError
     from rgbdgpu.pipeline import Pipeline
@@ -11,7 +12,17 @@ if TYPE_CHECKING:
     from rgbdgpu.results.run import Run
     from rgbdgpu.sources import Recording, open_recording
 
-__all__ = ["Pipeline", "Recording", "Run", "Settings", "UserError", "evaluate", "load_settings", "open_recording"]
+__all__ = [
+    "Pipeline",
+    "Recording",
+    "Run",
+    "Settings",
+    "UserError",
+    "analyze",
+    "evaluate",
+    "load_settings",
+    "open_recording",
+]
 
 _HOMES = {
     "Pipeline": "pipeline",
@@ -19,6 +30,7 @@ _HOMES = {
     "Run": "results.run",
     "Settings": "config",
     "UserError": "errors",
+    "analyze": "analytics.analysis",
     "evaluate": "results.evaluation",
     "load_settings": "config",
     "open_recording": "sources",

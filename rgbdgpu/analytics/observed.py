@@ -1,0 +1,49 @@
+"""Which time was observed."""
+
+from collections.abc import Iterable
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rgbdgpu.results.run import RunInfo
+from rgbdgpu.sources.frame import Gap
+
+_FEWEST_FPS = 0.2
+
+
+class Observed:
+    """A clock that stops while nothing is observed."""
+
+    def __init__(self, spans: np.ndarray) -> None:
+        """`spans` (n, 3): from, until, and the share of that time which is observed or, if negative, lost."""
+        self._spans = spans
+        self._knots_s, index = np.unique(spans[:, :2], return_inverse=True)
+        share = np.bincount(index.ravel(), (spans[:, 2:] * (1, -1)).ravel()).cumsum().round(9).clip(0, 1)
+        self._totals_s = np.append(0, np.cumsum(share[:-1] * np.diff(self._knots_s)))
+        self.total_s, self.end_s = float(self._totals_s[-1]), float(self._knots_s[-1])
+
+    @classmethod
+    def of(cls, info: RunInfo) -> Self:
+        lost = (_lost(gap, info.fps) for gap in info.gaps if gap.unobserved and gap.duration_s > 0)
+        return cls(np.array([(0, info.duration_s, 1), *lost], float))
+
+    @classmethod
+    def joined(cls, runs: Iterable[tuple[Self, float]]) -> Self:
+        """From each run's, and the time at which it starts."""
+        shifted = [observed._spans + np.array([start_s, start_s, 0]) for observed, start_s in runs]
+        return cls(np.concatenate(shifted))
+
+    def until(self, time_s: ArrayLike) -> np.ndarray:
+        """The seconds observed by then."""
+        return np.interp(np.asarray(time_s, float), self._knots_s, self._totals_s)
+
+    def lost(self, from_s: np.ndarray, until_s: np.ndarray) -> np.ndarray:
+        return until_s - from_s - (self.until(until_s) - self.until(from_s))
+
+
+def _lost(gap: Gap, fps: float) -> tuple[float, float, float]:
+    """A merged span does not say when its losses fell, so they are spread evenly. Stray frames observe nothing."""
+    span_s = max((gap.end_s or 0) - gap.time_s, gap.duration_s)
+    share = gap.duration_s / span_s
+    return gap.time_s, gap.time_s + span_s, -1 if (1 - share) * fps < _FEWEST_FPS else -share

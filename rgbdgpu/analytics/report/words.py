@@ -1,0 +1,71 @@
+"""Numbers and times as people say them."""
+
+from typing import Any
+
+import pandas as pd
+
+from rgbdgpu.analytics.periods import HOUR_S
+from rgbdgpu.analytics.place import Place
+
+UNKNOWN = "unknown"
+
+
+def number(value: Any) -> str:
+    if pd.isna(value):
+        return UNKNOWN
+    return f"{value:,.0f}" if value >= 10 or value == round(value) else f"{value:.{1 if value >= 1 else 2}f}"
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
+def duration(time_s: float) -> str:
+    if pd.isna(time_s):
+        return UNKNOWN
+    if time_s < 59.5:
+        return f"{round(time_s, 1 if time_s < 10 else 0):g} s"
+    whole, part, units = *divmod(round(time_s), 60), ("min", "s")
+    if whole >= 60:
+        whole, part, units = *divmod(round(time_s / 60), 60), ("h", "min")
+    return f"{whole:,} {units[0]}" + f" {part} {units[1]}" * (part > 0 and whole < 100)
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    return f"{min(max(round(100 * share), int(share > 1e-9)), 99 + (share > 1 - 1e-6))}%"
+
+
+def period(period_s: int) -> str:
+    return {1: "second", 60: "minute", HOUR_S: "hour"}.get(period_s) or duration(period_s)
+
+
+def day(time: pd.Timestamp) -> str:
+    return f"{time:%a} {time.day} {time:%b}"
+
+
+def moment(time: pd.Timestamp, time_s: float, period_s: int) -> str:
+    """On the wall clock, or else from the start."""
+    if pd.notna(time):
+        return f"{time:%H:%M:%S}" if period_s % 60 else f"{time:%H:%M}"
+    if period_s % HOUR_S == 0:
+        return f"{time_s / HOUR_S:.0f} h"
+    return f"{time_s / 60:.0f} min" if period_s % 60 == 0 else f"{time_s:.0f} s"
+
+
+def span(place: Place) -> str:
+    first, last = place.periods.times(pd.Series([0, place.observed.end_s]))
+    if pd.isna(first):
+        return f"{duration(place.observed.end_s)} of recording"
+    until = f"{last:%H:%M}" if last.date() == first.date() else f"{day(last)} {last:%Y, %H:%M}"
+    return f"{day(first)} {first:%Y, %H:%M} to {until}"
+
+
+def clock(place: Place) -> str:
+    """What the hours are."""
+    if (zone := place.periods.zone) is None:
+        joined = ", with the runs laid end to end" * (len(place.findings) > 1)
+        return f"The time of day was not recorded, so times count from the start{joined}."
+    if place.site.time_zone:
+        return f"Times are local, in {zone}."
+    return f"Times are in {place.findings[0].start_time:UTC%z}, which may not be the shop's: it states no time zone."

@@ -1,0 +1,58 @@
+"""Visits to zones, and the moves from one to the next."""
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from rgbdgpu.analytics.observed import Observed
+from rgbdgpu.analytics.settings import AnalyticsSettings
+from rgbdgpu.analytics.tracks import Tracks
+from rgbdgpu.geometry.site import Polygon
+
+
+def visits(tracks: Tracks, name: str, zone: Polygon, observed: Observed, settings: AnalyticsSettings) -> pd.DataFrame:
+    """A visit ends only clearly outside the zone, and its dwell is the time spent inside."""
+    shape = shapely.Polygon(zone)
+    near = _within(shape.buffer(settings.zone_margin_m), tracks)
+    rows = np.flatnonzero(_within(shape, tracks))
+    _, starts, counts = np.unique(np.cumsum(tracks.first | ~near)[rows], return_index=True, return_counts=True)
+    first, last = rows[starts], rows[starts + counts - 1]
+    dwell_s = np.add.reduceat((tracks.until_s - tracks.from_s)[rows], starts)
+
+    # Cut off: they may have come earlier, or left later, in time that nobody observed.
+    time_s, stride_s = tracks.time_s, settings.stride_s
+    before_s = np.where(tracks.first[first], time_s[first] - 2 * stride_s, time_s[first - 1])
+    after_s = np.where(tracks.last[last], time_s[last] + 2 * stride_s, np.roll(time_s, -1)[last])
+    cut_off = np.maximum(observed.lost(before_s, time_s[first]), observed.lost(time_s[last], after_s)) > stride_s
+
+    table = {"zone": name, "track_id": tracks.track_id[first], "enter_s": tracks.from_s[first]}
+    table |= {"leave_s": tracks.until_s[last], "dwell_s": dwell_s, "cut_off": cut_off}
+    return pd.DataFrame(table)[dwell_s.round(6) >= settings.shortest_visit_s]
+
+
+def dwell(visits: pd.DataFrame, zones: list[str]) -> pd.DataFrame:
+    """A visit that was cut off is longer than it looks, so it stays out of the mean and the median."""
+    every, whole = visits.groupby("zone"), visits[~visits["cut_off"]].groupby("zone")["dwell_s"]
+    people = visits.drop_duplicates(["zone", "run", "track_id"]).groupby("zone").size()
+    counts = {"visits": every.size(), "people": people, "cut_off": every["cut_off"].sum()}
+    times = {"mean_s": whole.mean(), "median_s": whole.median(), "longest_s": every["dwell_s"].max()}
+    table = pd.DataFrame(counts | times | {"total_s": every["dwell_s"].sum()}).reindex(zones)
+    table = table.fillna(dict.fromkeys([*counts, "total_s"], 0)).astype(dict.fromkeys(counts, int))
+    return table.rename_axis("zone").reset_index()
+
+
+def flows(visits: pd.DataFrame) -> pd.DataFrame:
+    """From each visit to that person's next. Going into a zone that lies within another is no move between them."""
+    earlier = visits.sort_values(["run", "track_id", "enter_s", "leave_s"], ascending=[True, True, True, False])
+    later = earlier.groupby(["run", "track_id"])[["zone", "leave_s"]].shift(-1)
+    moved = (later["leave_s"] > earlier["leave_s"]) & (later["zone"] != earlier["zone"])
+    moves = pd.DataFrame({"from_zone": earlier["zone"], "to_zone": later["zone"]})[moved]
+    return moves.value_counts().reset_index(name="moves")
+
+
+def _within(shape: shapely.Geometry, tracks: Tracks) -> np.ndarray:
+    left_m, low_m, right_m, high_m = shape.bounds
+    within = (left_m <= tracks.x_m) & (tracks.x_m <= right_m) & (low_m <= tracks.y_m) & (tracks.y_m <= high_m)
+    shapely.prepare(shape)
+    within[within] = shapely.intersects_xy(shape, tracks.x_m[within], tracks.y_m[within])
+    return within

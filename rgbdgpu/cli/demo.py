@@ -1,0 +1,57 @@
+"""`rgbdgpu demo`: simulate a shop, track it, and make a video and a report."""
+
+import shutil
+from argparse import Namespace
+from pathlib import Path
+
+from rgbdgpu.analytics.analysis import analyze
+from rgbdgpu.cli.commands import render_run, simulate_into
+from rgbdgpu.cli.report import write_report
+from rgbdgpu.cli.tracking import announced_backend, track_one
+from rgbdgpu.compute import Backend
+from rgbdgpu.config import Settings, load_settings
+from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.site import Site, save_site
+from rgbdgpu.pipeline import Pipeline
+from rgbdgpu.results.evaluation import evaluate
+from rgbdgpu.sources import refuse_inside_recording
+
+_DRAWN = Site(
+    zones={
+        "counter": ((0.2, 3.3), (2.4, 3.0), (2.55, 4.35), (0.35, 4.7)),
+        "shelves": ((-2.8, 3.4), (-0.2, 3.4), (-0.2, 5.8), (-2.8, 5.8)),
+    },
+    lines={"entrance": ((-1.3, 2.4), (1.3, 2.4))},
+)
+
+
+def demo(arguments: Namespace) -> None:
+    chosen, folder = load_settings(*arguments.overrides), arguments.output
+    backend = announced_backend(chosen)
+    shop = _filmed(folder, chosen, backend)
+    pipeline = Pipeline(shop, chosen, backend=backend)
+    run = track_one(pipeline, folder / "runs" / "shop", overwrite=True)
+    print("against the simulation's truth:\n  " + evaluate(run, shop / "truth.csv").summary().replace("\n", "\n  "))
+    render_run(run, pipeline.source, folder / "demo.mp4", chosen)
+    write_report(analyze(run, chosen), folder / "report.html")
+
+
+def _filmed(folder: Path, chosen: Settings, backend: Backend) -> Path:
+    """The shop's recording, with a site of zones and a line. An earlier demo's is used again, with any changes."""
+    shop, recipe, wanted = folder / "shop", folder / "shop.json", chosen.simulate.model_dump_json()
+    ours = recipe.exists() and recipe.read_text("utf-8") == wanted
+    if not ours:
+        if recipe.exists() or shop.exists():
+            raise UserError(f"{folder} holds another shop; choose another -o, or remove it")
+        for path in (folder / "demo.mp4", folder / "report.html", folder / "runs" / "shop"):
+            if path.exists():
+                raise UserError(f"{path} exists and is not from a demo; choose another -o, or remove it")
+    if not any((shop / name).exists() for name in ("camera.yaml", "rig.yaml")):
+        shutil.rmtree(shop, ignore_errors=True)  # An earlier demo was stopped while it was filming.
+        refuse_inside_recording(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        recipe.write_text(wanted, "utf-8")
+        simulate_into(shop, chosen, backend)
+    if not (shop / "site.yaml").exists():
+        save_site(shop / "site.yaml", _DRAWN)
+    return shop
