@@ -7,7 +7,7 @@ from importlib import import_module
 from rgbdgpu.cli.arguments import parse
 from rgbdgpu.errors import UserError
 
-_WITH_A_MODULE = ("live", "report", "scene", "site")
+_WITH_A_MODULE = ("demo", "live", "render", "report", "scene", "site")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

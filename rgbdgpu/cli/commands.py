@@ -1,14 +1,11 @@
 """One function a command. What only one of them needs is imported there, as it is slow to load."""
 
 import json
-import shutil
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 from ruamel.yaml import YAML
@@ -17,7 +14,7 @@ from tqdm import tqdm
 from rgbdgpu import pipeline
 from rgbdgpu.batch.inputs import paired
 from rgbdgpu.cli.outputs import check_output
-from rgbdgpu.cli.tracking import announced_backend, progress_bar, track_all, track_one
+from rgbdgpu.cli.tracking import announced_backend, progress_bar, track_all
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import Settings, load_settings, path_override
 from rgbdgpu.errors import UserError
@@ -26,7 +23,8 @@ from rgbdgpu.geometry.floor import draw_floor
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.run import Run
 from rgbdgpu.simulate import Simulation, beside, settings_for, simulation_for, write_recording, write_rig
-from rgbdgpu.sources import SourceSettings, open_recording, open_source, refuse_inside_recording
+from rgbdgpu.sources import Source, open_recording, refuse_inside_recording
+from rgbdgpu.sources.formats import rig_file
 
 
 def track(arguments: Namespace) -> None:
@@ -37,6 +35,7 @@ def track(arguments: Namespace) -> None:
 
 
 def calibrate(arguments: Namespace) -> None:
+    _refuse_rigs(arguments, "a rig's poses stand in its rig.yaml, and 'rgbdgpu scene' can find them")
     chosen = load_settings(*arguments.overrides)
     recording = open_recording(arguments.paths[0], chosen.source)
     site, picture = arguments.output, arguments.picture
@@ -70,23 +69,6 @@ def evaluate(arguments: Namespace) -> None:
     print(json.dumps(result.as_dict(), indent=1) if arguments.json else result.summary())
 
 
-def render(arguments: Namespace) -> None:
-    chosen, run = load_settings(*arguments.overrides), Run(arguments.paths[0])
-    check_output(arguments.output, arguments.overwrite)
-    if not (arguments.recording or Path(run.info.input).exists()):
-        raise UserError(f"{run.info.input}: the run's recording is no longer there; give its place with --recording")
-    source = open_source(
-        arguments.recording or run.info.input, SourceSettings.parse(run.info.config["source"], run.path)
-    )
-    same = (getattr(source, "camera", None), tuple(getattr(source, "views", ()))) == (run.info.camera, run.info.views)
-    # A file's length is only an estimate until it has been read.
-    if not same or not 0.9 * run.info.frames <= len(source) <= run.info.frames:
-        raise UserError(f"{source.path} is not the recording of {run.path}: the camera or the length differs")
-    if (mesh := run.info.site.mesh) and not mesh.is_file():
-        print(f"{mesh} is no longer there, so the plan shows no mesh", file=sys.stderr)
-    render_run(run, source, arguments.output, chosen)
-
-
 def export(arguments: Namespace) -> None:
     from rgbdgpu.results import export as exporting
 
@@ -105,6 +87,7 @@ def export(arguments: Namespace) -> None:
 def bench(arguments: Namespace) -> None:
     from rgbdgpu.bench import measure
 
+    _refuse_rigs(arguments, "give one camera's recording, or none to time a simulated shop")
     timings = measure(next(iter(arguments.paths), None), arguments.site, load_settings(*arguments.overrides))
     print(json.dumps(asdict(timings), indent=1) if arguments.json else timings.summary())
 
@@ -117,35 +100,17 @@ def simulate(arguments: Namespace) -> None:
 def train(arguments: Namespace) -> None:
     from rgbdgpu.cli.training import train_model
 
+    _refuse_rigs(arguments, "give the recordings of its RGB-D cameras; colour cameras need no model")
     train_model(arguments, load_settings(*arguments.overrides))
-
-
-def demo(arguments: Namespace) -> None:
-    from rgbdgpu.results import evaluation
-
-    chosen, folder = load_settings(*arguments.overrides), arguments.output
-    backend, shop, recipe = announced_backend(chosen), folder / "shop", folder / "shop.json"
-    ours = recipe.exists() and recipe.read_text("utf-8") == chosen.simulate.model_dump_json()
-    if not (ours and (shop / "camera.yaml").exists()):
-        if ours:
-            shutil.rmtree(shop, ignore_errors=True)  # An earlier demo was stopped while it was filming.
-        elif recipe.exists() or shop.exists():
-            raise UserError(f"{folder} holds another shop; choose another -o, or remove it")
-        refuse_inside_recording(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        recipe.write_text(chosen.simulate.model_dump_json(), "utf-8")
-        simulate_into(shop, chosen, backend)
-    recording = open_recording(shop)
-    run = track_one(pipeline.Pipeline(recording, chosen, backend=backend), folder / "runs" / "shop", overwrite=True)
-    print(
-        "against the simulation's truth:\n  "
-        + evaluation.evaluate(run, shop / "truth.csv").summary().replace("\n", "\n  ")
-    )
-    render_run(run, recording, folder / "demo.mp4", chosen)
 
 
 def settings(arguments: Namespace) -> None:
     YAML().dump(load_settings(*arguments.overrides).model_dump(mode="json"), sys.stdout)
+
+
+def _refuse_rigs(arguments: Namespace, remedy: str) -> None:
+    for path in filter(rig_file, arguments.paths):
+        raise UserError(f"{path}: this is a rig, and '{arguments.command}' takes one RGB-D camera; {remedy}")
 
 
 def simulate_into(folder: Path, chosen: Settings, backend: Backend) -> None:
@@ -159,7 +124,7 @@ def simulate_into(folder: Path, chosen: Settings, backend: Backend) -> None:
     print(f"simulated: {folder}, {len(simulation)} frames, with {beside(folder, 'truth.csv').name}", flush=True)
 
 
-def render_run(run: Run, source: Iterable[Any], path: Path, chosen: Settings) -> None:
+def render_run(run: Run, source: Source, path: Path, chosen: Settings) -> None:
     from rgbdgpu.results.render.video import render_video
 
     progress = partial(tqdm, desc="render", total=run.info.frames_read, unit=" frames", leave=False, disable=None)

@@ -15,8 +15,8 @@ from rgbdgpu.simulate.visitor import PERSONAL_SPACE_M, Visitor
 _WARM_UP_S = 3.0
 
 
-def roam(dice: Dice, routes: Routes, people: int, duration_s: float) -> list[Actor]:
-    """`people` at a time, where there is room: most are there from the start, and a newcomer follows each leaver."""
+def roam(dice: Dice, routes: Routes, people: int, duration_s: float, present: float = 0.75) -> list[Actor]:
+    """`people` at a time, where there is room: the share `present` from the start, and one for each leaver."""
     crowd: list[Visitor] = []
     behaviours: dict[Visitor, Iterator[None]] = {}
     actors = []
@@ -43,12 +43,12 @@ def roam(dice: Dice, routes: Routes, people: int, duration_s: float) -> list[Act
             actors.append(Actor(visitor.look, times_s, visitor.history))
 
     for _ in range(10 * people):
-        if len(crowd) < math.ceil(0.75 * people):
+        if len(crowd) < math.ceil(present * people):
             admit(routes.open_floor)
     steps = range(-round(_WARM_UP_S / STEP_S), math.ceil(duration_s / STEP_S) + 1)
     for step in steps:
         if step >= 0 and dice.chance(0.04 * (people - len(crowd))):
-            admit(routes.doors)
+            admit(routes.entries)
         for visitor in list(crowd):
             if next(behaviours[visitor], StopIteration) is StopIteration:
                 retire(visitor, step)

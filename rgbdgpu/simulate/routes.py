@@ -40,7 +40,10 @@ class Watched(Protocol):
 
 
 class Routes:
-    """`doors` lie just out of view. `displays`, `seats` and `open_floor` lie in it, if any of the floor does."""
+    """`doors` lie just out of view. `displays`, `seats` and `open_floor` lie in it, if any of the floor does.
+
+    Shoppers leave by the `doors` and come by the `entries`, which are the same unless they are replaced.
+    """
 
     def __init__(self, dice: Dice, shop: Shop, view: Watched) -> None:
         self.shop = shop
@@ -56,7 +59,8 @@ class Routes:
         hidden = ~view.sees_anyone_at(places_m, 0.55)
         watched = view.sees(raised(places_m, 1.5), -0.1, USEFUL_RANGE_M - 0.5)
         roomy = shop.clearance_m(places_m) > 0.55
-        self.doors = _some(dice, places_m, hidden & roomy & view.sees_anyone_at(places_m, 1.0), hidden)
+        just_hidden = hidden & roomy & view.sees_anyone_at(places_m, 1.0)
+        self.entries = self.doors = _some(dice, places_m, just_hidden, hidden)
         self.open_floor = _some(dice, places_m, watched & roomy, watched)
 
         def usable(spot: Spot) -> bool:

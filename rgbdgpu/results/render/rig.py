@@ -17,7 +17,7 @@ from rgbdgpu.results.render.tiles import ColorTile, DepthTile
 from rgbdgpu.results.run import Run
 
 _GAP_PX = 2
-_TILE_PEN = 0.75
+_PEN_A_TILE = 1.5
 
 
 class RigPanels:
@@ -29,10 +29,10 @@ class RigPanels:
         views = run.info.views
         if not (color or cameras):
             raise UserError(f"render.view=depth: {run.info.input} has only colour cameras, which show faces")
-        self._run, self._moves, self._pen = run, deque(run.info.moves), Pen(round(_TILE_PEN * height_px))
+        self._run, self._moves = run, deque(run.info.moves)
         rows = max(round(math.sqrt(len(views))), 2)
         self._columns, self._row_px = math.ceil(len(views) / rows), height_px // rows
-        tile_px = self._row_px - _GAP_PX
+        tile_px, self._pen = self._row_px - _GAP_PX, Pen(round(_PEN_A_TILE * self._row_px))
         self._depth_tiles = [
             DepthTile(camera, Mount.from_matrix(view.world_from_camera), tile_px, color, self._pen)
             for camera, view in zip(cameras, views, strict=False)

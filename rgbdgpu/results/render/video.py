@@ -16,6 +16,8 @@ from rgbdgpu.files import replacing
 from rgbdgpu.results.render.picture import Painter
 from rgbdgpu.results.render.settings import RenderSettings
 from rgbdgpu.results.run import Run
+from rgbdgpu.sources import Source
+from rgbdgpu.sources.rig import DepthRig
 
 _TICK_S = Fraction(1, 90_000)
 # No B-frames: they upset an MP4's duration where frames are skipped. The colour tags state what OpenCV converts to.
@@ -24,7 +26,7 @@ _X264 = {"preset": "superfast", "bf": "0", "colorspace": "smpte170m", "color_ran
 
 def render_video(
     run: Run,
-    frames: Iterable[Any],
+    source: Source | Iterable[Any],
     path: str | Path,
     settings: RenderSettings,
     progress: Callable[[Iterable[Any]], Iterable[Any]] | None = None,
@@ -33,7 +35,8 @@ def render_video(
     path = Path(path)
     if path.suffix.lower() != ".mp4":
         raise UserError(f"{path}: the video is an MP4 file; end its name with .mp4")
-    cameras = getattr(frames, "cameras", ())
+    frames = source if isinstance(source, Iterable) else source.frames()
+    cameras = [recording.camera for recording in source.recordings] if isinstance(source, DepthRig) else []
     frames = iter(progress(frames) if progress else frames)
     first = next(frames, None)
     if first is None:

@@ -25,9 +25,14 @@ def random_store(settings: SimulateSettings) -> RigScene:
     before_door_m = (hall.width_m / 2, depth_m - 0.6)
     shop = hall.shop(dice, islands(dice, (-hall.width_m / 2, 0), before_door_m, settings.fixtures))
     routes = Routes(dice, shop, _Floor(hall, views[:2]))
-    routes.doors = [Spot(*hall.backstage(side, behind_m)) for side in (-1, 1) for behind_m in (0.6, 1.3)]
+    # The lobby is one-way, or a crowd would jam it.
+    routes.entries, routes.doors = ([Spot(*hall.backstage(side, y_m)) for y_m in (0.6, 1.3)] for side in (-1, 1))
     return RigScene(
-        shop, views, tuple(roam(dice, routes, settings.people, settings.duration_s)), settings.duration_s, hall.site
+        shop,
+        views,
+        tuple(roam(dice, routes, settings.people, settings.duration_s, present=1.0)),
+        settings.duration_s,
+        hall.site,
     )
 
 
