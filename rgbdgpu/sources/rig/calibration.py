@@ -14,7 +14,7 @@ from rgbdgpu.sources.rig.colmap import read_colmap
 from rgbdgpu.sources.rig.document import ColorCamera, as_rotation
 from rgbdgpu.sources.rig.tsai import is_tsai, read_tsai
 
-_MOST_OFF_CENTRE = 0.15
+_MOST_OFF_CENTRE = 0.2
 
 
 class Calibration(NamedTuple):

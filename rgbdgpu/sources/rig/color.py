@@ -17,7 +17,7 @@ class ColorRig(Footage):
                 f"{self.file}: lists one camera; tracking in colour needs two or more that see the same floor"
             )
         self.views = viewpoints(self.document, self.calibrations(), self.file)
-        if not self.sample(1, [8] * len(self.views)):
+        if not next(self.frames(threads=1, shrinks=[8] * len(self.views)), None):
             raise UserError(
                 f"{self.file}: no frame has readable images from two cameras; check their files and numbers"
             )

@@ -10,7 +10,7 @@ from rgbdgpu.errors import UserError
 from rgbdgpu.sources.rig.pictures import Pictures
 
 ABSENT = -1
-_REACH_STEPS = 0.75
+_REACH_STEPS, _LEAST_STEPS = 0.6, 0.3
 _MOSTLY = 0.6
 
 
@@ -26,7 +26,8 @@ def matched(stamps: Sequence[np.ndarray]) -> Matches:
     start, end = max(own[0] for own in stamps), min(own[-1] for own in stamps)
     values, counts = np.unique(np.concatenate(stamps), return_counts=True)
     common = counts[(start <= values) & (values <= end)]
-    if len(stamps) == 1 or (common == len(stamps)).sum() >= _MOSTLY * len(common):
+    distinct = (np.diff(values) >= _LEAST_STEPS * min(map(usual_step, stamps))).all()
+    if distinct and (common == len(stamps)).sum() >= _MOSTLY * len(common):
         moments, reach = values, 0.0
     else:
         moments, *others = sorted(stamps, key=usual_step, reverse=True)

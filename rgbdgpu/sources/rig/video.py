@@ -19,7 +19,7 @@ from rgbdgpu.sources.rig.pictures import Load
 
 # Playlists and the like are left out: they name other files and addresses.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,flv,ogg,nut,mxf,dhav,yuv4mpegpipe,h264,hevc,m4v,mjpeg"
-_FRAMES_PROBED, _FRAMES_AHEAD = 20, 4
+_FRAMES_AHEAD = 4
 
 Decoded = Generator[tuple[int, av.VideoFrame | None], None, None]
 
@@ -28,31 +28,28 @@ class Video:
     """Its packets are listed once, without decoding, so that a frame has the same place however it is reached."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, stamps, keys = path, array("d"), array("b")
         try:
             with self._open() as container:
-                stream, stamps, keys = container.streams.video[0], array("d"), array("d")
-                for packet in _packets(container):
-                    if not packet.is_discard:
-                        stamps.append(np.nan if packet.pts is None else packet.pts)
-                        keys.extend(stamps[-1:] if packet.is_keyframe else ())
+                stream, kind = container.streams.video[0], container.format.name
+                for packet in (packet for packet in _packets(container) if packet.size and not packet.is_discard):
+                    stamps.append(np.nan if packet.pts is None else packet.pts)
+                    keys.append(packet.is_keyframe)
                 tick_s, rate = float(stream.time_base or 0), float(stream.guessed_rate or 25)
-            with self._open() as container:
-                first = list(
-                    islice(chain.from_iterable(map(_frames_of, _packets(container, flush=True))), _FRAMES_PROBED)
-                )
-            self.size = Size(first[0].width, first[0].height)
-        except (av.FFmpegError, IndexError):
+                codec, self._stamps = stream.codec_context, np.sort(stamps)
+                self.size, reorders = Size(codec.width, codec.height), codec.has_b_frames
+            timed = bool(np.isfinite(self._stamps[0]) and (np.diff(self._stamps) > 0).all())
+        except (av.FFmpegError, IndexError, AttributeError):
             raise UserError(
                 f"{path}: not a video that can be read, or cut off; give a whole MP4, MKV or AVI file, "
                 "or a folder of images"
             ) from None
-        self._stamps = np.sort(stamps)
-        shown = np.array([frame.pts for frame in first], float)
-        self.stamped = bool((np.diff(self._stamps) > 0).all() and (np.diff(shown) > 0).all() and np.isfinite(shown[0]))
+        self.times_s = ((self._stamps - self._stamps[0]) * tick_s if timed else np.arange(len(stamps)) / rate).round(6)
+        # A program stream stamps only some frames, and AVI and ASF stamp them in the order of decoding.
+        self._stamped = timed and kind != "mpeg" and not (reorders and kind in ("avi", "asf"))
         """Whether frames can be told by their time stamps. If not, they are counted from the start."""
-        self._keys = np.union1d([0], np.searchsorted(self._stamps, keys)).astype(int)
-        self.times_s = (self._stamps - self._stamps[0]) * tick_s if self.stamped else np.arange(len(stamps)) / rate
+        places = np.searchsorted(self._stamps, stamps) if self._stamped else np.arange(len(stamps))
+        self._keys = np.union1d([0], places[np.array(keys, bool)])
 
     def __len__(self) -> int:
         return len(self._stamps)
@@ -69,20 +66,19 @@ class Video:
         decoded: Decoded | None = None
         at, frame, reformatter = -1, None, VideoReformatter()
         for place in places:
-            if decoded is None or (self.stamped and self._key_before(place) > at + 1):
-                decoded, at = self._decoded(self._key_before(place) if self.stamped else 0), -1
+            if decoded is None or (self._stamped and self._key_before(place) > at + 1):
+                decoded, at = self._decoded(self._key_before(place) if self._stamped else 0), -1
             while at < place:
                 at, frame = next(decoded, (len(self), None))
             if at != place or frame is None or (frame.width, frame.height) != self.size:
                 yield Unreadable(f"frame {place} of {self.path.name} is damaged, or is built on one that is")
             else:
-                yield shrink_image(
-                    np.ascontiguousarray(reformatter.reformat(frame, format="bgr24").to_ndarray()), shrink
-                )
+                bgr = reformatter.reformat(frame, format="bgr24").to_ndarray()
+                yield shrink_image(np.ascontiguousarray(bgr), shrink)
 
     def _decoded(self, key: int) -> Decoded:
-        """Frames with their places, from that key frame or earlier. Some formats seek too far, and get another try."""
-        for start in (key, self._key_before(max(key - 1, 0)), 0):
+        """Frames with their places, from that key frame or before. Some formats seek too far, and get another try."""
+        for start in (key, self._key_before(key - 1), 0):
             with closing(self._decoded_near(start)) as frames:
                 first = next(frames, None)
                 if start == 0 or (first and first[0] <= key):
@@ -94,20 +90,24 @@ class Video:
         with suppress(av.FFmpegError), self._open() as container:
             if start:
                 container.seek(int(self._stamps[start]), stream=container.streams.video[0])
-            place = damaged = -1
-            for packet in _packets(container, flush=True):
+            place, damaged = -1, set()
+            for number, packet in enumerate(_packets(container)):
+                if packet.size and not self._stamped:
+                    packet.pts = number
                 try:
                     frames = packet.decode()
                 except av.FFmpegError:
-                    place += not self.stamped
-                    damaged = max(damaged, self._place(packet.pts) if self.stamped else place)
+                    damaged.add(self._place(packet.pts) if self._stamped else max(place + 1, self._key_before(number)))
                     continue
                 for frame in frames:
-                    place = self._place(frame.pts) if self.stamped else place + 1
+                    if self._stamped:
+                        place = self._place(frame.pts)
+                    else:  # A key frame puts the count right again after frames were lost.
+                        place = max(place + 1, frame.key_frame * (frame.pts or 0))
+                    damaged = {own for own in damaged if own >= self._key_before(place)} if frame.key_frame else damaged
                     if frame.is_corrupt:
-                        damaged = max(damaged, place)
-                    whole = not self._key_before(place) <= damaged <= place
-                    yield place, frame if whole and not frame.is_corrupt else None
+                        damaged.add(place)
+                    yield place, None if any(self._key_before(place) <= own <= place for own in damaged) else frame
 
     def _place(self, stamp: int | None) -> int:
         return -1 if stamp is None else int(np.searchsorted(self._stamps, stamp, "right")) - 1
@@ -124,17 +124,10 @@ class Video:
         return container
 
 
-def _packets(container: InputContainer, flush: bool = False) -> Iterator[av.Packet]:
-    """Up to the end of the file, or the place where it breaks off."""
+def _packets(container: InputContainer) -> Iterator[av.Packet]:
+    """Up to the end of the file, or the place where it breaks off. An empty one comes last, and drains the decoder."""
     with suppress(av.FFmpegError):
-        yield from (packet for packet in container.demux(video=0) if packet.size or (flush and packet.dts is None))
-
-
-def _frames_of(packet: av.Packet) -> list:
-    try:
-        return packet.decode()
-    except av.FFmpegError:
-        return []
+        yield from (packet for packet in container.demux(video=0) if packet.size or packet.dts is None)
 
 
 def _ahead(images: Iterator[np.ndarray | Unreadable]) -> Iterator[np.ndarray | Unreadable]:
