@@ -77,6 +77,12 @@ def parse(argv: Sequence[str]) -> Namespace:
     output(calibrate, "site.yaml", "the site file; all else that it holds is kept")
     calibrate.add_argument("--picture", type=Path, metavar="FILE", help="draw the floor on a frame (.png or .jpg)")
 
+    usage = "INPUT -o DIR [--camera-height METRES] [--cameras RIG] [--site FILE] [--overwrite] [...] [key=value ...]"
+    summary = "build a 3D model of a place, with its walkable floor, from a scan, an RGB-D recording or a mesh"
+    scene = command("scene", summary, usage, one, "INPUT")
+    output(scene, "DIR", "the folder for mesh.ply, site.yaml and the rest")
+    _scene_options(scene)
+
     usage = "OUT/NAME --truth truth.csv [--json] [--curve FILE [--overwrite]]"
     evaluate = command("evaluate", "score a run against the truth", usage, one, "run folder OUT/NAME")
     evaluate.add_argument("--truth", type=Path, required=True, metavar="truth.csv", help="frame, track_id, x_m, y_m")
@@ -112,6 +118,24 @@ def parse(argv: Sequence[str]) -> Namespace:
 
     arguments, words = parser.parse_known_args(argv)
     return _sort_words(arguments, words)
+
+
+def _scene_options(scene: ArgumentParser) -> None:
+    scale = scene.add_mutually_exclusive_group()
+    scale.add_argument("--camera-height", type=float, metavar="METRES", help="at which a colour scan was filmed")
+    scale.add_argument(
+        "--length",
+        nargs=3,
+        metavar=("MARK", "MARK", "METRES"),
+        help="a known length in a colour scan; a mark is FRAME:X,Y for a pixel, or FRAME for where the camera was",
+    )
+    scene.add_argument("--intrinsics", type=Path, metavar="FILE", help="a colour scan's lens (default: its K.txt)")
+    scene.add_argument("--poses", type=Path, metavar="FILE", help="a camera-to-world matrix for each frame of a scan")
+    scene.add_argument("--cameras", type=Path, metavar="RIG", help="locate this rig's cameras, and write DIR/rig.yaml")
+    scene.add_argument("--units", type=str.lower, choices=["m", "cm", "mm", "in", "ft"], help="of a mesh or of poses")
+    scene.add_argument(
+        "--up", type=str.lower, choices=["x", "y", "z", "-x", "-y", "-z"], help="a mesh's up axis; write --up=-y"
+    )
 
 
 def _sort_words(arguments: Namespace, words: list[str]) -> Namespace:

@@ -35,6 +35,10 @@ class Cloud:
         return self.grid_m[self.chosen]
 
     @cached_property
+    def slacks_m(self) -> np.ndarray:
+        return slack_m(self.points_m[:, 2])
+
+    @cached_property
     def normals(self) -> np.ndarray:
         """Towards the camera; zero where the surface is not flat."""
         r = _NORMAL_REACH_CELLS
@@ -66,14 +70,14 @@ def room_and_movers(depths: Sequence[np.ndarray], lens: DepthLens) -> tuple[Clou
     rays = lens.unproject(np.stack([u, v], axis=-1))
     frames_m = np.stack([cv2.medianBlur(depth, 5 if step > 2 else 3)[v, u] for depth in depths]) * lens.unit_m
     frames_m[:, np.isnan(rays[..., 0])] = 0
-    room_m = _farthest(frames_m)
+    room_m = farthest(frames_m)
     frames_m[frames_m == 0] = np.nan
     moved = frames_m < room_m - _BODY_THICKNESS_M - 2 * slack_m(room_m)
     movers = [Cloud(lens, step, rays * frames_m[frame, ..., None], moved[frame]) for frame in range(len(depths))]
     return Cloud(lens, step, rays * room_m[..., None], np.isfinite(room_m)), movers
 
 
-def _farthest(frames_m: np.ndarray) -> np.ndarray:
+def farthest(frames_m: np.ndarray) -> np.ndarray:
     """The mean of each pixel's farthest readings. Of many frames, the very farthest is left out as a stray echo."""
     far_m = np.sort(frames_m, axis=0)[-2 if len(frames_m) > 4 else -1]
     same = (frames_m > 0) & (np.abs(frames_m - far_m) < 3 * slack_m(far_m))

@@ -1,10 +1,11 @@
 """The planes of a cloud, by 3D Hough vote and least-squares refit."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from rgbdgpu.geometry.floor.cloud import Cloud, slack_m
+from rgbdgpu.geometry.floor.cloud import slack_m
 
 _DIRECTIONS = 800  # about 7 degrees apart
 _DISTANCE_BINS = 160
@@ -15,6 +16,19 @@ _MEMBER_COS = np.cos(np.radians(30))
 _MOST_PEAKS = 20
 _LEAST_POINTS = 25
 _REFITS = 6
+
+
+class Points(Protocol):
+    """Round an origin in open air, with their normals towards it, and how far each may stray from its plane."""
+
+    @property
+    def points_m(self) -> np.ndarray: ...
+
+    @property
+    def normals(self) -> np.ndarray: ...
+
+    @property
+    def slacks_m(self) -> np.ndarray: ...
 
 
 @dataclass(frozen=True)
@@ -33,12 +47,12 @@ class Plane:
         """Which points lie so far beyond the plane that they could not be seen if it were solid."""
         return self.heights_m(points_m) < -3 * slack_m(points_m[..., 2])
 
-    def members(self, cloud: Cloud) -> np.ndarray:
+    def members(self, cloud: Points) -> np.ndarray:
         """Which points lie on the plane and face as it does; the foot of a wall only lies on it."""
-        return self.touches(cloud.points_m) & (cloud.normals @ self.normal > _MEMBER_COS)
+        return (np.abs(self.heights_m(cloud.points_m)) < cloud.slacks_m) & (cloud.normals @ self.normal > _MEMBER_COS)
 
 
-def find_planes(cloud: Cloud) -> list[Plane]:
+def find_planes(cloud: Points) -> list[Plane]:
     """Take the accumulator's peak, refit it, withdraw its points' votes, and repeat."""
     directions = _sphere(_DIRECTIONS)
     voters, cells = _votes(cloud, directions)
@@ -56,7 +70,7 @@ def find_planes(cloud: Cloud) -> list[Plane]:
         # The blurred crease between two planes looks like a third, whose points all lie close to those two.
         if members.sum() >= _LEAST_POINTS and explained[members].mean() < 0.8:
             planes.append(plane)
-            explained |= np.abs(plane.heights_m(cloud.points_m)) < 2 * slack_m(cloud.points_m[:, 2])
+            explained |= np.abs(plane.heights_m(cloud.points_m)) < 2 * cloud.slacks_m
         free[members] = free[seeds] = False
         voters, cells = voters[free[voters]], cells[free[voters]]
     return planes
@@ -69,7 +83,7 @@ def _sphere(count: int) -> np.ndarray:
     return np.stack([np.sqrt(1 - z * z) * np.cos(angle), np.sqrt(1 - z * z) * np.sin(angle), z], axis=-1)
 
 
-def _votes(cloud: Cloud, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _votes(cloud: Points, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each flat point votes for the planes through it that face roughly as it does: (point, accumulator cell)."""
     alike = cloud.normals.astype(np.float32) @ directions.T.astype(np.float32) > np.float32(_VOTE_COS)
     voters, direction = np.divmod(np.flatnonzero(alike), len(directions))
@@ -78,10 +92,10 @@ def _votes(cloud: Cloud, directions: np.ndarray) -> tuple[np.ndarray, np.ndarray
     return voters, direction * _DISTANCE_BINS + np.minimum(bins.astype(int), _DISTANCE_BINS - 1)
 
 
-def _refit(plane: Plane, cloud: Cloud, free: np.ndarray) -> Plane:
+def _refit(plane: Plane, cloud: Points, free: np.ndarray) -> Plane:
     """Total least squares, reweighted by Tukey's biweight so that rugs and plinths do not pull."""
-    points_m = cloud.points_m[free & (cloud.normals @ plane.normal > _MEMBER_COS)]
-    slacks_m = slack_m(points_m[:, 2])
+    facing = free & (cloud.normals @ plane.normal > _MEMBER_COS)
+    points_m, slacks_m = cloud.points_m[facing], cloud.slacks_m[facing]
     for _ in range(_REFITS):
         weights = np.maximum(1 - (plane.heights_m(points_m) / (1.5 * slacks_m)) ** 2, 0) ** 2
         if np.count_nonzero(weights) < _LEAST_POINTS:

@@ -1,0 +1,103 @@
+"""The folder that holds a model."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from ruamel.yaml import CommentedSeq
+
+from rgbdgpu.errors import UserError
+from rgbdgpu.files import read_yaml, replacing, write_yaml
+from rgbdgpu.geometry.mesh import write_mesh
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.scene.depth import resized
+from rgbdgpu.scene.locate import Located
+from rgbdgpu.scene.model import Model
+from rgbdgpu.scene.picture import draw_plan
+from rgbdgpu.scene.scan import Scan
+from rgbdgpu.sources import refuse_inside_recording
+from rgbdgpu.sources.rig import Footage
+
+FACTS, MESH, SITE, PLAN, POSES, RIG = "scene.json", "mesh.ply", "site.yaml", "plan.png", "poses.txt", "rig.yaml"
+_FILES = (FACTS, MESH, SITE, PLAN, POSES, RIG)
+_OURS = ("camera", "area", "exclusions", "mesh")
+
+
+def check_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    """Before any work is done."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file; give the name of a folder")
+    ours = (folder / FACTS).is_file()
+    refuse_inside_recording(folder.resolve().parent if ours else folder)  # With its rig.yaml, a model is a recording.
+    for given in inputs:
+        if any((folder / name).resolve().is_relative_to(given.resolve()) for name in _FILES):
+            raise UserError(f"{folder} would be written into or over the input {given}; choose another place")
+    if present := [name for name in _FILES if os.path.lexists(folder / name)]:
+        if not ours:
+            raise UserError(f"{folder / present[0]} exists and is no part of a model; choose another folder")
+        if not overwrite:
+            raise UserError(f"{folder} holds a model; choose another folder, or replace it with --overwrite")
+        _drawn(folder / SITE)
+
+
+def write_model(folder: Path, model: Model, scan: Scan | None, stated: Site) -> list[str]:
+    """`stated` is a fixed camera's own site. Gives the keys that were kept from the folder's earlier site file."""
+    kept = _drawn(folder / SITE)
+    facts: dict[str, Any] = {"format_version": 1, "scale": model.scale, "pieces": model.pieces}
+    facts["world_from_input"] = None if model.world_from_input is None else model.world_from_input.tolist()
+    facts["lens"] = resized(model.lens, *scan.size).model_dump() if scan and model.lens and scan.greys else None
+    with replacing(folder / FACTS) as draft:
+        draft.write_text(json.dumps(facts) + "\n", "utf-8")
+    for stale in (POSES, RIG):
+        (folder / stale).unlink(missing_ok=True)
+    with replacing(folder / MESH) as draft:
+        write_mesh(draft, model.mesh.vertices_m, model.mesh.triangles)
+    site = model.site.model_dump(mode="json", exclude_defaults=True)
+    site |= stated.model_dump(mode="json", exclude_defaults=True, exclude={"mesh"})
+    write_yaml(folder / SITE, {"mesh": MESH} | _in_lines(site) | kept)
+    with replacing(folder / PLAN) as draft:
+        draw_plan(model, draft)
+    if scan:
+        poses = np.full((scan.length, 16), np.nan)
+        poses[scan.numbers] = model.poses.reshape(-1, 16)
+        with replacing(folder / POSES) as draft:
+            np.savetxt(draft, poses, "%.8g")
+    return list(kept)
+
+
+def write_rig(folder: Path, footage: Footage, found: Sequence[Located]) -> None:
+    """A camera that was not located is listed without a pose, so that it is not left out unnoticed."""
+
+    def moved(path: Path) -> str:
+        return Path(os.path.relpath((footage.file.parent / path).resolve(), folder.resolve())).as_posix()
+
+    document, cameras = footage.document, []
+    for camera, (name, view, _) in zip(document.cameras, found, strict=True):
+        entry = {"name": name, "frames": moved(camera.frames)}
+        entry |= camera.model_dump(include={"offset_s"}, exclude_none=True)
+        cameras.append(entry | (_in_lines(view.model_dump(mode="json", exclude_defaults=True)) if view else {}))
+    clock = document.model_dump(include={"fps"}, exclude_none=True)
+    clock |= {"times": moved(document.times)} if document.times else {}
+    write_yaml(folder / RIG, clock | {"cameras": cameras})
+
+
+def _drawn(path: Path) -> dict[str, Any]:
+    """What the user added to a model's site file."""
+    document = (read_yaml(path) or {}) if path.exists() else {}
+    Site.parse(document, f"{path} is not a site file, so it is left alone")
+    return {key: value for key, value in document.items() if key.strip().lower() not in _OURS}
+
+
+def _in_lines(value: Any) -> Any:
+    """Lists of numbers and of points in square brackets, not one number a line."""
+    if isinstance(value, dict):
+        return {key: _in_lines(each) for key, each in value.items()}
+    if not isinstance(value, list):
+        return value
+    written = CommentedSeq(map(_in_lines, value))
+    if np.ndim(value[:1]) < 3:
+        written.fa.set_flow_style()
+    return written
