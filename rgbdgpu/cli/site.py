@@ -22,12 +22,15 @@ def site(arguments: Namespace) -> None:
     chosen, file = load_settings(*arguments.overrides), arguments.output
     if not chosen.page.enabled:
         raise UserError("this command does nothing but serve the page; leave out page.enabled=false")
-    if file.name.lower() not in ("site.yaml", "site.yml"):  # The one file that belongs in a recording's folder.
-        check_output(file, True, (".yaml", ".yml"))
-    source, backend = open_source(arguments.paths[0], chosen.source), announced_backend(chosen)
+    source = open_source(arguments.paths[0], chosen.source)
+    if not (file.name.lower() in ("site.yaml", "site.yml") and file.parent.resolve() == source.path.resolve()):
+        check_output(file, True, (".yaml", ".yml"))  # A recording's own site file is all that may be written into it.
+    backend = announced_backend(chosen)
     pipeline = Pipeline(source, chosen, file if file.exists() else None, backend)
     shown = open_source(source.path, chosen.source)  # A pipeline gives people seconds after it has let their frame go.
     info = pipeline.info()
+    if info.pose_doubt:
+        print(f"WARNING: {info.pose_doubt}")
     with (
         suppress(KeyboardInterrupt),
         Page(Rig(info.views) if info.views else info.rgbd, pipeline.site, file, chosen) as page,

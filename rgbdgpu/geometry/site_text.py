@@ -63,25 +63,18 @@ def _with_comments_of(before: str, after: str) -> str:
     """ruamel drops a comment together with the value before it. Put each such comment back where it was."""
     old, new = _split(before), _split(after)
     lost = Counter(comment.strip() for _, comment in old) - Counter(comment.strip() for _, comment in new)
-    lines = [code + comment for code, comment in new]
-    above: list[list[str]] = [[] for _ in range(len(new) + 1)]
-    keys = ([code.partition(":")[0].strip() for code, _ in text] for text in (old, new))
-    for _, old_from, old_to, new_from, new_to in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
-        place = new_from
+    lines, above = [code + comment for code, comment in new], [""] * (len(new) + 1)
+    old_keys, new_keys = ([code.partition(":")[0].strip() for code, _ in text] for text in (old, new))
+    for _, old_from, old_to, place, new_to in SequenceMatcher(None, old_keys, new_keys).get_opcodes():
         for code, comment in old[old_from:old_to]:
             if comment and lost[comment.strip()] > 0:
                 lost[comment.strip()] -= 1
                 if code and place < new_to and not new[place][1]:
                     lines[place] += comment
                 else:
-                    above[place].append(comment.strip() if code else comment)
+                    above[place] += f"{comment.strip() if code else comment}\n"
             place += place < new_to and bool(code) == bool(new[place][0])
-    return "".join(
-        f"{line}\n"
-        for comments, last in zip(above, [*lines, None], strict=True)
-        for line in (*comments, last)
-        if line is not None
-    )
+    return "".join(f"{comments}{line}\n" for comments, line in zip(above, lines, strict=False)) + above[-1]
 
 
 def _split(text: str) -> list[tuple[str, str]]:

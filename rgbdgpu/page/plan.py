@@ -54,6 +54,8 @@ class Plan:
     weak: np.ndarray
     hidden: np.ndarray
     """Masks of where a head is seen well, is seen less well, and is in view but behind something."""
+    framed: np.ndarray
+    """The cells to show at first."""
 
     @cached_property
     def as_json(self) -> dict[str, Any]:
@@ -67,8 +69,7 @@ class Plan:
         }
 
     def _extent_m(self) -> list[list[float]]:
-        """Two corners of the part that is worth showing."""
-        places_m = self.square.cells_m(0)[self.good if self.good.any() else self.weak][:, :2]
+        places_m = self.square.cells_m(0)[self.framed][:, :2]
         return [places_m.min(axis=0).tolist(), places_m.max(axis=0).tolist()] if len(places_m) else []
 
     def _furniture_image(self) -> str:

@@ -51,4 +51,9 @@ class RigRoom:
             sees = view.sees(heads_m) & (transform(view.camera_from_world, heads_m)[..., 2] < self._max_depth_m)
             in_view |= sees
             seen_by += sees & ~self._mesh.hides(view.position_m, heads_m) if self._mesh else sees
-        return Plan(self._square, self._views, self._furniture_m, seen_by > 1, seen_by == 1, in_view & (seen_by == 0))
+        good, weak, hidden = seen_by > 1, seen_by == 1, in_view & (seen_by == 0)
+        return Plan(self._square, self._views, self._furniture_m, good, weak, hidden, self._framed(seen_by))
+
+    def _framed(self, seen_by: np.ndarray) -> np.ndarray:
+        """Colour cameras see to the horizon, and are aimed at the place that most of them share."""
+        return seen_by >= max(seen_by.max() if np.isinf(self._max_depth_m) else 1, 1)

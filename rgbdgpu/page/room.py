@@ -23,6 +23,7 @@ _LOOKS = 8
 _BETWEEN_LOOKS_S = 0.5
 _PERSON_RADIUS_M = 0.5
 _HEAD_RADIUS_M = 0.15
+_PASSING_SHARE = 0.9  # of the room's depth; what is nearer is an arm, a trolley or somebody untracked
 _MOST_REACH_M = 12.0
 
 
@@ -46,13 +47,13 @@ class Room:
     def note(self, frame: Frame, people: list[Person]) -> None:
         if abs(frame.time_s - self._noted_s) >= _BETWEEN_LOOKS_S:
             self._noted_s = frame.time_s
-            self._noted.append((frame.depth, people))
+            self._noted.append((frame.depth, [person for person in people if not person.static]))
 
     def plan(self, height_m: float) -> Plan:
         """For people of that height."""
         with self._lock:
-            for _ in range(len(self._noted)):
-                self._look(*self._noted.popleft())
+            if self._noted:
+                self._look([self._noted.popleft() for _ in range(len(self._noted))])
             furniture_m, room_m = self._furniture.height_m.copy(), self._depth_m
         heads_m = self._square.cells_m(height_m - CROWN_TO_MIDDLE_M)
         pixels, depths_m = self._view.pixels(heads_m), transform(self._view.camera_from_world, heads_m)[..., 2]
@@ -64,15 +65,19 @@ class Room:
         behind_m = cv2.remap(filled_m, thinned[..., 0], thinned[..., 1], cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
         hidden = in_view & (behind_m > 0) & (behind_m < depths_m - _HEAD_RADIUS_M)
         seen, near = in_view & ~hidden, depths_m < self._far_m
-        return Plan(self._square, [self._view], furniture_m, seen & near, seen & ~near, hidden)
+        return Plan(self._square, [self._view], furniture_m, seen & near, seen & ~near, hidden, seen)
 
-    def _look(self, depth: np.ndarray, people: list[Person]) -> None:
-        moving = [person for person in people if not person.static]
-        self._furniture.look(depth, marked(moving))
-        depth_m = self._sight.depth_m(depth)
-        x_m, y_m = self._x_rays * depth_m, self._y_rays * depth_m
-        for person in moving:
-            depth_m[(x_m - person.x_m) ** 2 + (y_m - person.y_m) ** 2 < _PERSON_RADIUS_M**2] = 0
-        self._looks_m.append(depth_m)
+    def _look(self, noted: list[tuple[np.ndarray, list[Person]]]) -> None:
+        """The room is the farthest that each pixel has lately seen, away from people."""
+        for depth, people in noted:
+            depth_m = self._sight.depth_m(depth)
+            x_m, y_m = self._x_rays * depth_m, self._y_rays * depth_m
+            for person in people:
+                depth_m[(x_m - person.x_m) ** 2 + (y_m - person.y_m) ** 2 < _PERSON_RADIUS_M**2] = 0
+            self._looks_m.append(depth_m)
         farthest_m = np.max(self._looks_m, axis=0)
         self._depth_m = np.where(farthest_m > 0, farthest_m, self._depth_m)
+        for depth, people in noted:
+            still, step_px = depth.copy(), self._sight.step_px
+            still[::step_px, ::step_px][self._sight.depth_m(depth) < _PASSING_SHARE * self._depth_m] = 0
+            self._furniture.look(still, marked(people))

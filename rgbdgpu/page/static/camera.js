@@ -29,7 +29,7 @@ export function showCamera({ optics, view_fps: fps }, drawing) {
   overlay(optics, drawing);
 
   repeat(1000 / fps, async () => {
-    if (document.body.classList.contains("blind")) return;
+    if (document.body.classList.contains("frameless")) return;
     if (tab === "floor" && performance.now() - askedMs < BETWEEN_FLOORS_MS) return;
     askedMs = performance.now();
     $("image").src = `/api/${tab}.jpg?at=${askedMs}`;

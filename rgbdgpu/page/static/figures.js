@@ -13,6 +13,7 @@ export function showFigures(state) {
   const live = isLive(state);
   document.body.classList.toggle("gone", !state);
   document.body.classList.toggle("blind", !live);
+  document.body.classList.toggle("frameless", !state?.observing);
   $("gone").hidden = Boolean(state);
   $("outage").hidden = !state || live || state.health.state === "starting";
   $("status").className = live ? "ok" : state ? "warn" : "bad";
@@ -27,6 +28,7 @@ export function showFigures(state) {
   say($("still"), still ? `Not counted: ${still} that never moved, shown square` : "");
   if (!state) return $("zone-counts").querySelectorAll("td + td").forEach((cell) => say(cell, figure(null)));
   say($("dropped"), figure(state.health.dropped));
+  for (const id of ["latency", "dropped"]) $(id).parentElement.hidden = live && state.health.latency_ms === null;
   notice("problem", state.problem);
 
   const { lines, zones } = state.counts;

@@ -48,7 +48,7 @@ function fit() {
 
 async function updateRoom() {
   room = await ask(`plan?height_m=${$("stature").value}`);
-  if (!framed && !saving.unsaved) fit();
+  if (!framed && !saving.unsaved && !drawing.draft) fit();
   framed ||= room.extent_m.length > 0;
   drawRoom(view, room);
 }

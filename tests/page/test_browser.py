@@ -1,0 +1,216 @@
+"""The page as an installer uses it, in Chromium."""
+
+import re
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.pose import Pose, transform
+from rgbdgpu.geometry.site import read_site
+from rgbdgpu.page.health import Health
+
+ZONE = "zones: {tills: [[-1, 4], [1, 4], [1, 6], [-1, 6]]}\n"
+expect.set_options(timeout=30_000)
+
+
+class Tab:
+    def __init__(self, page, served):
+        self.page, self.served = page, served
+        served.show()
+        page.goto(served.url)
+        expect(page.locator("#sight .good")).to_have_attribute("d", re.compile("M"))
+
+    def __getitem__(self, selector):
+        return self.page.locator(selector)
+
+    def pixel(self, x_m, y_m):
+        """Read off the grid's labels, as a person would."""
+        marks = self["#grid text"].evaluate_all(
+            "all => all.map(t => [parseInt(t.textContent), +t.getAttribute('x'), +t.getAttribute('y')])"
+        )
+        marks, box = np.array(marks), self["#plan"].bounding_box()
+        across, up = marks[marks[:, 2] == marks[0, 2]], marks[marks[:, 2] != marks[0, 2]]
+        x, y = np.polyval(np.polyfit(*across.T[:2], 1), x_m), np.polyval(np.polyfit(*up.T[::2], 1), y_m)
+        return box["x"] + x, box["y"] + y
+
+    def click(self, *places):
+        for place in places:
+            self.page.mouse.click(*self.pixel(*place))
+
+    def drag(self, start, end):
+        self.page.mouse.move(*self.pixel(*start))
+        self.page.mouse.down()
+        self.page.mouse.move(*self.pixel(*end), steps=2)
+        self.page.mouse.up()
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).first.dispatch_event("click")
+
+    def save(self):
+        self["#save"].click()
+        expect(self["#saved"]).to_have_text("All saved")
+        return read_site(self.served.file)
+
+    def sees(self, selector, text, *places):
+        """Frames keep coming, however slow the machine is."""
+        for _ in range(300):
+            self.served.show(*places)
+            if re.search(text, self[selector].inner_text()):
+                return
+            self.page.wait_for_timeout(100)
+        pytest.fail(f"{selector} shows {self[selector].inner_text()!r}")
+
+
+@pytest.fixture
+def tab(browser):
+    context, faults = browser.new_context(viewport={"width": 1100, "height": 720}, has_touch=True), []
+    context.on("weberror", lambda event: faults.append(event.error))
+    context.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
+    context.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
+    yield lambda served: Tab(context.new_page(), served)
+    context.close()
+    assert not faults
+
+
+def near(points, expected):
+    return np.shape(points) == np.shape(expected) and np.allclose(points, expected, atol=0.03)
+
+
+def test_drawing_by_mouse(serve, tab):
+    served, name = serve(), '<img src=x onerror="boom()"> & 007'
+    plan = tab(served)
+    for tool, corners in [("Area", [(-3, 1), (3, 7)]), ("Exclusion", [(2, 5), (2.8, 6)]), ("Zone", [(-2, 4), (0, 6)])]:
+        plan.press(tool)
+        plan.drag(*corners)
+    plan["#name"].fill(name)
+    plan.press("Entrance")
+    plan.click((1, 1.5), (2.5, 1.5), (2, 2.5), (1, 1.5))
+    plan.press("Counting line")
+    plan.click((-2, 3), (0, 3))
+    assert plan["#shapes .lines text"].first.bounding_box()["y"] < plan.pixel(0, 3.3)[1]  # "in" is up
+    site = plan.save()
+    assert near(site.area, [(-3, 1), (3, 1), (3, 7), (-3, 7)])
+    assert near(site.exclusions, [[(2, 5), (2.8, 5), (2.8, 6), (2, 6)]])
+    assert near(site.entrances, [[(1, 1.5), (2.5, 1.5), (2, 2.5)]])
+    assert near(site.lines["Line 1"], [(-2, 3), (0, 3)])
+    served.walk((-1, 2), (-1, 5))
+    plan.sees("#counts", rf"(?s)1 person now.*Line 1.*\t1\t0.*{re.escape(name)}\s+1", (-1, 5))
+    expect(plan["#image"]).to_have_js_property("naturalHeight", 480)
+
+    plan.press("Flip “in”")
+    assert plan["#shapes .lines text"].first.bounding_box()["y"] > plan.pixel(0, 3)[1]
+    plan.drag((-1, 5.5), (-0.5, 5.5))  # the zone,
+    plan.drag((0.5, 6), (1, 6.5))  # a corner,
+    plan.drag((-0.5, 4), (-0.5, 3.6))  # and the middle of an edge
+    plan.click((-1.5, 6))
+    plan.press("Remove corner")
+    for place in [(2.4, 5.5), (1.9, 1.9)]:
+        plan.click(place)
+        plan.page.keyboard.press("Delete")
+    plan.press("Undo")
+    site = plan.save()
+    assert near(site.lines["Line 1"], [(0, 3), (-2, 3)])
+    assert near(site.zones[name], [(-1.5, 4), (-0.5, 3.6), (0.5, 4), (1, 6.5)])
+    assert (len(site.exclusions), len(site.entrances)) == (0, 1)
+
+    plan.drag((1.9, 1.9), (1.9, 1.4))
+    plan.press("Zone")
+    plan.click((-2, 2), (-1, 2.6), (-1, 2), (-2, 2.6))
+    plan["#save"].click()
+    expect(plan["#refusal"]).to_contain_text("Zone “Zone 1”: the polygon crosses itself")
+    assert read_site(served.file) == site
+
+
+def test_drawing_by_touch(serve, tab):
+    plan = tab(serve(ZONE))
+    device = plan.page.context.new_cdp_session(plan.page)
+
+    def swipe(starts, ends):
+        for kind, pixels in (("touchStart", starts), ("touchMove", ends), ("touchEnd", [])):
+            points = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(pixels)]
+            device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    metre_px = plan.pixel(1, 0)[0] - plan.pixel(0, 0)[0]
+    swipe([plan.pixel(-2, 3.5), plan.pixel(2, 3.5)], [plan.pixel(-3, 3.5), plan.pixel(3, 3.5)])
+    assert plan.pixel(1, 0)[0] - plan.pixel(0, 0)[0] == pytest.approx(1.5 * metre_px, rel=0.02)
+    swipe([plan.pixel(0, 4.5)], [plan.pixel(1, 4.5)])
+    plan["[data-tool=lines]"].tap()
+    for place in [(-1, 3), (1, 2.5)]:
+        plan.page.touchscreen.tap(*plan.pixel(*place))
+    site = plan.save()
+    assert near(site.zones["tills"], [(0, 4), (2, 4), (2, 6), (0, 6)])
+    assert near(site.lines["Line 1"], [(-1, 3), (1, 2.5)])
+
+
+def test_nobody_loses_work_unasked(serve, tab):
+    served = serve(ZONE)
+    plan = tab(served)
+    served.file.write_text(ZONE.replace("tills", "desk"))
+    expect(plan["#list"]).to_have_text("desk")
+
+    plan.press("desk")
+    plan["#name"].fill("mine")
+    served.file.write_text("# a note\n" + served.file.read_text())
+    assert list(plan.save().zones) == ["mine"]
+    assert "# a note" in served.file.read_text()
+
+    plan["#name"].fill("mine again")
+    served.save([{"kind": "zones", "name": "theirs", "points": [[0, 0], [1, 0], [1, 1]]}])
+    expect(plan["#conflict"]).to_be_visible()
+    expect(plan["#save"]).to_be_disabled()
+    plan.press("Replace it with mine")
+    expect(plan["#saved"]).to_have_text("All saved")
+    assert list(read_site(served.file).zones) == ["mine again"]
+
+    plan["#name"].fill("unsaved")
+    served.file.write_text(ZONE)
+    plan["#theirs"].click()
+    expect(plan["#list"]).to_have_text("tills")
+    plan.press("Undo")
+    expect(plan["#list"]).to_have_text("unsaved")
+    with plan.page.expect_event("dialog") as asked:
+        plan.page.close(run_before_unload=True)
+    assert asked.value.type == "beforeunload"
+    asked.value.dismiss()
+
+
+def test_it_says_when_the_camera_or_the_server_is_gone(serve, tab):
+    served = serve(ZONE)
+    plan = tab(served)
+    plan.sees("header", r"Running\s+30\s+frames/s\s+12\s+ms latency\s+3\s+dropped")
+    served.page.show(None, [], Health(0, 0, 3, "reconnecting"))
+    expect(plan["#status"]).to_have_text("Reconnecting")
+    expect(plan["#outage"]).to_be_visible()
+    expect(plan["#people-now"]).to_have_text("\N{EN DASH}")
+
+    plan.drag((0, 5), (1, 5))
+    serve.stop()
+    expect(plan["#gone"]).to_be_visible()
+    plan["#save"].click()
+    expect(plan["#refusal"]).to_contain_text("does not answer")
+    serve(port=urlsplit(served.url).port, pose=Pose(height_m=3, down_deg=40))
+    expect(plan["#foreign"]).to_be_visible()
+    plan["#save"].click()
+    expect(plan["#refusal"]).to_contain_text("reload")
+    serve.stop()
+    plan.served = serve(port=urlsplit(served.url).port)
+    plan.sees("#status", "Running")
+    assert near(plan.save().zones["tills"], [(0, 4), (2, 4), (2, 6), (0, 6)])
+
+
+def test_the_drawing_lies_on_the_floor_of_the_depth_view(serve, tab):
+    lens = {"width": 320, "height": 240, "fx": 250, "fy": 260, "cx": 150, "cy": 125, "unit_m": 0.001}
+    camera = Camera(fps=10, depth=lens | {"distortion": (0.2, -0.05, 0.01, -0.02, 0.01, 0.05, 0.01, 0)})
+    pose = Pose(height_m=2.5, down_deg=30, roll_deg=88)
+    plan = tab(serve("lines: {door: [[-1, 2.5], [1, 5]]}", camera, pose))
+    expect(plan["#image"]).to_have_js_property("naturalWidth", 360)
+    on_screen = "path => DOMPoint.fromPoint(path.getPointAtLength(0)).matrixTransform(path.getScreenCTM()).toJSON()"
+    start = plan["#overlay path"].evaluate(on_screen)
+    u, v = camera.depth.project(transform(pose.camera_from_world, np.array([-1, 2.5, 0]))) - (159.5, 119.5)
+    box = plan["#image"].bounding_box()
+    middle = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+    assert [start["x"], start["y"]] == pytest.approx(middle + np.array([v, -u]) * box["height"] / 320, abs=1)
+    assert v < 0 < -u  # upright: to the left, and below the middle
