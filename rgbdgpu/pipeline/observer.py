@@ -12,7 +12,7 @@ from rgbdgpu.detect.room import RoomMemory
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.watch import Mount, WatchState
 from rgbdgpu.multiview.memory import MultiviewMemory
-from rgbdgpu.results.run import Move
+from rgbdgpu.results.run import Move, RunInfo
 from rgbdgpu.sources import Bookmark, Gap, Source, merged
 from rgbdgpu.track.identity import InSight
 
@@ -43,6 +43,15 @@ class Pause:
     def frame(self) -> int:
         """The last one before the pause."""
         return self.bookmark.index if self.bookmark else -1
+
+    def written_into(self, info: RunInfo) -> RunInfo:
+        return info.replace(
+            frames=max(info.frames, self.frame + 1),
+            frames_read=self.frames_read,
+            duration_s=self.bookmark.time_s + 1 / info.fps if self.bookmark else 0,
+            gaps=self.gaps,
+            moves=self.moves,
+        )
 
 
 Event = Detections | Move | Pause
@@ -78,7 +87,7 @@ class Station(Protocol):
 
 
 def stretches(source: Source, station: Station, settings: Settings, pause: Pause) -> Iterator[Event]:
-    """The events after `pause`."""
+    """The events after `pause`. A live source gives None while it has no frame, and that too ends a stretch."""
     observer, frames = station.observer(pause), source.frames(pause.bookmark, settings.threads)
     bookmark = pause.bookmark
 
@@ -86,6 +95,8 @@ def stretches(source: Source, station: Station, settings: Settings, pause: Pause
         nonlocal bookmark
         until_s = time.monotonic() + settings.checkpoint_s
         for frame in islice(chain([first], frames), _MOST_FRAMES_A_STRETCH):
+            if frame is None:
+                return
             bookmark = frame.bookmark
             yield frame
             if time.monotonic() >= until_s:

@@ -9,7 +9,6 @@ from typing import Any
 
 from rgbdgpu.compute import Backend, open_backend
 from rgbdgpu.config import Settings, load_settings
-from rgbdgpu.detect import Detections
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site, read_site
@@ -17,11 +16,12 @@ from rgbdgpu.pipeline.cache import cached
 from rgbdgpu.pipeline.checkpoint import Checkpoint, read_checkpoint
 from rgbdgpu.pipeline.observer import Pause, stretches
 from rgbdgpu.pipeline.stations import station_for
+from rgbdgpu.pipeline.tracking import Tracking
 from rgbdgpu.results import store
-from rgbdgpu.results.run import Move, Run, RunInfo
+from rgbdgpu.results.run import Run, RunInfo
 from rgbdgpu.results.tables import join_parts, write_part
 from rgbdgpu.sources import Recording, Source, open_source, refuse_inside_recording
-from rgbdgpu.track import TrackedFrame, TrackerMemory, make_tracker
+from rgbdgpu.track import TrackedFrame, TrackerMemory
 
 
 class Pipeline:
@@ -46,7 +46,7 @@ class Pipeline:
         self._stated = given if isinstance(given, Site) else read_site(given)
         self._site_file = None if isinstance(given, Site) else Path(given)
         origin = self._site_file or "the site"
-        self._station = station_for(self.source, self._stated, origin, self.settings, self.backend)
+        self.station = station_for(self.source, self._stated, origin, self.settings, self.backend)
 
     @property
     def recording(self) -> Recording:
@@ -64,7 +64,7 @@ class Pipeline:
 
     @property
     def site(self) -> Site:
-        return self._station.site
+        return self.station.site
 
     def __iter__(self) -> Iterator[TrackedFrame]:
         return (item for item in self._track(Checkpoint()) if isinstance(item, TrackedFrame))
@@ -80,6 +80,20 @@ class Pipeline:
         store.tidy(folder)
         return Run(folder)
 
+    def info(self) -> RunInfo:
+        """Of its run, before the first frame."""
+        return RunInfo(
+            **self._identity,
+            **self.station.facts(),
+            fingerprint=self._fingerprint,
+            backend=self.backend.name,
+            site=self.site,
+            site_file=str(self._site_file.absolute()) if self._site_file else None,
+            start_time=self.source.start_time,
+            fps=self.source.fps,
+            frames=len(self.source),
+        )
+
     def _is_done(self, folder: Path) -> bool:
         earlier = store.earlier_info(folder)
         if earlier and earlier.fingerprint != self._fingerprint:
@@ -88,18 +102,7 @@ class Pipeline:
         return earlier is not None and store.is_whole(folder, earlier)
 
     def _write(self, folder: Path, work: Path, overwrite: bool, progress: Callable[[int], object]) -> None:
-        source, path = self.source, work / store.CHECKPOINT_FILE
-        info = RunInfo(
-            **self._identity,
-            **self._station.facts(),
-            fingerprint=self._fingerprint,
-            backend=self.backend.name,
-            site=self.site,
-            site_file=str(self._site_file.absolute()) if self._site_file else None,
-            start_time=source.start_time,
-            fps=source.fps,
-            frames=len(source),
-        )
+        info, path = self.info(), work / store.CHECKPOINT_FILE
         if overwrite or not (folder / store.INFO_FILE).exists():
             path.unlink(missing_ok=True)
         start = read_checkpoint(path)
@@ -116,40 +119,30 @@ class Pipeline:
             pause, memory = item
             Checkpoint(pause, memory, parts).save(path)
         static = join_parts(work, parts, folder)
-        outcome = {"frames": max(info.frames, pause.frame + 1), "frames_read": pause.frames_read}
-        outcome |= {"moving_tracks": len(static) - sum(static.values()), "static_tracks": sum(static.values())}
-        duration_s = pause.bookmark.time_s + 1 / source.fps if pause.bookmark else 0
-        store.write_info(
-            folder, info.replace(**outcome, duration_s=duration_s, gaps=pause.gaps, moves=pause.moves, finished=True)
-        )
+        store.write_info(folder, pause.written_into(info).counting(static).replace(finished=True))
 
     def _track(self, start: Checkpoint) -> Iterator[TrackedFrame | tuple[Pause, TrackerMemory]]:
         if start.pause.final:
             return
-        observe = partial(stretches, self.source, self._station, self.settings)
-        sight = self._station.sight(moves := start.pause.moves)
-        tracker = make_tracker(self.settings.tracker, lambda xy_m, height_m: sight(xy_m, height_m), start.tracker)
+        observe = partial(stretches, self.source, self.station, self.settings)
+        tracking = Tracking(self.station, self.settings.tracker, start)
         events = (
             cached(self._cache / self._detection_key, observe, start.pause) if self._cache else observe(start.pause)
         )
         for event in events:
-            if isinstance(event, Detections):
-                yield from tracker.update(event)
-            elif isinstance(event, Move):
-                sight = self._station.sight(moves := (*moves, event))
-            else:
-                yield from tracker.finish() if event.final else ()
-                yield event, tracker.memory
+            yield from tracking.take(event)
+            if isinstance(event, Pause):
+                yield event, tracking.tracker.memory
 
     @cached_property
     def _identity(self) -> dict[str, Any]:
-        config = self.settings.model_dump(mode="json", include={*self._station.setting_groups, "tracker"})
+        config = self.settings.model_dump(mode="json", include={*self.station.setting_groups, "tracker"})
         return {"input": str(self.source.path.resolve()), "config": config}
 
     @cached_property
     def _detection_key(self) -> str:
-        config = self.settings.model_dump(mode="json", include=set(self._station.setting_groups))
-        return _digest(self.source.fingerprint(), config, self._station.identity())
+        config = self.settings.model_dump(mode="json", include=set(self.station.setting_groups))
+        return _digest(self.source.fingerprint(), config, self.station.identity())
 
     @cached_property
     def _fingerprint(self) -> str:

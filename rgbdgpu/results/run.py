@@ -1,10 +1,11 @@
 """A run on disk: `run.json`, `tracks.parquet` and `detections.parquet` in one folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -16,6 +17,7 @@ from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.watch import Mount
+from rgbdgpu.results.parts import Parts, parts_in
 from rgbdgpu.schema import Schema
 from rgbdgpu.sources.frame import Gap
 
@@ -37,6 +39,7 @@ TRACKS_SCHEMA = pa.schema(
     ]
 )
 DETECTIONS_SCHEMA = pa.schema([("frame", pa.int64()), *_PLACE, ("score", pa.float32())])
+SCHEMAS = MappingProxyType({TRACKS_FILE: TRACKS_SCHEMA, DETECTIONS_FILE: DETECTIONS_SCHEMA})
 
 
 class Move(Schema):
@@ -52,7 +55,7 @@ class Move(Schema):
 class RunInfo(Schema):
     format_version: int = FORMAT_VERSION
     input: str
-    """The recording's absolute path."""
+    """The recording's absolute path, or a live camera's kind and serial number."""
     fingerprint: str
     """Of all that decides the tables: the recording's files, the site, the settings and the model."""
     config: dict[str, Any]
@@ -78,7 +81,15 @@ class RunInfo(Schema):
     static_tracks: int = 0
     gaps: tuple[Gap, ...] = ()
     moves: tuple[Move, ...] = ()
+    live: bool = False
+    """From `rgbdgpu live`. Such a run can be read before it is finished."""
+    frames_dropped: int = 0
+    """Live: those that the camera failed to deliver, or that a newer one overtook."""
     finished: bool = False
+
+    def counting(self, static: Mapping[int, bool]) -> Self:
+        """With the counts of these tracks."""
+        return self.replace(moving_tracks=len(static) - sum(static.values()), static_tracks=sum(static.values()))
 
     @property
     def rgbd(self) -> Camera:
@@ -96,12 +107,12 @@ class RunInfo(Schema):
 
 
 class Run:
-    """A finished run."""
+    """A finished run, or a live one up to its last save, whether it is still going or has crashed."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.info = read_info(self.path)
-        if not self.info.finished:
+        if not (self.info.finished or self.info.live):
             raise UserError(f"{self.path}: this run did not finish; run 'rgbdgpu track' on {self.info.input} again")
 
     def tracks(self) -> "pd.DataFrame":
@@ -112,21 +123,35 @@ class Run:
 
     def parts(self, name: str) -> Iterator["pd.DataFrame"]:
         """A table piece by piece, for runs that do not fit in memory. The first piece has no rows."""
-        with self._opened(name) as file:
-            yield file.schema_arrow.empty_table().to_pandas()
-            yield from (batch.to_pandas() for batch in file.iter_batches())
+        with self._explained(name):
+            if self.info.finished:
+                with pq.ParquetFile(self.path / name) as file:
+                    yield file.schema_arrow.empty_table().to_pandas()
+                    yield from (batch.to_pandas() for batch in file.iter_batches())
+            else:
+                yield from (piece.to_pandas() for piece in self._so_far(name))
 
     def _table(self, name: str) -> "pd.DataFrame":
-        with self._opened(name) as file:
-            return file.read().to_pandas()
+        with self._explained(name):
+            if not self.info.finished:
+                return pa.concat_tables(self._so_far(name)).to_pandas()
+            with pq.ParquetFile(self.path / name) as file:
+                return file.read().to_pandas()
+
+    def _so_far(self, name: str) -> Iterator[pa.Table]:
+        yield SCHEMAS[name].empty_table()
+        yield from Parts(parts_in(self.path / name), SCHEMAS[name], self.info.frames)
 
     @contextmanager
-    def _opened(self, name: str) -> Iterator[pq.ParquetFile]:
+    def _explained(self, name: str) -> Iterator[None]:
         try:
-            with pq.ParquetFile(self.path / name) as file:
-                yield file
+            yield
         except (OSError, pa.ArrowInvalid):
-            raise UserError(f"{self.path / name}: missing or damaged; track again with --overwrite") from None
+            if self.info.live:
+                remedy = "restore it from a copy" if self.info.finished else "if the run has just ended, try again"
+            else:
+                remedy = "track again with --overwrite"
+            raise UserError(f"{self.path / name}: missing or damaged; {remedy}") from None
 
 
 def read_info(folder: Path) -> RunInfo:

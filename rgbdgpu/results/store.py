@@ -27,12 +27,14 @@ def is_whole(folder: Path, info: RunInfo) -> bool:
 
 def refuse_to_replace(folder: Path, earlier: RunInfo, wanted: dict[str, object]) -> None:
     """For a folder that holds another run. One that stopped before its first checkpoint has nothing to lose."""
-    if not earlier.finished and not (folder / WORK_FOLDER / CHECKPOINT_FILE).exists():
+    if not (earlier.finished or earlier.live or (folder / WORK_FOLDER / CHECKPOINT_FILE).exists()):
         return
     causes = {"input": f"of {earlier.input}", "config": "with other settings"}
     differing = (text for key, text in causes.items() if getattr(earlier, key) != wanted[key])
     cause = next(differing, "from before the recording, the site or the model changed")
     kind = "a run" if earlier.finished else "an unfinished run"
+    if earlier.live:
+        kind, cause = "a live run", causes["input"]
     raise UserError(f"{folder} holds {kind} {cause}; choose another -o, or replace it with --overwrite")
 
 

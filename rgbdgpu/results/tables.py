@@ -1,5 +1,6 @@
 """A run's tables: written in parts as frames come, and joined when the run ends."""
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,62 +9,49 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rgbdgpu.files import replacing
-from rgbdgpu.results.run import DETECTIONS_FILE, DETECTIONS_SCHEMA, TRACKS_FILE, TRACKS_SCHEMA
+from rgbdgpu.results.parts import Parts, to_arrow
+from rgbdgpu.results.run import DETECTIONS_FILE, DETECTIONS_SCHEMA, SCHEMAS, TRACKS_FILE, TRACKS_SCHEMA
 from rgbdgpu.track import Person, TrackedFrame
 
-_PERSON = np.dtype([(name, TRACKS_SCHEMA.field(name).type.to_pandas_dtype()) for name in Person._fields])
+_TRACK, _DETECTION = (
+    np.dtype([(field.name, field.type.to_pandas_dtype()) for field in schema])
+    for schema in (TRACKS_SCHEMA, DETECTIONS_SCHEMA)
+)
+_PERSON = np.dtype([(name, _TRACK[name]) for name in Person._fields])
 
 
-def write_part(folder: Path, number: int, frames: Sequence[TrackedFrame]) -> None:
+def rows_of(frames: Sequence[TrackedFrame]) -> dict[str, np.ndarray]:
+    """Each table's, as records."""
     found = [frame.detections for frame in frames]
     indices, times_s = np.array([d.frame for d in found]), np.array([d.time_s for d in found])
     people, heads = [len(frame.people) for frame in frames], [len(d) for d in found]
-    rows = np.fromiter((person for frame in frames for person in frame.people), _PERSON)
-    tracks = [indices.repeat(people), times_s.repeat(people), *(rows[name] for name in Person._fields)]
-    xy_m, height_m, score = (
-        np.concatenate([getattr(d, name) for d in found]) for name in ("xy_m", "height_m", "score")
-    )
-    detections = [indices.repeat(heads), *xy_m.T, height_m, score]
-    for name, schema, columns in (
-        (TRACKS_FILE, TRACKS_SCHEMA, tracks),
-        (DETECTIONS_FILE, DETECTIONS_SCHEMA, detections),
-    ):
-        with replacing(folder / f"{number}.{name}") as draft:
-            arrays = [_to_arrow(column, field.type) for column, field in zip(columns, schema, strict=True)]
-            pq.write_table(pa.Table.from_arrays(arrays, schema=schema), draft)
+    tracks, detections = np.empty(sum(people), _TRACK), np.empty(sum(heads), _DETECTION)
+    if frames:
+        tracks["frame"], tracks["time_s"] = indices.repeat(people), times_s.repeat(people)
+        tracks[list(Person._fields)] = np.fromiter((person for frame in frames for person in frame.people), _PERSON)
+        xy_m, detections["height_m"], detections["score"] = (
+            np.concatenate([getattr(d, name) for d in found]) for name in ("xy_m", "height_m", "score")
+        )
+        detections["frame"], detections["x_m"], detections["y_m"] = indices.repeat(heads), *xy_m.T
+    return {TRACKS_FILE: tracks, DETECTIONS_FILE: detections}
+
+
+def write_rows(path: Path, rows: np.ndarray, schema: pa.Schema) -> None:
+    with replacing(path) as draft:
+        arrays = [to_arrow(rows[field.name], field.type) for field in schema]
+        pq.write_table(pa.Table.from_arrays(arrays, schema=schema), draft)
+
+
+def write_part(folder: Path, number: int, frames: Sequence[TrackedFrame]) -> None:
+    for name, rows in rows_of(frames).items():
+        write_rows(folder / f"{number}.{name}", rows, SCHEMAS[name])
 
 
 def join_parts(folder: Path, parts: int, target: Path) -> dict[int, bool]:
-    """Gives each track's `static`. Only now is it known which never moved, so all of a track's rows get one flag."""
-    static: dict[int, bool] = {}
-    for number in range(parts):
-        part = _read(folder / f"{number}.{TRACKS_FILE}")
-        ids, last = np.unique(_to_numpy(part["track_id"])[::-1], return_index=True)
-        static.update(
-            zip(ids.tolist(), (_to_numpy(part["static"].cast("uint8"))[::-1][last] > 0).tolist(), strict=True)
-        )
-    static_ids = [track_id for track_id, never_moved in static.items() if never_moved]
-    for name, schema in ((TRACKS_FILE, TRACKS_SCHEMA), (DETECTIONS_FILE, DETECTIONS_SCHEMA)):
-        with replacing(target / name) as draft, pq.ParquetWriter(draft, schema) as writer:
-            for number in range(parts):
-                part = _read(folder / f"{number}.{name}")
-                if name == TRACKS_FILE:
-                    flags = _to_arrow(np.isin(_to_numpy(part["track_id"]), static_ids), pa.bool_())
-                    part = part.set_column(schema.get_field_index("static"), "static", flags)
-                writer.write_table(part)
-    return static
-
-
-def _read(path: Path) -> pa.Table:
-    with pq.ParquetFile(path) as file:
-        return file.read(use_threads=False)
-
-
-# Arrow's usual conversions import pandas, which costs a short run a fifth of its time.
-def _to_arrow(values: np.ndarray, kind: pa.DataType) -> pa.Array:
-    data = np.packbits(values, bitorder="little") if kind == pa.bool_() else np.array(values, kind.to_pandas_dtype())
-    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(data)])
-
-
-def _to_numpy(column: pa.ChunkedArray) -> np.ndarray:
-    return np.concatenate([np.zeros(0, int), *(np.from_dlpack(chunk) for chunk in column.chunks if len(chunk))])
+    """Gives each track's `static`."""
+    tables = {name: Parts([folder / f"{n}.{name}" for n in range(parts)], schema) for name, schema in SCHEMAS.items()}
+    for name, table in tables.items():
+        if (target / name).is_dir():  # Of a live run that is being replaced.
+            shutil.rmtree(target / name)
+        table.join(target / name)
+    return tables[TRACKS_FILE].static

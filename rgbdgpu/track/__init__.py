@@ -14,7 +14,10 @@ from rgbdgpu.track.settings import TrackerSettings
 __all__ = ["Person", "TrackedFrame", "Tracker", "TrackerMemory", "TrackerSettings", "link", "make_tracker"]
 
 Tracker = DefaultTracker | PaperTracker
-"""`update` takes a frame's detections and gives the frames that are now final; `finish` gives the rest."""
+"""`update` takes a frame's detections and gives the frames that are now final; `finish` gives the rest.
+
+`present` gives the people of the latest frame at once, as far as they are known.
+"""
 TrackerMemory = DefaultMemory | PaperMemory
 """All that a tracker knows. A new tracker that is given it carries on exactly as the old one would have."""
 

@@ -8,7 +8,7 @@ from rgbdgpu.detect import Detections
 from rgbdgpu.track.follow import Follower
 from rgbdgpu.track.identity import Identities, InSight
 from rgbdgpu.track.motion import Motion
-from rgbdgpu.track.people import TrackedFrame
+from rgbdgpu.track.people import Person, TrackedFrame
 from rgbdgpu.track.settings import DefaultTrackerSettings
 from rgbdgpu.track.track import Track
 
@@ -44,6 +44,15 @@ class DefaultTracker:
         if time_s - memory.waiting[0].time_s < 2 * lag_s:
             return []
         return self._report(sum(time_s - frame.time_s >= lag_s for frame in memory.waiting))
+
+    def present(self) -> list[Person]:
+        """Those who have an id, at the latest frame, unsmoothed. Who was just missed is where they were heading."""
+        time_s, people = self.memory.latest_s or 0.0, []
+        for track in self.memory.tracks:
+            if track.id is not None and not track.lost:
+                state, observed = self._motion.predict(track.state, time_s), track.state.time_s == time_s
+                people.append(Person(track.id, state.x_m, state.y_m, track.height_m, observed, track.static))
+        return sorted(people)
 
     def finish(self) -> list[TrackedFrame]:
         self._name(born_by_s=math.inf)

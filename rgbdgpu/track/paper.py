@@ -41,6 +41,7 @@ class PaperTracker:
 
         self._settings, self.memory = settings, memory
         self._kalman, self._process_noise = kalman, common.Q_continuous_white_noise
+        self._present: list[Person] = []
 
     def update(self, detections: Detections) -> list[TrackedFrame]:
         settings, memory, time_s = self._settings, self.memory, detections.time_s
@@ -56,7 +57,11 @@ class PaperTracker:
             x_m, y_m = track.mean[::2].tolist()
             track.static &= math.dist((x_m, y_m), track.origin_m) <= settings.static_radius_m
             people.append(Person(track.id, x_m, y_m, float(found.height_m[index]), True, track.static))
-        return [TrackedFrame(detections.without_appearance(), sorted(people))]
+        self._present = sorted(people)
+        return [TrackedFrame(detections.without_appearance(), self._present)]
+
+    def present(self) -> list[Person]:
+        return self._present
 
     def finish(self) -> list[TrackedFrame]:
         return []
