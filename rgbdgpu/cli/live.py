@@ -1,0 +1,125 @@
+"""`rgbdgpu live`: a camera or a replay into runs, the page and a stream of JSON lines."""
+
+import gc
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from rgbdgpu.cli.outputs import check_output
+from rgbdgpu.cli.tracking import summary
+from rgbdgpu.compute import open_backend
+from rgbdgpu.config import Settings, load_settings, path_override
+from rgbdgpu.geometry.site import read_site
+from rgbdgpu.live.feed import Feed, Replay
+from rgbdgpu.live.kinect import Kinect
+from rgbdgpu.live.moment import Moment
+from rgbdgpu.live.outlet import Outlet
+from rgbdgpu.live.recorder import recover
+from rgbdgpu.live.session import Live
+from rgbdgpu.page.server import Page
+from rgbdgpu.results.run import Run
+from rgbdgpu.sources import open_recording, refuse_inside_recording
+
+Say = Callable[[str], None]
+_SWITCH_S = 0.001
+
+
+def live(arguments: Namespace) -> None:
+    model = [path_override("detector.model", arguments.model)] if arguments.model else []
+    settings, out = load_settings(*arguments.overrides, *model), arguments.output
+    site_file: Path = arguments.site or out / "site.yaml"
+    refuse_inside_recording(out)
+    if site_file.exists():
+        read_site(site_file)  # A faulty one fails before the camera starts.
+    elif site_file.name.lower() not in ("site.yaml", "site.yml"):
+        check_output(site_file, False, (".yaml", ".yml"))
+    out.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        say = stack.enter_context(Outlet(2 if arguments.jsonl else 1)).write
+        stream = stack.enter_context(_stream(say)) if arguments.jsonl else None
+        stack.enter_context(_on_signals(signal.default_int_handler))
+        for run in recover(out):
+            say(f"finished a run that had been cut off: {run.path} ({run.info.duration_s:.0f} s)")
+        backend = open_backend(settings.backend, settings.threads)
+        say(f"backend: {backend.description}")
+        feed = _feed(arguments.replay, settings)
+        session = stack.enter_context(Live(feed, out, settings, site_file if site_file.exists() else None, backend))
+        say(f"camera: {feed.path}, {session.info.pose}")
+        if doubt := session.info.pose_doubt:
+            say(f"WARNING: {doubt}")
+        page = stack.enter_context(Page(feed.camera, session.site, site_file, settings))
+        if page.url:
+            say(f"page: {page.url} (saves to {site_file})")
+        stack.enter_context(_on_signals(lambda *_: session.stop()))
+        stack.enter_context(_without_long_pauses())
+        session.run(_Teller(session, page, out, say, stream), lambda run: say(_summary(run)))
+
+
+class _Teller:
+    """Gives each moment to the page and the stream, and says what has changed."""
+
+    def __init__(self, session: Live, page: Page, out: Path, say: Say, stream: Outlet | None) -> None:
+        self._session, self._page, self._out, self._say, self._stream = session, page, out, say, stream
+        self._last: Moment | None = None
+
+    def __call__(self, moment: Moment) -> None:
+        last, self._last = self._last or moment._replace(run="", trouble=None), moment
+        if self._stream and (moment.frame or moment.health.state != last.health.state or moment.run != last.run):
+            self._stream.write(moment.as_json())
+        if moment.run != last.run:
+            self._say(f"tracking into {self._out / moment.run}; Ctrl-C ends it")
+        if moment.time.date() > last.time.date():
+            self._page.reset_counts()
+        if moment.trouble != last.trouble:
+            self._say(f"{moment.time:%Y-%m-%d %H:%M:%S} {moment.trouble or 'tracking again'}")
+        self._page.show(moment.frame, moment.people, moment.health)
+        self._session.site = self._page.site
+
+
+def _feed(replay: Path | None, settings: Settings) -> Feed:
+    return Replay(open_recording(replay, settings.source)) if replay else Kinect(settings.live, settings.source)
+
+
+def _summary(run: Run) -> str:
+    return summary(run, f"{run.info.frames_dropped} dropped")
+
+
+@contextmanager
+def _stream(say: Say) -> Iterator[Outlet]:
+    """The standard output, for JSON alone: the camera's SDK logs there, so all else goes to the standard error."""
+    sys.stdout.flush()
+    with Outlet(1) as stream:
+        os.dup2(2, 1)
+        yield stream
+    if stream.skipped:
+        say(f"{stream.skipped} JSON lines were left out, because their reader was slow or had gone")
+
+
+@contextmanager
+def _on_signals(handler: Callable[..., object]) -> Iterator[None]:
+    """SIGHUP is left alone under nohup."""
+    hangup = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+    before = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM, *hangup)}
+    try:
+        yield
+    finally:
+        for number, old in before.items():
+            signal.signal(number, old)
+
+
+@contextmanager
+def _without_long_pauses() -> Iterator[None]:
+    """A full collection of all that was imported outlasts a frame, and so do a few turns of 5 ms for other threads."""
+    switch_s = sys.getswitchinterval()
+    gc.collect()
+    gc.freeze()
+    sys.setswitchinterval(_SWITCH_S)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(switch_s)
+        gc.unfreeze()

@@ -1,0 +1,131 @@
+"""Track a feed for as long as it lasts, into one run after another."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from copy import copy
+from importlib import import_module
+from pathlib import Path
+from typing import Self
+
+from rgbdgpu.compute import Backend, open_backend
+from rgbdgpu.config import Settings
+from rgbdgpu.detect import Detector
+from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.live.feed import Feed
+from rgbdgpu.live.moment import Moment
+from rgbdgpu.live.shift import Shift
+from rgbdgpu.live.source import LiveSource
+from rgbdgpu.pipeline import Pipeline
+from rgbdgpu.pipeline.observer import Pause
+from rgbdgpu.results.run import Run
+from rgbdgpu.sources import refuse_inside_recording
+from rgbdgpu.track import make_tracker
+
+_STRETCH_S = 0.25
+_DECIDING = ("area", "exclusions", "entrances")
+
+
+class Live:
+    """Entering it finds the floor. Then `run` tracks until the feed ends, or until `stop` is called."""
+
+    def __init__(
+        self, feed: Feed, out: Path, settings: Settings, site: Site | Path | None = None, backend: Backend | None = None
+    ) -> None:
+        refuse_inside_recording(out)
+        backend = copy(backend or open_backend(settings.backend, settings.threads))
+        backend.lanes = backend.batch_frames = 1  # No frame waits for the next.
+        self._feed, self._out, self._stopping, self._turning = feed, out, False, False
+        self._source = LiveSource(feed, settings, lambda: self._stopping or self._turning)
+        self._pipeline = Pipeline(self._source, settings.replace(checkpoint_s=_STRETCH_S), site, backend)
+
+    def __enter__(self) -> Self:
+        try:
+            self.info = self._pipeline.info()
+            """What each run starts from."""
+            self.site = self.info.site
+            """With the camera's pose. Set it to change the rest: zones and lines go into the run that is going."""
+            self._warm_up()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._source.mailbox.close()
+
+    def stop(self) -> None:
+        """From any thread, or from a signal handler."""
+        self._stopping = True
+
+    def run(self, show: Callable[[Moment], object], finished: Callable[[Run], object] = id) -> None:
+        """`show` gets every frame's people, and a few moments a second during an outage. It must be quick."""
+        start, dropped, finishing = Pause(), 0, list[Future[Run | None]]()
+
+        def collect(wait: bool) -> None:
+            while finishing and (wait or finishing[0].done()):
+                if run := finishing.pop(0).result():
+                    finished(run)
+
+        with _explained(self._out):
+            try:
+                while not (self._stopping or self._source.mailbox.ended):
+                    shift = self._next_shift(start)
+                    try:
+                        for moment in shift.moments(dropped):
+                            show(moment)
+                            self._follow_site(shift)
+                            collect(wait=False)
+                    finally:
+                        finishing.append(shift.finish())
+                    start, dropped = shift.handover(), dropped + self._source.dropped
+            finally:
+                collect(wait=True)
+
+    def _next_shift(self, start: Pause) -> Shift:
+        old, recording = self._pipeline, self._feed.recording
+        if _differ(self.site, old.site):
+            stated = old.pose if self.info.floor_residual_m is None else None
+            self._pipeline = Pipeline(self._source, old.settings, self.site.replace(camera=stated), old.backend)
+        self._turning, start_time = False, self._source.begin(self.site.time_zone)
+        path, name = self._feed.path, f"{start_time:%Y-%m-%d_%H-%M-%S}"
+        if recording is not None:
+            path = path.resolve()
+            name = path.name if path.is_dir() else path.stem
+        info = self._pipeline.info()
+        config = info.config | {"live": old.settings.live.model_dump(mode="json")}
+        site = self.site.replace(camera=old.pose)
+        info = info.replace(live=True, input=str(path), config=config, site=site, site_file=self.info.site_file)
+        return Shift(self._pipeline, self._source, info, self._out / name, start)
+
+    def _follow_site(self, shift: Shift) -> None:
+        """A run is tracked with one area throughout, so a new area begins a new run."""
+        site, used = self.site, shift.site
+        if site != used and (changed := site.replace(camera=used.camera)) != used:
+            shift.site = changed.replace(**{key: getattr(used, key) for key in _DECIDING})
+        self._turning = _differ(site, used) or shift.is_over
+
+    def _warm_up(self) -> None:
+        """Whatever loads or compiles on first use would cost frames later, when the first people come."""
+        pipeline, settings = self._pipeline, self._pipeline.settings
+        eager = settings.detector.replace(min_score=-99, appearance=settings.detector.appearance.replace(min_score=-99))
+        detector = Detector(self._feed.camera, pipeline.pose, eager, pipeline.backend, settings.classifier)
+        list(detector.detect(self._source.sample(2)))
+        make_tracker(settings.tracker)
+        import_module("scipy.optimize")
+
+
+def _differ(one: Site, other: Site) -> bool:
+    return any(getattr(one, key) != getattr(other, key) for key in _DECIDING)
+
+
+@contextmanager
+def _explained(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"{error.filename or out}: cannot be written ({error.strerror or error}), so tracking has stopped. "
+            "What was saved can be read; make room or choose another -o, and start again"
+        ) from None
