@@ -1,4 +1,4 @@
-scene: shop  # a random shop, or one of the hard cases in docs/simulation.md
+scene: shop  # a random shop, or one of the named scenes in docs/simulation.md
 seed: 0
 rig: none  # one RGB-D camera; or several cameras, color or depth
 cameras: 2  # of a rig

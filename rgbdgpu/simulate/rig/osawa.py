@@ -22,14 +22,17 @@ _HALL = Hall(width_m=6.4, depth_m=6.0, camera_height_m=2.6, door_x_m=-1.6, door_
 _WAY_IN = (_HALL.backstage(1), (-1.6, 6.7), (-1.6, 5.5))
 _WAY_OUT = _WAY_IN[::-1]
 _BEHIND_SHELF = ((-0.8, 4.6), (0.9, 4.55), (2.55, 4.6), (2.55, 3.0))
-_ONE_BEHIND_THE_OTHER_M = 0.65
-_EMPTY_S = 1.0
+_ONE_BEHIND_THE_OTHER_M = 0.55
+_IN_LINE_S, _EMPTY_S = 0.6, 1.0
 
 
 def osawa_three(stage: Stage) -> RigScene:
-    """Three people enter one by one. Two go round the shelf and pass in line with the first camera; one browses."""
+    """Three people enter one by one. Two go round the shelf and pause in line with the first camera; one browses."""
     dice, views = stage.dice, _HALL.views(stage.dice, stage.settings.cameras)
-    short, middle, tall = sorted(_differently_dressed(stage, 3), key=lambda look: look.stature_m)
+    # The nearer one must be the taller, or a camera this high would see the other's head over theirs.
+    statures_m = dice(1.55, 1.63), dice(1.66, 1.78), dice(1.82, 1.92)
+    pairs = zip(_differently_dressed(stage, 3), statures_m, strict=True)
+    short, middle, tall = (replace(look, stature_m=stature_m) for look, stature_m in pairs)
     near_m = np.array([-0.7 + dice.within(0.15), 2.3 + dice.within(0.15)])
     ray = (near_m - views[0].position_m[:2]) / math.dist(near_m, views[0].position_m[:2])
     far_m, across_m = near_m + _ONE_BEHIND_THE_OTHER_M * ray, 0.9 * np.array([ray[1], -ray[0]])
@@ -37,8 +40,8 @@ def osawa_three(stage: Stage) -> RigScene:
     first = Script(short, _WAY_IN[0]).walk(*_rounded(*_WAY_IN, *_BEHIND_SHELF, (1.6, 1.9), far_m + across_m, far_m))
     approach_m = _rounded(*_WAY_IN, (-2.1, 4.2), near_m - across_m, near_m)
     third = Script(tall, _WAY_IN[0], first.now_s - Script(tall, _WAY_IN[0]).walk(*approach_m).now_s).walk(*approach_m)
-    first.walk(*_rounded(far_m, far_m - across_m, *_WAY_OUT))
-    third.walk(*_rounded(near_m, near_m + across_m, (1.8, 1.5), *_BEHIND_SHELF[::-1], *_WAY_OUT))
+    first.wait(_IN_LINE_S).walk(*_rounded(far_m, far_m - across_m, *_WAY_OUT))
+    third.wait(_IN_LINE_S).walk(*_rounded(near_m, near_m + across_m, (1.8, 1.5), *_BEHIND_SHELF[::-1], *_WAY_OUT))
 
     shelf_m = (dice(1.1, 1.4), 3.15)
     second = Script(middle, _WAY_IN[0], dice(2.2, 2.8)).walk(*_rounded(*_WAY_IN, (-0.9, 3.0), shelf_m))
