@@ -29,12 +29,11 @@ def write_tsai(path, eye_m, kappa):
     rotation, translation_m = looking(eye_m)
     values = [*1000 * translation_m, *Rotation.from_matrix(rotation).as_euler("xyz")]
     pose = " ".join(f'{key}="{value}"' for key, value in zip(("tx", "ty", "tz", "rx", "ry", "rz"), values, strict=True))
-    path.write_text(
-        '<Camera><Geometry width="768" height="576" ncx="795" nfx="752" dx="4.85e-3" dy="{dpy}" dpx="{dpx}" dpy="{dpy}"/>'
-        '<Intrinsic focal="{focal}" kappa1="{kappa}" cx="{cx}" cy="{cy}" sx="{sx}"/><Extrinsic {pose}/></Camera>'.format(
-            **TSAI, kappa=kappa, pose=pose
-        )
+    text = (
+        '<Camera><Geometry width="768" height="576" ncx="795" nfx="752" dx="4.85e-3" dpx="{dpx}" dpy="{dpy}"/>'
+        '<Intrinsic focal="{focal}" kappa1="{kappa}" cx="{cx}" cy="{cy}" sx="{sx}"/><Extrinsic {pose}/></Camera>'
     )
+    path.write_text(text.format(**TSAI, kappa=kappa, pose=pose))
     return path
 
 

@@ -18,6 +18,7 @@ from rgbdgpu.sources.rig.feed import Feed
 from rgbdgpu.sources.settings import SourceSettings
 
 _LATE_PERIODS, _JITTER_PERIODS, _WIDEST_PERIODS = 1.5, 0.1, 0.95
+_FASTER = 1.1
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,7 @@ class DepthRig:
         # However the cameras' shutters are staggered, this is long enough for one frame of each.
         window_s = min(1 - 1 / len(feeds) + _JITTER_PERIODS, _WIDEST_PERIODS) * period_s
         while True:
-            for feed in feeds if last else ():
-                feed.skip_surplus(last.time_s if last else 0, period_s)
+            _skip_surplus(feeds, round(last.time_s / period_s + 1) * period_s if last else 0, period_s)
             seen_s = max(-period_s, *(feed.taken_s for feed in feeds))
             time_s, index = min(feed.next_s for feed in feeds), last.index + 1 if last else 0
             if time_s == math.inf:
@@ -116,6 +116,14 @@ class DepthRig:
                     f"{self.file}: camera {name} begins {late_s:.1f} s after those before it have ended; give "
                     "recordings of the same time or, if a clock was wrong, correct it with that camera's offset_s"
                 )
+
+
+def _skip_surplus(feeds: list[Feed], expected_s: float, period_s: float) -> None:
+    """A camera that is faster than the rig goes on to its frame nearest to the slow ones' next."""
+    fast = [feed for feed in feeds if feed.fps * period_s > _FASTER]
+    slow_s = min(feed.next_s for feed in feeds if feed not in fast)
+    for feed in fast:
+        feed.skip_to(slow_s if slow_s < expected_s + _WIDEST_PERIODS * period_s else expected_s)
 
 
 def _unseen(feeds: list[Feed], index: int, time_s: float, duration_s: float) -> Gap:

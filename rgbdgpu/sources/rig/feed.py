@@ -9,12 +9,10 @@ import numpy as np
 from rgbdgpu.sources.frame import Bookmark, Frame, Gap, no_color
 from rgbdgpu.sources.recording import Recording
 
-_FASTER = 1.1
-
 
 class Feed:
     def __init__(self, name: str, recording: Recording, start_s: float, mark: Bookmark | None, threads: int) -> None:
-        self._name, self._recording, self._start_s = name, recording, start_s
+        self._name, self._recording, self._start_s, self.fps = name, recording, start_s, recording.fps
         self.mark = mark
         """Of the last frame that was taken or skipped."""
         self._frames = recording.frames(mark, threads)
@@ -38,12 +36,10 @@ class Feed:
         plain = "it has no frame at this time" if self._next else "its recording has ended"
         return f"camera {self._name}: {self._lost[0].reason if self._lost else plain}"
 
-    def skip_surplus(self, last_s: float, period_s: float) -> None:
-        """A camera that is faster than the rig has frames between the rig's."""
-        if self._recording.fps * period_s > _FASTER:
-            while self._next and self.next_s < last_s + period_s - 0.5 / self._recording.fps:
-                self.mark = self._next.bookmark
-                self._look_ahead()
+    def skip_to(self, time_s: float) -> None:
+        while self._next and self.next_s < time_s - 0.5 / self.fps:
+            self.mark = self._next.bookmark
+            self._look_ahead()
 
     def take(self, index: int, time_s: float, record: Callable[[Gap], None]) -> Frame:
         """The next frame, as a part of the rig's frame `index`."""
@@ -56,7 +52,7 @@ class Feed:
 
         def load_color(shrink: int = 1) -> np.ndarray | None:
             if (image := frame.load_color(shrink)) is None:
-                reason, period_s = f"the colour image of its frame {frame.index} is damaged", 1 / self._recording.fps
+                reason, period_s = f"the colour image of its frame {frame.index} is damaged", 1 / self.fps
                 note(Gap(frame=index, time_s=time_s, duration_s=period_s, stream="color", reason=reason))
             return image
 

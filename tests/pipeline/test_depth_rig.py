@@ -1,0 +1,121 @@
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from rgbdgpu import Pipeline, UserError, evaluate, load_settings
+from rgbdgpu.detect import Detections
+from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.pipeline.fusion import fused
+from rgbdgpu.simulate.cast import Cast
+from rgbdgpu.simulate.rig import DepthRigSimulation, write_rig
+from rgbdgpu.simulate.studio import Studio
+from tests.pipeline.test_resume import OFTEN, Crash, assert_same, crash_at
+
+SCENE = ("rig=depth", "seed=1", "duration_s=6", "fps=5", "people=5", "fixtures=3")
+
+
+@pytest.fixture(scope="module")
+def filmed(tmp_path_factory, cpu):
+    simulation = DepthRigSimulation(load_settings(*(f"simulate.{own}" for own in SCENE)).simulate, cpu)
+    write_rig(simulation, folder := tmp_path_factory.mktemp("rigs") / "rig")
+    return simulation, folder
+
+
+@pytest.fixture
+def rig(filmed, tmp_path):
+    return shutil.copytree(filmed[1], tmp_path / "rig")
+
+
+def restated(rig, *cameras):
+    write_yaml(rig / "rig.yaml", {"cameras": [{"recording": f"c{n}"} | camera for n, camera in enumerate(cameras)]})
+    return rig
+
+
+def poses(rig):
+    return [dict(camera["pose"]) for camera in read_yaml(rig / "rig.yaml")["cameras"]]
+
+
+def test_two_cameras_give_one_track_a_person_however_their_poses_are_stated(filmed, rig, tmp_path, cpu):
+    views, place = filmed[0].views, {key: poses(rig)[0][key] for key in ("x_m", "y_m", "heading_deg")}
+    restated(rig, {"pose": place}, views[1].model_dump(mode="json", include={"rotation", "translation_m"}))
+    run = Pipeline(rig, backend=cpu).save(tmp_path / "run")
+    tracks = evaluate(run, rig / "truth.csv").tracks
+    assert (tracks.switches, tracks.found_tracks) == (0, tracks.truth_tracks)
+    assert tracks.mota > 0.9
+    assert tracks.mean_error_m < 0.07
+    assert (run.info.pose_doubt, run.info.gaps, run.info.frames) == (None, (), 30)
+    for found, true in zip(run.info.views, views, strict=True):
+        assert found.camera_from_world == pytest.approx(true.camera_from_world, abs=0.04)
+    heads_m = run.tracks()[["x_m", "y_m", "height_m"]].to_numpy()
+    assert np.mean(views[0].sees(heads_m) & views[1].sees(heads_m)) > 0.2
+
+
+def test_a_pose_that_is_far_off_is_pointed_out(rig, cpu):
+    first, second = poses(rig)
+    pipeline = Pipeline(restated(rig, {"pose": first}, {"pose": second | {"y_m": second["y_m"] + 1.5}}), backend=cpu)
+    assert "counted twice" in pipeline.station.facts()["pose_doubt"]
+
+
+def test_a_run_with_a_knock_and_damage_resumes_exactly(filmed, rig, tmp_path, cpu):
+    simulation = filmed[0]
+    knocked = Studio(replace(simulation.setups[1], pose=Pose(height_m=2.6, down_deg=36, roll_deg=4)), cpu)
+    cast = Cast(simulation.actors, lambda xy_m: np.ones(len(xy_m), bool))
+    for index in range(14, 30):
+        frame = knocked.shoot(cast.at(index / 5), index).frame
+        cv2.imwrite(str(rig / f"c1/depth/{index:06}.png"), frame.depth)
+        cv2.imwrite(str(rig / f"c1/color/{index:06}.jpg"), frame.load_color())
+    for name in ("c0/depth/000004.png", "c0/depth/000020.png", "c1/depth/000020.png"):
+        (rig / name).write_bytes(b"damaged")
+    run = Pipeline(rig, load_settings(OFTEN[1]), backend=cpu).save(tmp_path / "unbroken")
+    assert [(move.view, move.frame) for move in run.info.moves] == [(1, 14)]
+    assert [(gap.stream, gap.frame) for gap in run.info.gaps] == [("view", 4), ("camera", 21)]
+    assert evaluate(run, rig / "truth.csv").tracks.mean_error_m < 0.08
+    pipeline = Pipeline(rig, load_settings(*OFTEN), backend=cpu)
+    for frame in (3, 16):
+        with pytest.raises(Crash):
+            pipeline.save(tmp_path / "run", progress=crash_at(frame))
+    assert_same(run, pipeline.save(tmp_path / "run"))
+
+
+@pytest.mark.parametrize(
+    ("camera", "message"),
+    [
+        ({}, "give either 'pose"),
+        ({"pose": {"x_m": 0, "y_m": 0, "heading_deg": 0, "height_m": 2}}, "both height_m and down_deg"),
+        ({"pose": {"x_m": 0, "y_m": 0, "heading_deg": 0, "height_m": 260, "down_deg": 30}}, "camera c1: height_m"),
+        ({"rotation": np.eye(3).tolist(), "translation_m": [0, 0, 3]}, "camera c1: the pose puts it at z = -3"),
+        ({"pose": {"x_m": 0, "y_m": 0, "heading_deg": 0}, "recording": "c0"}, "the same 'recording'"),
+        ({"pose": {"x_m": 0, "y_m": 0, "heading_deg": 0}, "offset_s": 60}, "after those before it have ended"),
+    ],
+)
+def test_a_wrong_rig_is_refused(rig, cpu, camera, message):
+    with pytest.raises(UserError, match=message):
+        Pipeline(restated(rig, {"pose": poses(rig)[0]}, camera), backend=cpu)
+
+
+def test_open3d_loads_only_for_a_mesh(rig):
+    check = "import sys, rgbdgpu; rgbdgpu.Pipeline(sys.argv[1]).station.sight(()); sys.exit('open3d' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", check, rig], check=False).returncode == 0
+
+
+def seen(*heads, shade=None):
+    """Each head is (x_m, y_m, score)."""
+    rows, looks = np.reshape(heads, (-1, 3)), np.zeros((len(heads), 5, 48), np.float32)
+    looks[:, 0, shade or 0] = 1
+    return Detections(0, 0, rows[:, :2], np.full(len(rows), 1.7), rows[:, 2], None if shade is None else looks)
+
+
+def test_fusion_keeps_neighbours_apart_and_trusts_the_nearer_camera():
+    near = seen((0, 0, 1.0), (0.35, 0, 1.2), (0.05, 0.25, -0.5), shade=3), np.array([0, -2, 2.6])
+    far = seen((0.35, 0.2, 1.0), (0, 0.2, 1.5), (3, 3, 0.5)), np.array([0, 7, 2.6])
+    found = fused([near, far], 7, 0.7, 0)
+    assert found.score.tolist() == [1.5, 1.2, 0.5, -0.5]
+    assert found.xy_m == pytest.approx(np.array([(0, 0), (0.35, 0), (3, 3), (0.05, 0.25)]), abs=0.02)
+    assert found.appearance[:, 0, 3] == pytest.approx([1, 1, 0, 1])
+    assert len(fused([(seen(), near[1]), (seen(), far[1])], 7, 0.7, 0)) == 0
