@@ -36,15 +36,12 @@ def make_app(board: Board) -> Flask:
         height_m = request.args.get("height_m", 0.0, float)
         if not _HEIGHTS_M[0] <= height_m <= _HEIGHTS_M[1]:
             raise UserError(f"give height_m, from {_HEIGHTS_M[0]} to {_HEIGHTS_M[1]}")
-        return board.room.plan(height_m).as_json
+        return board.room.plan(height_m)
 
     @app.get("/api/<any(depth, floor):name>.jpg")
     def picture(name: str) -> Response:
-        (frame, people, *_), pictures = board.now, board.pictures
-        if frame is None or pictures is None:
-            return Response(status=204)
-        jpeg = pictures.depth(frame.depth, people) if name == "depth" else pictures.floor(frame.depth)
-        return Response(jpeg, mimetype="image/jpeg")
+        jpeg = board.picture(name)
+        return Response(jpeg, 200 if jpeg else 204, mimetype="image/jpeg")
 
     @app.get("/api/site")
     def site() -> dict[str, Any]:

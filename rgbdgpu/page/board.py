@@ -5,22 +5,24 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from rgbdgpu.config import Settings
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.page.health import Health
-from rgbdgpu.page.pictures import Pictures
+from rgbdgpu.page.outlook import Outlook
 from rgbdgpu.page.rig_room import Rig, RigRoom
-from rgbdgpu.page.room import Room
 from rgbdgpu.page.site_file import SiteFile
 from rgbdgpu.page.tally import Tally
 from rgbdgpu.results.render.pen import track_color
 from rgbdgpu.sources import Frame
-from rgbdgpu.track import Person
+from rgbdgpu.track import Person, TrackedFrame
 
 
 class Moment(NamedTuple):
-    frame: Frame | None
+    frame: Frame | TrackedFrame | None
     people: list[Person]
     health: Health
     posted_s: float
@@ -30,31 +32,43 @@ class Board:
     def __init__(self, camera: Camera | Rig, site: Site, site_file: Path, settings: Settings) -> None:
         self._settings, self.tally = settings, Tally(site, settings)
         self.file = SiteFile(site_file, site, self.tally.follow)
-        self.room: Room | RigRoom
-        self.pictures: Pictures | None = None
+        self.room: Outlook | RigRoom
         if isinstance(camera, Rig):
-            self.room = RigRoom(camera, site)
+            self.room, self._placing = RigRoom(camera, site), [view.camera_from_world for view in camera.views]
         elif site.camera is None:
             raise ValueError("the site must hold the camera's pose")
         else:
-            self.room = Room(camera.depth, site.camera, settings)
-            self.pictures = Pictures(camera, site.camera, settings.page.view_fps)
+            self.room, self._placing = (
+                Outlook(camera, Mount(pose=site.camera), settings),
+                [site.camera.camera_from_world],
+            )
+        self._first_mount = Mount(pose=site.camera) if site.camera else None
         self.now = Moment(None, [], Health(0, None, 0, "starting"), time.monotonic())
 
-    def post(self, frame: Frame | None, people: list[Person], health: Health) -> None:
+    def post(
+        self, frame: Frame | TrackedFrame | None, people: list[Person], health: Health, mount: Mount | None
+    ) -> None:
         if frame is not None:
             self.tally.update(frame.time_s, people)
-            if isinstance(self.room, Room):
-                self.room.note(frame, people)
+        if isinstance(frame, Frame) and isinstance(self.room, Outlook) and (mount := mount or self._first_mount):
+            self.room = self.room.moved(mount)
+            self.room.note(frame, people)
         self.now = Moment(frame, [] if frame is None else people, health, time.monotonic())
 
+    def picture(self, name: str) -> bytes | None:
+        """The "depth" view or the "floor" check as a JPEG, if there is a frame to draw."""
+        (frame, people, *_), room = self.now, self.room
+        if not (isinstance(frame, Frame) and isinstance(room, Outlook)):
+            return None
+        return room.pictures.depth(frame.depth, people) if name == "depth" else room.pictures.floor(frame.depth)
+
     def setup(self) -> dict[str, Any]:
-        """What does not change while the command runs."""
+        """What does not change while the command runs. A drawing holds for one `file` and one `placing`."""
         return {
             "file": str(self.file.path),
+            "placing": np.ravel(self._placing).tolist(),
+            "has_depth": isinstance(self.room, Outlook),
             "view_fps": self._settings.page.view_fps,
-            "weak": self.room.weak,
-            "optics": self.pictures and self.pictures.optics(),
         }
 
     def state(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -10,7 +11,7 @@ import numpy as np
 
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.floor import draw_floor
-from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.results.render import people as rendered
 from rgbdgpu.results.render.pen import Pen
 from rgbdgpu.results.render.view import CameraView
@@ -22,8 +23,9 @@ _VIEW_HEIGHT_PX = 480
 _BETWEEN_FLOORS_S = 2.0
 
 
-def marked(people: list[Person]) -> list[rendered.Person]:
-    places_m = np.array([(person.x_m, person.y_m) for person in people])
+def below_camera(people: list[Person], mount: Mount) -> list[rendered.Person]:
+    """In the floor frame of the camera as it hangs now, and in the form that is drawn."""
+    places_m = mount.from_world(np.reshape([(person.x_m, person.y_m) for person in people], (-1, 2)))
     return [
         rendered.Person(person.track_id, xy_m, person.height_m, person.observed, person.static, xy_m[None])
         for person, xy_m in zip(people, places_m, strict=True)
@@ -31,26 +33,27 @@ def marked(people: list[Person]) -> list[rendered.Person]:
 
 
 class Pictures:
-    def __init__(self, camera: Camera, pose: Pose, fps: float) -> None:
-        self._shrink = -(-max(camera.depth.width, camera.depth.height) // _DEPTH_SIDE_PX)
-        self._pose = pose
-        self._camera = camera.model_copy(update={"depth": camera.depth.shrunk(self._shrink), "color": None})
-        self._view = CameraView(self._camera, pose, _VIEW_HEIGHT_PX, False, Pen(round(1.5 * _VIEW_HEIGHT_PX)))
+    def __init__(self, camera: Camera, mount: Mount, fps: float) -> None:
+        shrink = -(-max(camera.depth.width, camera.depth.height) // _DEPTH_SIDE_PX)
+        self._mount = mount
+        self._camera = camera.model_copy(update={"depth": camera.depth.shrunk(shrink), "color": None})
+        self._view = CameraView(self._camera, mount.pose, _VIEW_HEIGHT_PX, False, Pen(round(1.5 * _VIEW_HEIGHT_PX)))
         self._depth, self._floor = _Latest(1 / fps), _Latest(_BETWEEN_FLOORS_S)
 
     def depth(self, depth: np.ndarray, people: list[Person]) -> bytes:
-        return self._depth.jpeg(lambda: self._view.draw(None, self._shrunk(depth), marked(people)))
+        return self._depth.jpeg(lambda: self._view.draw(None, self._shrunk(depth), below_camera(people, self._mount)))
 
     def floor(self, depth: np.ndarray) -> bytes:
-        return self._floor.jpeg(lambda: draw_floor(self._shrunk(depth), None, self._camera, self._pose))
+        return self._floor.jpeg(lambda: draw_floor(self._shrunk(depth), None, self._camera, self._mount.pose))
 
+    @cached_property
     def optics(self) -> dict[str, Any]:
         """What the page needs to lay the drawing over the depth view."""
-        lens, pose = self._camera.depth, self._pose
+        lens, pose = self._camera.depth, self._mount.pose
         return lens.model_dump(include={"width", "height", "fx", "fy", "cx", "cy"}) | {
             "distortion": lens.coefficients.tolist(),
             "widest_r2": lens.widest_r2(),
-            "camera_from_world": pose.camera_from_world.tolist(),
+            "camera_from_world": np.linalg.inv(self._mount.world_from_camera).tolist(),
             "turns": upright_turns(pose.up),
             "pose": pose.model_dump(),
         }

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import cv2
@@ -27,7 +26,7 @@ class Square:
 
     def cells_m(self, height_m: float, cells: int = _CELLS) -> np.ndarray:
         """The point (rows, columns, 3) at that height over the middle of each cell."""
-        xy_m = self._places_m(np.stack(np.meshgrid(np.arange(cells), np.arange(cells)), axis=-1), cells)
+        xy_m = self.places_m(np.stack(np.meshgrid(np.arange(cells), np.arange(cells)), axis=-1), cells)
         return np.dstack([xy_m, np.full((cells, cells), height_m)])
 
     def outlines(self, mask: np.ndarray) -> list[list[list[float]]]:
@@ -38,45 +37,45 @@ class Square:
         edges = [
             cv2.approxPolyDP(edge, 2, True)[:, 0] for edge in contours if cv2.contourArea(edge) > 9 * _FEWEST_CELLS
         ]
-        return [self._places_m(edge, len(fine)).round(2).tolist() for edge in edges]
+        return [self.places_m(edge, len(fine)).round(2).tolist() for edge in edges]
 
-    def _places_m(self, pixels: np.ndarray, cells: int) -> np.ndarray:
+    def places_m(self, pixels: np.ndarray, cells: int) -> np.ndarray:
         return self.corner_m + (pixels + 0.5) * (1, -1) * self.side_m / cells
 
+    def pixels(self, places_m: np.ndarray, cells: int) -> np.ndarray:
+        return (places_m - self.corner_m) * (1, -1) * cells / self.side_m - 0.5
 
-@dataclass(frozen=True)
-class Plan:
-    square: Square
-    views: Sequence[Viewpoint]
-    furniture_m: np.ndarray
-    """Its height over each cell."""
-    good: np.ndarray
-    weak: np.ndarray
-    hidden: np.ndarray
-    """Masks of where a head is seen well, is seen less well, and is in view but behind something."""
-    framed: np.ndarray
-    """The cells to show at first."""
 
-    @cached_property
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "corner_m": self.square.corner_m,
-            "side_m": self.square.side_m,
-            "cameras": [_camera(view) for view in self.views],
-            "extent_m": self._extent_m(),
-            "furniture": self._furniture_image(),
-            "sight": {name: self.square.outlines(getattr(self, name)) for name in ("good", "weak", "hidden")},
-        }
+def plan_of(
+    square: Square,
+    views: Sequence[Viewpoint],
+    furniture_m: np.ndarray,
+    sight: dict[str, np.ndarray],
+    framed: np.ndarray,
+    weak: str,
+) -> dict[str, Any]:
+    """`sight` has masks of where a head is seen well ("good"), less well ("weak") or is "hidden" behind something.
 
-    def _extent_m(self) -> list[list[float]]:
-        places_m = self.square.cells_m(0)[self.framed][:, :2]
-        return [places_m.min(axis=0).tolist(), places_m.max(axis=0).tolist()] if len(places_m) else []
+    `weak` says why it is less, `framed` masks what to show at first, and `furniture_m` holds heights.
+    """
+    framed_m = square.places_m(np.argwhere(framed)[:, ::-1], len(framed))
+    return {
+        "corner_m": square.corner_m,
+        "side_m": square.side_m,
+        "extent_m": [framed_m.min(axis=0).tolist(), framed_m.max(axis=0).tolist()] if len(framed_m) else [],
+        "cameras": [_camera(view) for view in views],
+        "furniture": _furniture_image(furniture_m),
+        "sight": {name: square.outlines(mask) for name, mask in sight.items()},
+        "weak": weak,
+    }
 
-    def _furniture_image(self) -> str:
-        heights_m = self.furniture_m
-        image = np.full((*heights_m.shape, 4), (*_FURNITURE_BGR, 0), np.uint8)
-        image[..., 3] = 255 * np.minimum(heights_m / LOW_M, 1) * np.minimum(0.3 + 0.6 * heights_m / HIGH_M, 1)
-        return "data:image/png;base64," + base64.b64encode(cv2.imencode(".png", image)[1].tobytes()).decode()
+
+def _furniture_image(heights_m: np.ndarray) -> str:
+    opacity = 255 * np.minimum(heights_m / LOW_M, 1) * np.minimum(0.3 + 0.6 * heights_m / HIGH_M, 1)
+    image = cv2.merge(
+        [*(np.full(heights_m.shape, tone, np.uint8) for tone in _FURNITURE_BGR), opacity.astype(np.uint8)]
+    )
+    return "data:image/png;base64," + base64.b64encode(cv2.imencode(".png", image)[1].tobytes()).decode()
 
 
 def _camera(view: Viewpoint) -> dict[str, Any]:

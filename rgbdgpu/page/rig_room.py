@@ -1,7 +1,8 @@
 """Where a rig's cameras see heads, and the furniture if the site has a mesh."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.sight import CROWN_TO_MIDDLE_M
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.page.plan import Plan, Square
+from rgbdgpu.page.plan import Square, plan_of
 from rgbdgpu.results.render.furniture import HIGH_M
 
 _MARGIN_M = 8.0
@@ -23,8 +24,6 @@ class Rig(NamedTuple):
 
 
 class RigRoom:
-    weak = "seen by one camera only"
-
     def __init__(self, rig: Rig, site: Site) -> None:
         self._views, self._max_depth_m = rig
         self._mesh = read_mesh(site.mesh) if site.mesh else None
@@ -36,24 +35,17 @@ class RigRoom:
         if self._mesh:
             drops_m = self._mesh.reach_m(self._square.cells_m(HIGH_M, _FURNITURE_CELLS), np.array([0.0, 0.0, -1.0]))
             self._furniture_m = np.maximum(HIGH_M - drops_m, 0)
-        self._latest: tuple[float, Plan] | None = None
+        self.plan = lru_cache(4)(self._plan)
 
-    def plan(self, height_m: float) -> Plan:
+    def _plan(self, height_m: float) -> dict[str, Any]:
         """For people of that height."""
-        if not (latest := self._latest) or latest[0] != height_m:
-            latest = self._latest = height_m, self._plan(height_m)
-        return latest[1]
-
-    def _plan(self, height_m: float) -> Plan:
         heads_m = self._square.cells_m(height_m - CROWN_TO_MIDDLE_M)
         in_view, seen_by = np.zeros(heads_m.shape[:2], bool), np.zeros(heads_m.shape[:2], int)
         for view in self._views:
             sees = view.sees(heads_m) & (transform(view.camera_from_world, heads_m)[..., 2] < self._max_depth_m)
             in_view |= sees
             seen_by += sees & ~self._mesh.hides(view.position_m, heads_m) if self._mesh else sees
-        good, weak, hidden = seen_by > 1, seen_by == 1, in_view & (seen_by == 0)
-        return Plan(self._square, self._views, self._furniture_m, good, weak, hidden, self._framed(seen_by))
-
-    def _framed(self, seen_by: np.ndarray) -> np.ndarray:
-        """Colour cameras see to the horizon, and are aimed at the place that most of them share."""
-        return seen_by >= max(seen_by.max() if np.isinf(self._max_depth_m) else 1, 1)
+        sight = {"good": seen_by > 1, "weak": seen_by == 1, "hidden": in_view & (seen_by == 0)}
+        # Colour cameras see to the horizon, and are aimed at the place that most of them share.
+        framed = seen_by >= max(seen_by.max() if np.isinf(self._max_depth_m) else 1, 1)
+        return plan_of(self._square, self._views, self._furniture_m, sight, framed, "seen by one camera only")

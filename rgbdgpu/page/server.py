@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Self
 from rgbdgpu.config import Settings
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.page.health import Health
 from rgbdgpu.sources import Frame
-from rgbdgpu.track import Person
+from rgbdgpu.track import Person, TrackedFrame
 
 if TYPE_CHECKING:
     from rgbdgpu.page.board import Board
@@ -42,10 +43,15 @@ class Page:
         """As last saved, on the page or by hand."""
         return self._board.file.saved.site if self._board else self._site
 
-    def show(self, frame: Frame | None, people: list[Person], health: Health) -> None:
-        """Call it for every frame, and with None during an outage. It only counts and keeps references."""
+    def show(
+        self, frame: Frame | TrackedFrame | None, people: list[Person], health: Health, mount: Mount | None = None
+    ) -> None:
+        """Call it for every frame, and with None during an outage. It only counts and keeps references.
+
+        `mount` is where the camera hangs, if it has been knocked. A rig shows no image, and gives its `TrackedFrame`.
+        """
         if self._board:
-            self._board.post(frame, people, health)
+            self._board.post(frame, people, health, mount)
 
     def reset_counts(self) -> None:
         if self._board:

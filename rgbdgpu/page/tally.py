@@ -47,6 +47,7 @@ class Tally:
             if time_s < self._time_s:  # A new run, whose ids stand for other people.
                 self._past.clear()
                 for ends, count in self._counts.items():
+                    count.crossings.update(crossing.direction for crossing in count.counter.finish())
                     count.counter = self._counter(ends)
             self._time_s = time_s
             for count in self._counts.values():

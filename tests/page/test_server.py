@@ -17,6 +17,7 @@ from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.geometry.viewpoint import Viewpoint
+from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.page.health import Health
 from rgbdgpu.page.rig_room import Rig
 
@@ -79,15 +80,28 @@ def test_heads_are_seen_in_view_in_range_and_out_of_shadow(serve):
     assert served.request("/api/plan?height_m=nan").status == 422
 
 
+def has_furniture(plan, place):
+    with urlopen(plan["furniture"]) as data:
+        opacity = cv2.imdecode(np.frombuffer(data.read(), np.uint8), cv2.IMREAD_UNCHANGED)[..., 3]
+    column, row = ((np.array(place) - plan["corner_m"]) * (1, -1) * len(opacity) / plan["side_m"]).astype(int)
+    return opacity[row - 2 : row + 3, column - 2 : column + 3].any()
+
+
+def test_the_plan_stays_in_the_world_frame_when_the_camera_is_knocked(serve):
+    served = serve()
+    served.show()
+    served.show(mount=Mount(pose=Pose(height_m=2.4, down_deg=30), turn_deg=90, shift_m=(1, 0)))
+    plan = served.get("plan?height_m=1.7")
+    assert [has_furniture(plan, place) for place in [(1, 4), (-3, 1)]] == [False, True]
+    assert [sight_at(plan, place) for place in [(0, 3), (-2, 0), (-4, 1.2)]] == [None, "good", "hidden"]
+
+
 @pytest.mark.parametrize(("static", "shadow", "shown"), [([], "good", False), ([1], "hidden", True)])
 def test_only_what_never_moved_is_furniture(serve, static, shadow, shown):
     served = serve()
     served.show((1, 4), static=static)
     plan = served.get("plan?height_m=1.7")
-    with urlopen(plan["furniture"]) as data:
-        opacity = cv2.imdecode(np.frombuffer(data.read(), np.uint8), cv2.IMREAD_UNCHANGED)[..., 3]
-    column, row = ((np.array([1, 4]) - plan["corner_m"]) * (1, -1) * len(opacity) / plan["side_m"]).astype(int)
-    assert opacity[row - 2 : row + 2, column].any() == shown
+    assert has_furniture(plan, (1, 4)) == shown
     assert sight_at(plan, (1.25, 5)) == shadow
 
 

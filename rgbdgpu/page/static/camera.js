@@ -7,7 +7,7 @@ const STEPS_AN_EDGE = 40;
 const BETWEEN_FLOORS_MS = 3000;
 const NEAREST_M = 0.1;
 
-export function showCamera({ optics, view_fps: fps }, drawing) {
+export function showCamera(fps) {
   let [tab, askedMs] = ["depth", -Infinity];
   for (const name of ["depth", "floor"]) {
     $(`tab-${name}`).onclick = () => {
@@ -21,12 +21,7 @@ export function showCamera({ optics, view_fps: fps }, drawing) {
   $("enlarge").onclick = () => {
     say($("enlarge"), document.querySelector("main").classList.toggle("enlarged") ? "Shrink" : "Enlarge");
   };
-  const { height_m: heightM, down_deg: downDeg, roll_deg: rollDeg } = optics.pose;
-  const degrees = (angle) => `${Math.round(10 * angle) / 10}°`;
-  say($("pose"), `${heightM.toFixed(2)} m above the floor, ${degrees(downDeg)} down, ${degrees(rollDeg)} roll`);
   $("camera").hidden = false;
-  drawing.addEventListener("change", () => overlay(optics, drawing));
-  overlay(optics, drawing);
 
   repeat(1000 / fps, async () => {
     if (document.body.classList.contains("frameless")) return;
@@ -37,7 +32,11 @@ export function showCamera({ optics, view_fps: fps }, drawing) {
   });
 }
 
-function overlay(optics, { shapes, selected }) {
+export function drawOverlay(optics, { shapes, selected }) {
+  if (!optics) return;
+  const { height_m: heightM, down_deg: downDeg, roll_deg: rollDeg } = optics.pose;
+  const degrees = (angle) => `${Math.round(10 * angle) / 10}°`;
+  say($("pose"), `${heightM.toFixed(2)} m above the floor, ${degrees(downDeg)} down, ${degrees(rollDeg)} roll`);
   const [width, height] = optics.turns % 2 ? [optics.height, optics.width] : [optics.width, optics.height];
   const mark = (shape) => {
     const ends = shape.kind === "lines" ? shape.points : [...shape.points, shape.points[0]];

@@ -19,6 +19,8 @@ export function through(points, closed = false) {
   return steps.join("") + (closed && points.length ? "Z" : "");
 }
 
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 // Rewriting the same text would make a screen reader say it again, and undo a selection.
 export function say(element, text) {
   if (element.textContent !== String(text)) element.textContent = text;

@@ -1,6 +1,6 @@
 // Counts and health. What is not known is shown as a dash, never as 0.
 
-import { $, html, notice, say } from "./dom.js";
+import { $, capitalised, html, notice, say } from "./dom.js";
 
 const STALE_S = 3;
 
@@ -15,11 +15,11 @@ export function showFigures(state) {
   document.body.classList.toggle("blind", !live);
   document.body.classList.toggle("frameless", !state?.observing);
   $("gone").hidden = Boolean(state);
-  $("outage").hidden = !state || live || state.health.state === "starting";
   $("status").className = live ? "ok" : state ? "warn" : "bad";
   const stalled = state?.observing && !live;
-  const status = stalled ? `no frame for ${figure(state.age_s)} s` : (state?.health.state ?? "stopped");
-  say($("status"), status.charAt(0).toUpperCase() + status.slice(1));
+  const status = capitalised(stalled ? `no frame for ${figure(state.age_s)} s` : (state?.health.state ?? "stopped"));
+  say($("status"), status);
+  notice("outage", state && !live && status !== "Starting" ? `${status}.` : null);
   say($("fps"), figure(live ? state.health.fps : null));
   say($("latency"), figure(live ? state.health.latency_ms : null));
   say($("people-now"), figure(live ? state.counts.people : null));

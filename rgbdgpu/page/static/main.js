@@ -1,6 +1,6 @@
 // Joins the parts, and asks the server for news.
 
-import { showCamera } from "./camera.js";
+import { drawOverlay, showCamera } from "./camera.js";
 import { control } from "./controls.js";
 import { $, say } from "./dom.js";
 import { Drawing } from "./drawing.js";
@@ -13,13 +13,17 @@ import { Viewport } from "./viewport.js";
 
 const BETWEEN_PLANS_MS = 2000;
 const ZOOM_STEP = 1.4;
+const SAME_PLACING = 0.01; // metres, or radians: a floor that is found again differs a little
 
 const setup = await ask("setup");
 const [view, drawing] = [new Viewport($("plan")), new Drawing()];
 const saving = new Saving(drawing, setup.launch);
 let [room, people, framed] = [null, [], false];
 
-drawing.addEventListener("change", () => drawShapes(view, drawing));
+drawing.addEventListener("change", () => {
+  drawShapes(view, drawing);
+  drawOverlay(room?.optics, drawing);
+});
 view.addEventListener("change", () => {
   drawRoom(view, room);
   drawShapes(view, drawing);
@@ -28,9 +32,8 @@ view.addEventListener("change", () => {
 await saving.read();
 control(drawing);
 listen(view, drawing);
-if (setup.optics) showCamera(setup, drawing);
+if (setup.has_depth) showCamera(setup.view_fps);
 say($("file"), setup.file);
-say($("weak"), setup.weak);
 
 const zoom = (factor) => view.move(...Array(2).fill(view.pixel(view.centreM)), factor);
 $("zoom-in").onclick = () => zoom(ZOOM_STEP);
@@ -50,7 +53,9 @@ async function updateRoom() {
   room = await ask(`plan?height_m=${$("stature").value}`);
   if (!framed && !saving.unsaved && !drawing.draft) fit();
   framed ||= room.extent_m.length > 0;
+  say($("weak"), room.weak);
   drawRoom(view, room);
+  drawOverlay(room.optics, drawing);
 }
 
 async function updateState() {
@@ -67,8 +72,9 @@ async function updateState() {
 
 // The command was started again. Unsaved work still holds if the file and the camera are the same.
 async function carryOn() {
-  const { launch, file, optics } = await ask("setup");
-  const same = JSON.stringify([file, optics]) === JSON.stringify([setup.file, setup.optics]);
+  const { launch, file, placing } = await ask("setup");
+  const near = (value, i) => Math.abs(value - setup.placing[i]) < SAME_PLACING;
+  const same = file === setup.file && placing.length === setup.placing.length && placing.every(near);
   if (same) saving.launch = launch;
   else if (!saving.unsaved) location.reload();
   return same;

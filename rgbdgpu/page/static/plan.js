@@ -42,7 +42,7 @@ function cameraMark(view, { name, place_m: placeM, axis }) {
   const turn = overhead ? 0 : (Math.atan2(axis[0], axis[1]) * 180) / Math.PI;
   const d = overhead ? "M-8,-8H8V8H-8Z" : "M-7,9V-4H-3L-8,-13H8L3,-4H7V9Z";
   const mark = svg("path", { class: "camera", d, transform: `translate(${x},${y}) rotate(${turn})` });
-  return [mark, label(name || "camera", [x, y + 22])];
+  return [mark, label(name, [x, y + 22])];
 }
 
 export function drawShapes(view, { shapes, selected, corner, draft }) {

@@ -1,6 +1,6 @@
 // Keeps the drawing and the site file in step, and loses neither's changes unasked.
 
-import { $, notice, say } from "./dom.js";
+import { $, capitalised, notice, say } from "./dom.js";
 import { canonical } from "./drawing.js";
 import { ask, Refusal } from "./server.js";
 
@@ -63,8 +63,8 @@ export class Saving {
       this.base = this.latest = await ask(`site?launch=${this.launch}`, { shapes, version });
       notice("refusal", null);
     } catch (error) {
-      const cause = error instanceof Refusal ? error.message : "rgbdgpu does not answer. Keep this page open, and save again";
-      notice("refusal", error.status === 409 ? null : `${cause[0].toUpperCase()}${cause.slice(1)}.`);
+      const cause = error instanceof Refusal ? error.message : "the server does not answer. Keep this page open, and save again";
+      notice("refusal", error.status === 409 ? null : `${capitalised(cause)}.`);
       if (error.shape !== undefined) this.drawing.select(sent[error.shape]);
       if (error.status === 409) await this.read();
       // The file's shapes are as they were: only something else in it had changed.
