@@ -17,9 +17,8 @@ from rgbdgpu.results.run import Run, RunInfo
 
 MOST_PATHS = 250
 _POINTS_A_PATH = 120
-_PEOPLE = {"track_id": int, "enter_s": float, "leave_s": float}
 _CROSSINGS = {"line": str, "track_id": int, "time_s": float, "direction": str}
-_VISITS = {"zone": str, **_PEOPLE, "dwell_s": float, "cut_off": bool}
+_VISITS = {"zone": str, "track_id": int, "enter_s": float, "leave_s": float, "dwell_s": float, "cut_off": bool}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,8 @@ def examine(run: Run, name: str, site: Site, settings: AnalyticsSettings) -> Fin
     everyone, observed = census(run), Observed.of(run.info)
     wanted = everyone[~everyone["static"] | settings.include_static]
     sample = wanted.sample(min(len(wanted), MOST_PATHS), random_state=0).index.to_numpy()
-    people, crossed, visited, heat, paths = [], [_empty(_CROSSINGS)], [_empty(_VISITS)], [], {}
+    people, crossed, visited, heat = [], [_empty(_CROSSINGS)], [_empty(_VISITS)], []
+    paths: dict[int, np.ndarray] = {}
     for tracks in whole_tracks(run, wanted):
         people.append(_people(tracks))
         crossed += [crossings(tracks, Line(*line), settings) for line in site.lines.items()]

@@ -19,6 +19,7 @@ from rgbdgpu.sources import refuse_inside_recording
 _DRAWN = Site(
     zones={
         "counter": ((0.2, 3.3), (2.4, 3.0), (2.55, 4.35), (0.35, 4.7)),
+        "till": ((0.4, 5.9), (2.4, 5.6), (2.55, 6.8), (0.55, 7.1)),
         "shelves": ((-2.8, 3.4), (-0.2, 3.4), (-0.2, 5.8), (-2.8, 5.8)),
     },
     lines={"entrance": ((-1.3, 2.4), (1.3, 2.4))},

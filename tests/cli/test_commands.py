@@ -82,7 +82,7 @@ def test_calibrate_makes_the_site_that_track_then_uses(cli, shop_copy, tmp_path)
     assert 1 < rgbdgpu.Run(tmp_path / "out/shop").detections().y_m.max() <= 3
 
 
-def test_demo_ends_with_a_video_and_can_run_again(cli, tmp_path):
+def test_demo_ends_with_a_video_and_a_report_and_can_run_again(cli, tmp_path):
     with patch("rgbdgpu.simulate.recording.write_yaml", side_effect=KeyboardInterrupt):
         assert cli("demo", "-o", tmp_path, "simulate.duration_s=2", "simulate.fps=5").code == 130
     for _ in range(2):
@@ -90,6 +90,14 @@ def test_demo_ends_with_a_video_and_can_run_again(cli, tmp_path):
         assert (outcome.code, "MOTA" in outcome.out) == (0, True)
     with av.open(tmp_path / "demo.mp4") as video:
         assert len(list(video.decode(video=0))) == 10
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert all(words in page for words in ("In at <bdi>entrance", "<bdi>shelves", "2 s of recording"))
+
+
+def test_demo_replaces_no_report_but_its_own(cli, tmp_path):
+    (tmp_path / "report.html").write_text("mine")
+    assert "report.html exists" in cli("demo", "-o", tmp_path).err
+    assert (tmp_path / "report.html").read_text() == "mine"
 
 
 def test_bench_times_every_stage(cli, shop, monkeypatch):

@@ -30,7 +30,7 @@ class Plan:
         self._place, site = place, place.site
         cameras_m = np.array([view.position_m[:2] for view in viewpoints(place.findings[0].info)]).reshape(-1, 2)
         shapes = [site.area or (), *site.entrances, *site.zones.values(), *site.lines.values(), cameras_m]
-        places_m = np.concatenate([np.reshape(shape, (-1, 2)) for shape in [*shapes, place.heat[["x_m", "y_m"]]]])
+        places_m = np.concatenate([place.heat[["x_m", "y_m"]], *(np.array(shape).reshape(-1, 2) for shape in shapes)])
         low_m, high_m = (places_m.min(axis=0), places_m.max(axis=0)) if len(places_m) else np.zeros((2, 2))
         width_m, height_m = np.maximum(high_m - low_m + 2 * _MARGIN_M, _SMALLEST_M)
         width_m, height_m = max(width_m, _NARROWEST * height_m), max(height_m, width_m / _WIDEST)
@@ -71,11 +71,16 @@ class Plan:
         return _data(self._at(ends_m)) + _data(np.array([middle, middle + inward])) + _data(head)
 
     def _zone_label(self, name: object, zone_m: ArrayLike) -> Label:
-        x, y = shapely.get_coordinates(shapely.point_on_surface(shapely.Polygon(self._at(zone_m))))[0]
+        """On the zone's upper edge, where it hides little."""
+        zone = shapely.Polygon(self._at(zone_m))
+        x = shapely.point_on_surface(zone).x
+        y = zone.intersection(shapely.LineString([(x, 0), (x, self.height)])).bounds[1]
         return Label(str(name), "zone", x / SIDE, y / self.height)
 
     def _line_label(self, name: object, ends_m: ArrayLike) -> Label:
-        x, y = self._at(ends_m)[0] * 0.8 + self._at(ends_m)[1] * 0.2
+        """Past an upright line's upper end, or else behind the arrow."""
+        (middle, inward), ends = self._inward(ends_m), self._at(ends_m)
+        x, y = ends[ends[:, 1].argmin()] - (0, _ARROW / 2) if abs(inward[0]) > abs(inward[1]) else middle - 0.7 * inward
         return Label(str(name), "line", x / SIDE, y / self.height)
 
     def _sight(self) -> str:
@@ -98,7 +103,8 @@ class Plan:
 
     def _paths(self, most: int) -> list[str]:
         """An even sample of all the runs' people."""
-        share, due, paths = most / max(len(self._place.people), most), 0.0, []
+        share, due = most / max(len(self._place.people), most), 0.0
+        paths: list[str] = []
         for run in self._place.findings:
             due += share * len(run.people)
             drawn = np.random.default_rng(0).permutation(list(run.paths))[: max(round(due) - len(paths), 0)]

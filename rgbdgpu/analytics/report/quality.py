@@ -40,8 +40,8 @@ def _time(place: Place) -> Iterator[Note]:
     if (lost_s := recorded_s - place.runs["observed_s"].sum()) > 1e-3 and len(gaps):
         worst = gaps.loc[gaps["duration_s"].idxmax()]
         cause = _CAUSES.get(worst["kind"], "images could not be read")
-        text = f"{duration(lost_s)} of {duration(recorded_s)} was not observed, in {counted(len(gaps), 'gap')}."
-        text += f" In the longest, of {duration(worst['duration_s'])}, {cause}. Who came then is unknown."
+        which = f", in {len(gaps):,} gaps. The longest took {duration(worst['duration_s'])}" * (len(gaps) > 1)
+        text = f"{duration(lost_s)} of {duration(recorded_s)} was not observed{which}: {cause}."
         yield Note(text, lost_s > _DOUBTFUL_LOSS * recorded_s)
     else:
         yield Note(f"All {duration(recorded_s)} of the recording was observed.")

@@ -1,0 +1,107 @@
+"""Measure the analytics, and write the tables of docs/reports.md."""
+
+import argparse
+import subprocess
+import sys
+import time
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from rgbdgpu import Pipeline, analyze, load_settings
+from rgbdgpu.compute import open_backend
+from rgbdgpu.results.run import TRACKS_FILE
+from rgbdgpu.simulate import Simulation
+from scripts.measure.analytics import made_up, shop, truth
+from scripts.measure.page import ROOT, Row, write_table
+
+PAGE = ROOT / "docs" / "reports.md"
+SEEDS = (2000, 2001)
+"""No rule or setting was chosen on the second."""
+# getrusage would charge the child with this process's memory.
+_REPORT = """
+import sys, time, rgbdgpu.cli
+code = rgbdgpu.cli.main()
+print(time.process_time(), open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+sys.exit(code)
+"""
+
+
+def accuracy(work: Path) -> None:
+    lines, zones = [], []
+    for seed in SEEDS:
+        scene, settings = shop.scene(seed), load_settings()
+        backend = open_backend(settings.backend)
+        source = shop.Filming(Simulation(scene, backend), f"shop-{seed}")
+        pipeline = Pipeline(source, settings, scene.site, backend, cache=work / "detections")
+        (place,) = analyze(pipeline.save(work / source.path.name, overwrite=True), settings).places
+        moving = [actor for actor in scene.actors if np.ptp(actor.path_m, axis=0).any()]
+        walks_m = [truth.walk(actor.times_s, actor.path_m, scene.duration_s) for actor in moving]
+        lines += [{"seed": seed} | _line(walks_m, *row) for row in place.counts.itertuples(index=False)]
+        zones += [{"seed": seed} | _zone(walks_m, row) for _, row in place.dwell.iterrows()]
+    write_table(PAGE, "lines", lines)
+    write_table(PAGE, "dwell", zones)
+
+
+def _line(walks_m: list[np.ndarray], name: str, ins: int, outs: int) -> Row:
+    true, passes = (
+        sum((truth.crossings(walk_m, shop.SITE.lines[name], clear_m) for walk_m in walks_m), Counter[str]())
+        for clear_m in (truth.CLEAR_M, 0)
+    )
+    cells = {way: f"{n} / {true[way]} ({n / true[way] - 1:+.1%})" for way, n in (("in", ins), ("out", outs))}
+    return {"line": name, **{f"{way}, counted / true": cell for way, cell in cells.items()}} | {
+        "passes of any depth": passes.total()
+    }
+
+
+def _zone(walks_m: list[np.ndarray], row: pd.Series) -> Row:
+    true_s = [dwell_s for walk_m in walks_m for dwell_s in truth.dwells_s(walk_m, shop.SITE.zones[row["zone"]])]
+    mean_s, true_mean_s = row["mean_s"], np.mean(true_s)
+    return {
+        "zone": row["zone"],
+        "whole visits, counted / true": f"{row['visits'] - row['cut_off']} / {len(true_s)}",
+        "mean dwell, s, counted / true": f"{mean_s:.2f} / {true_mean_s:.2f} ({mean_s / true_mean_s - 1:+.1%})",
+    }
+
+
+def scale(work: Path) -> None:
+    day = datetime(2026, 10, 5, 8, tzinfo=made_up.SITE.time_zone)
+    one = [made_up.write_day(work / "day", day, 12, 8500, 30)]
+    many = [made_up.write_day(work / f"day-{n}", day + pd.Timedelta(days=n), 12, 1700, 5) for n in range(30)]
+    write_table(PAGE, "scale", [_timed("one day at 30 fps", one, work), _timed("30 days at 5 fps", many, work)])
+
+
+def _timed(name: str, runs: list[Path], work: Path) -> Row:
+    page, rows = work / "report.html", sum(pq.read_metadata(run / TRACKS_FILE).num_rows for run in runs)
+    words = ["report", *runs, "-o", page, "--tables", work / "tables", "--overwrite"]
+    started_s = time.perf_counter()
+    output = subprocess.run([sys.executable, "-c", _REPORT, *words], check=True, capture_output=True, text=True).stdout
+    cpu_s, peak_kb = map(float, output.splitlines()[-1].split())
+    return {
+        "runs": name,
+        "rows": f"{rows:,}",
+        "time, s": f"{time.perf_counter() - started_s:.0f}",
+        "processor time, s": f"{cpu_s:.0f}",
+        "peak memory, MB": f"{1024 * peak_kb / 1e6:.0f}",
+        "page, MB": f"{page.stat().st_size / 1e6:.1f}",
+    }
+
+
+def main() -> None:
+    parts = {"accuracy": accuracy, "scale": scale}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", nargs="?", choices=parts, help="default: both")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the shops' detections there, for the next time")
+    arguments = parser.parse_args()
+    for name in [arguments.part] if arguments.part else parts:
+        with TemporaryDirectory() as scratch:
+            parts[name](arguments.keep if name == "accuracy" and arguments.keep else Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

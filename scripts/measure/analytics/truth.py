@@ -1,0 +1,42 @@
+"""What really happened, from the actors' true paths. It shares no code with the analytics, only the definitions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+import cv2
+import numpy as np
+import shapely
+
+CLEAR_M, SHORTEST_VISIT_S = 0.3, 1.0
+"""Clearly across a line or out of a zone, and the least time that makes a visit."""
+_STEP_S = 0.02
+
+
+def walk(times_s: np.ndarray, path_m: np.ndarray, duration_s: float) -> np.ndarray:
+    """The places of one actor's trunk, at short even steps, while the camera runs."""
+    steps_s = np.arange(max(times_s[0], 0), min(times_s[-1], duration_s), _STEP_S)
+    return np.stack([np.interp(steps_s, times_s, metres) for metres in path_m.T], axis=1)
+
+
+def crossings(walk_m: np.ndarray, ends_m: tuple, clear_m: float = CLEAR_M) -> Counter[str]:
+    """Between one place that is clear of the line and the next, the path must cut it an odd number of times."""
+    (x0, y0), (x1, y1) = ends_m
+    line = shapely.LineString(ends_m)
+    left_m = ((x1 - x0) * (walk_m[:, 1] - y0) - (y1 - y0) * (walk_m[:, 0] - x0)) / line.length
+    counts: Counter[str] = Counter()
+    for before, after in pairwise(np.flatnonzero(np.abs(left_m) > clear_m)):
+        if left_m[before] * left_m[after] < 0:
+            steps = shapely.linestrings(np.stack([walk_m[before:after], walk_m[before + 1 : after + 1]], axis=1))
+            counts["in" if left_m[after] > 0 else "out"] += int(shapely.intersects(steps, line).sum() % 2)
+    return counts
+
+
+def dwells_s(walk_m: np.ndarray, zone_m: tuple) -> Iterator[float]:
+    """Of each visit that is over before the camera stops."""
+    corners = np.array(zone_m, np.float32)
+    depths_m = [cv2.pointPolygonTest(corners, place, True) for place in walk_m.tolist()]
+    stays = [list(stay) for near, stay in groupby(depths_m, lambda depth_m: depth_m > -CLEAR_M) if near]
+    for stay in stays[: -1 if depths_m and depths_m[-1] >= 0 else None]:
+        if (dwell_s := _STEP_S * sum(depth_m >= 0 for depth_m in stay)) >= SHORTEST_VISIT_S:
+            yield dwell_s

@@ -1,0 +1,140 @@
+import csv
+import io
+import re
+import shutil
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from rgbdgpu.geometry.site import Site, save_site
+from rgbdgpu.sources import Gap
+
+MORNING = datetime(2026, 6, 1, 9, tzinfo=UTC)
+NAMES = [
+    "<script>alert(1)</script>",
+    '=HYPERLINK("x")',
+    "a;@b",
+    "レジ & قسم",
+    '"><img src=x>',
+    "{{ 6 * 7 }}",
+    "w" * 200,
+]
+
+
+@pytest.fixture
+def shopper(walk):
+    return walk(1, (10, 0, 1), (12, 0, 3), (14, 2, 4), (30, 2, 4), (34, -2, 4), (40, -2, 4))
+
+
+@pytest.fixture
+def report(cli, tmp_path):
+    """The command's outcome, and the page."""
+
+    def make(*words):
+        outcome = cli("report", *words, "-o", tmp_path / "report.html", "--overwrite")
+        return outcome, (tmp_path / "report.html").read_text("utf-8") if outcome.code == 0 else None
+
+    return make
+
+
+def test_the_page_and_the_tables(report, run, shopper, tmp_path):
+    gaps = (Gap(frame=5, time_s=60, duration_s=20, stream="depth", reason=f"{tmp_path}/5.png cannot be read"),)
+    folder = run(shopper, gaps=gaps, pose_doubt=f"{tmp_path}/site.yaml is wrong")
+    outcome, page = report(folder, "--tables", tmp_path / "tables")
+    assert "line door: 1 in, 0 out" in outcome.out
+    crossings = pd.read_csv(tmp_path / "tables/crossings.csv")
+    assert crossings.iloc[:, :4].to_dict("records") == [
+        {"line": "door", "track_id": 1, "time_s": 11.1, "direction": "in"}
+    ]
+    assert all(words in page for words in ("from 60 s: not observed", "20 s of 1 min 40 s", "count from the start"))
+    assert not re.search(r"<img|<image|<script|data:image|https?:", page)
+    written = [page, *(file.read_text("utf-8") for file in (tmp_path / "tables").iterdir())]
+    assert not any(tmp_path.name in text for text in written)
+
+
+def test_a_real_run_without_zones_or_lines(cli, report, shop, tmp_path):
+    assert cli("track", shop, "-o", tmp_path / "out", "source.start_time='2026-06-01T09:00+02:00'").code == 0
+    _, page = report(tmp_path / "out/shop", "--tables", tmp_path / "tables")
+    assert all(words in page for words in ("No zones or counting lines", "UTC+0200", 'class="heat h1" d="M'))
+    assert (tmp_path / "tables/crossings.csv").read_text().startswith("line,track_id,time_s,direction")
+
+
+@pytest.mark.parametrize("days", [1, 3, 200])
+def test_nobody_came(days, report, run, site):
+    zone = site.replace(time_zone=ZoneInfo("America/Sao_Paulo"))
+    folders = [run(name=str(day), start_time=MORNING + timedelta(day), site=zone) for day in (0, days - 1)]
+    outcome, page = report(*folders)
+    assert "0 people" in outcome.out
+    assert {1: "By 5 s", 3: "By day", 200: "By month"}[days] in page
+    assert not re.search(r"\bnan\b|<NA>|NaT", re.sub(r'"data:[^"]*"', "", page))
+
+
+def test_nothing_was_observed(report, run):
+    gaps = (Gap(frame=0, time_s=0, duration_s=100, stream="camera", kind="outage", reason="unplugged"),)
+    outcome, page = report(run(gaps=gaps, site=Site(lines={"door": ((0, 1), (1, 1))})))
+    assert "line door: unknown in, unknown out" in outcome.out
+    assert "<dt>People seen</dt><dd>unknown</dd>" in page
+
+
+def test_a_site_drawn_after_tracking(report, run, shopper, site, tmp_path):
+    file = tmp_path / "site.yaml"
+    save_site(file, site)
+    folder = run(shopper, site_file=str(file))
+    assert not report(folder)[0].err
+    save_site(file, site.replace(lines={"back": ((1, 2), (-1, 2))}))
+    outcome, _ = report(folder)
+    assert ("has changed since" in outcome.err, "line door: 1 in" in outcome.out) == (True, True)
+    outcome, _ = report(folder, "--site", file)
+    assert (outcome.err, "line back: 0 in, 1 out" in outcome.out, "door" in outcome.out) == ("", True, False)
+
+
+def test_a_site_of_another_camera_is_refused(report, run, shopper, site, tmp_path):
+    steeper = site.replace(camera=site.camera.replace(down_deg=45))
+    save_site(tmp_path / "steeper.yaml", steeper)
+    save_site(tmp_path / "no pose.yaml", site.replace(camera=None))
+    folders = run(shopper), run(name="other", site=steeper)
+    assert "in the wrong place" in report(folders[0], "--site", tmp_path / "steeper.yaml")[0].err
+    assert "only one camera" in report(*folders, "--site", tmp_path / "no pose.yaml")[0].err
+
+
+def test_nothing_is_replaced_unasked(cli, run, tmp_path):
+    folder, mine = run(), tmp_path / "tables/dwell.csv"
+    mine.parent.mkdir()
+    mine.write_text("mine")
+    outcome = cli("report", folder, "-o", tmp_path / "report.html", "--tables", mine.parent)
+    assert (outcome.code, "dwell.csv exists" in outcome.err, mine.read_text()) == (1, True, "mine")
+    assert not (tmp_path / "report.html").exists()
+    assert "is a file" in cli("report", folder, "-o", tmp_path / "report.html", "--tables", mine).err
+    assert ".html" in cli("report", folder, "-o", folder / "run.json", "--overwrite").err
+
+
+def test_large_tables_are_zipped_or_left_to_the_folder(report, run, shopper, monkeypatch):
+    monkeypatch.setattr("rgbdgpu.analytics.report.spreadsheet._ZIP_OVER_BYTES", 500)
+    assert 'download="heat.csv.zip"' in report(run(shopper))[1]
+    monkeypatch.setattr("rgbdgpu.analytics.report.spreadsheet._BUDGET_BYTES", 500)
+    page = report(run(shopper))[1]
+    assert ("too large for this page" in page, 'download="counts.csv"' in page) == (True, True)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
+def test_names_stay_text_in_a_browser_and_in_downloads(report, run, shopper, site, tmp_path):
+    named = site.replace(zones=dict.fromkeys(NAMES, site.zones["right"]), lines={NAMES[0]: site.lines["door"]})
+    report(run(shopper, site=named, name="=1+1 <b>"), run(name="other"), "--tables", tmp_path / "tables")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, requests = browser.new_page(viewport={"width": 360, "height": 700}), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((tmp_path / "report.html").as_uri())
+        assert page.locator("#place-1 .floor").first.locator(".label.zone").all_text_contents() == NAMES
+        assert page.locator("script, img, h1 b").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
+        assert len(requests) == 1
+        with page.expect_download() as download:
+            page.locator("a[download='dwell.csv']").first.click()
+        text = download.value.path().read_text("utf-8-sig")
+    expected = [NAMES[0], f"'{NAMES[1]}", "a;'@b", *NAMES[3:]]
+    assert [row["zone"] for row in csv.DictReader(io.StringIO(text))] == expected
+    assert pd.read_csv(tmp_path / "tables/crossings.csv")["run"].tolist() == ["'=1+1 <b>"]
