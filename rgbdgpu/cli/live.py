@@ -15,10 +15,10 @@ from rgbdgpu.compute import open_backend
 from rgbdgpu.config import Settings, load_settings, path_override
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.live.feed import Feed, Replay
+from rgbdgpu.live.growing import recover
 from rgbdgpu.live.kinect import Kinect
 from rgbdgpu.live.moment import Moment
 from rgbdgpu.live.outlet import Outlet
-from rgbdgpu.live.recorder import recover
 from rgbdgpu.live.session import Live
 from rgbdgpu.page.server import Page
 from rgbdgpu.results.run import Run
@@ -49,6 +49,7 @@ def live(arguments: Namespace) -> None:
         feed = _feed(arguments.replay, settings)
         session = stack.enter_context(Live(feed, out, settings, site_file if site_file.exists() else None, backend))
         say(f"camera: {feed.path}, {session.info.pose}")
+        say(f"site: {session.info.site_file or f'{site_file} does not exist yet, so there are no zones or lines'}")
         if doubt := session.info.pose_doubt:
             say(f"WARNING: {doubt}")
         page = stack.enter_context(Page(feed.camera, session.site, site_file, settings))

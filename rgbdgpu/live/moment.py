@@ -34,7 +34,7 @@ class Moment(NamedTuple):
                 "time": self.time.isoformat(timespec="milliseconds"),
                 "state": self.health.state,
                 "frame": frame.index if frame else None,
-                "time_s": frame.time_s if frame else None,
+                "time_s": _brief(frame.time_s) if frame else None,
                 "latency_ms": _brief(self.latency_ms),
                 "people": people if frame else None,
             }

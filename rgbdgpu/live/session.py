@@ -1,8 +1,7 @@
 """Track a feed for as long as it lasts, into one run after another."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import contextmanager
 from copy import copy
 from importlib import import_module
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Self
 from rgbdgpu.compute import Backend, open_backend
 from rgbdgpu.config import Settings
 from rgbdgpu.detect import Detector
-from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.live.feed import Feed
 from rgbdgpu.live.moment import Moment
@@ -68,20 +66,19 @@ class Live:
                 if run := finishing.pop(0).result():
                     finished(run)
 
-        with _explained(self._out):
-            try:
-                while not (self._stopping or self._source.mailbox.ended):
-                    shift = self._next_shift(start)
-                    try:
-                        for moment in shift.moments(dropped):
-                            show(moment)
-                            self._follow_site(shift)
-                            collect(wait=False)
-                    finally:
-                        finishing.append(shift.finish())
-                    start, dropped = shift.handover(), dropped + self._source.dropped
-            finally:
-                collect(wait=True)
+        try:
+            while not (self._stopping or self._source.mailbox.ended):
+                shift = self._next_shift(start)
+                try:
+                    for moment in shift.moments(dropped):
+                        show(moment)
+                        self._follow_site(shift)
+                        collect(wait=False)
+                finally:
+                    finishing.append(shift.finish())
+                start, dropped = shift.handover(), dropped + self._source.dropped
+        finally:
+            collect(wait=True)
 
     def _next_shift(self, start: Pause) -> Shift:
         old, recording = self._pipeline, self._feed.recording
@@ -118,14 +115,3 @@ class Live:
 
 def _differ(one: Site, other: Site) -> bool:
     return any(getattr(one, key) != getattr(other, key) for key in _DECIDING)
-
-
-@contextmanager
-def _explained(out: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise UserError(
-            f"{error.filename or out}: cannot be written ({error.strerror or error}), so tracking has stopped. "
-            "What was saved can be read; make room or choose another -o, and start again"
-        ) from None

@@ -12,10 +12,11 @@ import pyarrow.parquet as pq
 from rgbdgpu.files import replacing
 
 _ROWS_A_PIECE = 65_536
+_MOST_OPEN_PARTS = 6
 
 
 class Parts:
-    def __init__(self, paths: Sequence[Path], schema: pa.Schema, frames: float = math.inf) -> None:
+    def __init__(self, paths: Sequence[Path | pa.Buffer], schema: pa.Schema, frames: float = math.inf) -> None:
         """Only the first `frames` frames count."""
         self._paths, self._schema, self._frames = paths, schema, frames
 
@@ -57,9 +58,12 @@ class Parts:
                     yield part.slice(0, int(np.count_nonzero(_to_numpy(part["frame"]) < self._frames)))
 
 
-def parts_in(table: Path) -> list[Path]:
-    """A table is one file, or a folder of them."""
-    return sorted(table.glob("[0-9]*.parquet")) if table.is_dir() else [table]
+def parts_in(table: Path) -> list[Path | pa.Buffer]:
+    """A table is one file, or a folder of them. The last few may yet be written again, so they are read now."""
+    if not table.is_dir():
+        return [table]
+    paths = sorted(table.glob("[0-9]*.parquet"))
+    return [*paths[:-_MOST_OPEN_PARTS], *(pa.py_buffer(path.read_bytes()) for path in paths[-_MOST_OPEN_PARTS:])]
 
 
 # Arrow's usual conversions import pandas, which costs a short run a fifth of its time.

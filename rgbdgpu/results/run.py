@@ -114,6 +114,10 @@ class Run:
         self.info = read_info(self.path)
         if not (self.info.finished or self.info.live):
             raise UserError(f"{self.path}: this run did not finish; run 'rgbdgpu track' on {self.info.input} again")
+        self._unjoined: dict[str, Parts] = {}
+        for name, schema in () if self.info.finished else SCHEMAS.items():
+            with self._explained(name):
+                self._unjoined[name] = Parts(parts_in(self.path / name), schema, self.info.frames)
 
     def tracks(self) -> "pd.DataFrame":
         return self._table(TRACKS_FILE)
@@ -140,7 +144,7 @@ class Run:
 
     def _so_far(self, name: str) -> Iterator[pa.Table]:
         yield SCHEMAS[name].empty_table()
-        yield from Parts(parts_in(self.path / name), SCHEMAS[name], self.info.frames)
+        yield from self._unjoined[name]
 
     @contextmanager
     def _explained(self, name: str) -> Iterator[None]:

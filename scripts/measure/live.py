@@ -33,7 +33,7 @@ _SHOP = ("seed=1002", "fps=30", "people=8")
 _REPLAYS = {"640x480 PNG and JPEG": ("shop", 60), "Kinect MKV: 640x576 and 720p": ("shop.mkv", 20)}
 _SOAK_FRAMES, _FRAMES_A_CONNECTION, _FRAMES_WITH_COLOR = 500_000, 1000, 100
 _SOAK_SETTINGS = (
-    *("backend=cpu", "page.port=0", "live.depth_mode=nfov_2x2binned", "detector.points.spacing_mrad=12"),
+    *("backend=cpu", "page.port=0", "live.depth_mode=nfov_2x2binned", "detector.points.spacing_mrad=16"),
     *("live.stall_s=0.2", "live.retry_s=0.01", "live.save_s=0.25", "live.survey_s=1"),
 )
 
@@ -60,7 +60,7 @@ def latency(work: Path) -> list[Row]:
 
 
 def soak(work: Path) -> list[Row]:
-    footage = stand_in.film(work / "footage.npz", open_backend("cpu"), *_SHOP, "duration_s=10")
+    footage = stand_in.film(work / "footage.npz", open_backend("cpu"), *_SHOP, "people=4", "duration_s=10")
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         rows = pool.submit(_soaked, footage, work / "soak").result()
     runs = [Run(info.parent) for info in work.glob("soak/*/run.json")]

@@ -1,0 +1,124 @@
+"""The command as a process of its own, with real signals and pipes."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from datetime import datetime
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from rgbdgpu import Run
+from rgbdgpu.live.outlet import Outlet
+from tests.live.helpers import QUICK, assert_whole
+
+WITH_A_STAND_IN = (
+    "import sys; from rgbdgpu.cli import main; from tests.live import stand_in;"
+    "sys.modules['pyk4a'] = stand_in.sdk(stand_in.Camera(sys.argv[1], interval_s=0.05)); sys.exit(main(sys.argv[2:]))"
+)
+
+
+@pytest.fixture
+def start(footage, tmp_path):
+    def start(*overrides):
+        words = [sys.executable, "-c", WITH_A_STAND_IN, footage, "live", "-o", tmp_path, "--jsonl", *QUICK, *overrides]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        started.append(subprocess.Popen(words, cwd=Path(__file__).parents[2], **pipes))
+        return started[-1]
+
+    started = []
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+def read_lines(process, count):
+    return [json.loads(process.stdout.readline()) for _ in range(count)]
+
+
+def wait_for(condition):
+    until_s = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < until_s
+        time.sleep(0.1)
+
+
+def test_ctrl_c_ends_the_run_and_the_output_is_json_alone(start, tmp_path):
+    process = start("page.enabled=true", "page.port=0")
+    lines = read_lines(process, 20)
+    url = next(line for line in process.stderr if line.startswith("page:")).split()[1]
+    with build_opener(ProxyHandler({})).open(f"{url}api/state") as answer:
+        assert json.load(answer)["health"]["state"] == "running"
+    (tmp_path / "site.yaml").write_text("lines: {door: [[-2, 3], [2, 3]]}\n")
+    wait_for(lambda: Run(tmp_path / lines[0]["run"]).info.site.lines)
+    process.send_signal(signal.SIGINT)
+    lines += map(json.loads, process.stdout)
+    assert process.wait() == 0
+    run = Run(tmp_path / lines[0]["run"])
+    assert_whole(run)
+    assert list(run.info.site.lines) == ["door"]
+    assert len(lines) == run.info.frames_read
+    assert {person["track_id"] for line in lines for person in line["people"]} <= set(run.tracks()["track_id"])
+    since = datetime.fromisoformat(lines[-1]["time"]) - run.info.start_time
+    assert since.total_seconds() == pytest.approx(lines[-1]["time_s"], abs=0.002)
+
+
+def test_kill_9_loses_a_moment_and_the_next_start_finishes_the_run(start, tmp_path):
+    process = start()
+    last = read_lines(process, 50)[-1]
+    wait_for(lambda: Run(tmp_path / last["run"]).info.frames > last["frame"])
+    process.kill()
+    process.wait()
+    crashed = Run(tmp_path / last["run"])
+    tracks, seen = crashed.tracks(), {person["track_id"] for person in last["people"] if person["observed"]}
+    assert not crashed.info.finished
+    assert seen <= set(tracks.loc[tracks["frame"] == last["frame"], "track_id"])
+    assert tracks["time_s"].max() > crashed.info.duration_s - 1.5, "the tracker's lag is not lost"
+
+    process = start()
+    (line,) = read_lines(process, 1)
+    process.stdout.close()
+    wait_for(lambda: Run(tmp_path / line["run"]).info.frames_read > 20)
+    process.terminate()
+    assert process.wait() == 0
+    assert "JSON lines were left out" in process.stderr.read()
+    assert line["run"] != last["run"]
+    for folder in tmp_path.iterdir():
+        assert_whole(Run(folder))
+    assert Run(crashed.path).tracks().equals(tracks)
+
+
+def test_a_reader_who_reads_nothing_holds_nothing_up_and_later_gets_the_newest_lines():
+    read_end, write_end = os.pipe()
+    with open(read_end) as reader:  # noqa: PTH123
+        with Outlet(write_end) as outlet:
+            for number in range(5000):
+                outlet.write(f"{number:<500}")
+            os.close(write_end)
+            numbers = [int(next(reader))]
+            while numbers[-1] < 4999:
+                numbers.append(int(next(reader)))
+        assert numbers == sorted(numbers)
+        assert len(numbers) + outlet.skipped == 5000 > 3 * len(numbers)
+
+
+def test_a_replay_takes_its_real_time_and_never_touches_an_earlier_run(cli, shop_copy, tmp_path):
+    for image in [*shop_copy.glob("*/00001*"), *shop_copy.glob("*/0000[23]*")]:
+        image.unlink()
+    (shop_copy / "depth/000004.png").write_bytes(b"damaged")
+    (shop_copy / "true-site.yaml").rename(shop_copy / "site.yaml")
+    (tmp_path / "out" / "shop").mkdir(parents=True)
+    (tmp_path / "out" / "shop" / "run.json").write_text("earlier")
+    started_s = time.monotonic()
+    assert cli("live", "-o", tmp_path / "out", "--replay", shop_copy, "page.enabled=false").code == 0
+    assert time.monotonic() - started_s > 9 / 6
+    info = Run(tmp_path / "out" / "shop-2").info
+    assert (tmp_path / "out" / "shop" / "run.json").read_text() == "earlier"
+    assert (info.frames, info.site_file) == (10, str(shop_copy / "site.yaml"))
+    assert [gap.frame for gap in info.gaps if gap.kind == "unreadable"] == [4]
+    assert "into the recording" in cli("live", "-o", shop_copy / "out", "--replay", shop_copy).err
