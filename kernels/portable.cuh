@@ -20,6 +20,7 @@ static thread_local int current_frame;
 #define DEVICE static inline __attribute__((always_inline))
 #define __shared__
 #define STRANDS 1
+#define KEEP_AS_LOOP _Pragma("GCC unroll 1")  // Unrolled first, a short loop would not be vectorised.
 
 DEVICE void __syncthreads() {}
 template <class T> DEVICE T min(T a, T b) { return a < b ? a : b; }
@@ -51,6 +52,7 @@ DEVICE void block_running_sum(int* values, int length) {
 #define DEVICE static __device__ __forceinline__
 #define MAX_THREADS 1024
 #define STRANDS 16  // threads that share a short run of neighbouring items
+#define KEEP_AS_LOOP
 
 template <class T> DEVICE void warm(const T*, int) {}
 

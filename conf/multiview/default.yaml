@@ -1,1 +1,33 @@
-{}
+seed: 0
+person_px: 45             # images are scaled down until a typical person is this tall in them
+least_nats: 2.0           # evidence that nobody else explains, for a detection's score of 0
+sure_nats: 7.0            # and for a score of 1
+
+background:
+  samples: 40             # the first background comes from this many frames
+  memory_s: 8.0           # how quickly it follows small changes
+  absorb_s: 40.0          # how quickly it takes in a large change that is no person, such as a moved chair
+  noise: 3.0              # of a pixel, in grey levels, before its own is learnt
+  shadow: 0.10            # a pixel may darken by about twice this share before it counts as foreground
+  tint: 0.025             # the same for a change of hue
+  absence: 0.6            # how much a background pixel speaks against a person, where foreground speaks 1 for one
+
+prior:
+  height_m: 1.78          # of the ellipsoid, which is a little larger than the body that fills it
+  height_sd_m: 0.12
+  radius_m: 0.26
+  radius_sd_m: 0.03
+  apart_m: 0.55           # people who are nearer than this pay a part of crowding_nats
+  crowding_nats: 30.0
+  furniture_nats: 15.0    # for standing where the mesh has something
+  swerve_m_s: 0.6         # how far people stray from a straight line
+  arrivals_per_m2_s: 0.003      # in an entrance
+  emergers_per_m2_s: 0.00003    # elsewhere
+  present_per_m2: 0.01    # in the first frame, and after a gap
+
+chain:
+  view_nats: 30.0         # the inverse temperature: what a typical person who fills the ellipsoid is worth in one view
+  chains: 2               # the one with the best samples gives the estimate
+  burn_in: 12             # samples that are thrown away
+  samples: 12
+  moves_per_person: 6     # between two samples

@@ -8,7 +8,7 @@ from time import perf_counter
 
 from rgbdgpu.compute import open_backend
 from rgbdgpu.errors import UserError
-from scripts.gpu_check import equality, files, sanitizer, speed, svm
+from scripts.gpu_check import chains, equality, files, sanitizer, speed, svm
 from scripts.gpu_check.rig import Failed, Rig, Skipped
 
 PARTS: dict[str, Callable[[Rig], str]] = {
@@ -16,6 +16,7 @@ PARTS: dict[str, Callable[[Rig], str]] = {
     "detector": equality.detector,
     "overflow": equality.overflow,
     "features": equality.features,
+    "multiview": chains.multiview,
     "throughput": speed.throughput,
     "latency": speed.latency,
     "files": files.from_files,

@@ -28,7 +28,7 @@ def detector(rig: Rig) -> str:
         expected = clip.detect(settings, rig.cpu)
         for frames in batches:
             found = clip.detect(settings, rig.batching(frames))
-            compared += _compare(f"{mount}, detector={name}, batches of {frames}", found, expected)
+            compared += compare(f"{mount}, detector={name}, batches of {frames}", found, expected)
     return f"{compared} detections and their appearances are equal, in batches of {batches}"
 
 
@@ -37,7 +37,7 @@ def overflow(rig: Rig) -> str:
     for name in DETECTORS:
         with patch.multiple(worker, FIRST_CROWN_CAPACITY=2, FIRST_DETECTION_CAPACITY=1):
             found = clip.detect(permissive(name), rig.batching(2))
-        compared += _compare(f"detector={name}", found, clip.detect(permissive(name), rig.cpu))
+        compared += compare(f"detector={name}", found, clip.detect(permissive(name), rig.cpu))
     return f"{compared} detections are equal after buffers that were too small had grown"
 
 
@@ -54,7 +54,7 @@ def features(rig: Rig) -> str:
     return "training's candidates and features are equal"
 
 
-def _compare(case: str, found: Sequence[Detections], expected: Sequence[Detections]) -> int:
+def compare(case: str, found: Sequence[Detections], expected: Sequence[Detections]) -> int:
     if all(frame.appearance is None for frame in expected):
         raise Failed(f"{case}: the CPU backend described nobody, so there is nothing to compare")
     for ours, theirs in zip(found, expected, strict=True):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from scripts.gpu_check.rig import Failed, Rig, Skipped
 
-WORKLOAD = ("--small", "--no-pool", "simulator", "overflow", "features")
+WORKLOAD = ("--small", "--no-pool", "simulator", "overflow", "features", "multiview")
 LIMIT_S = 80
 
 

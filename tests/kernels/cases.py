@@ -11,6 +11,7 @@ from rgbdgpu.detect import Detector, worker
 from rgbdgpu.detect.view import make_view
 from rgbdgpu.sources.frame import no_color
 from rgbdgpu.train.samples import Describer
+from scripts.gpu_check.chains import BRIEF, Clip
 from scripts.gpu_check.rig import film, permissive
 from tests.kernels.launches import Recorder
 
@@ -56,4 +57,12 @@ def record(case, cpu, batch_frames, frame_count):
 def record_raycast(cpu):
     recorder = Recorder(cpu)
     film("time of flight", recorder, 1, 7).shot(0)
+    return recorder.launches
+
+
+@cache
+def record_multiview(cpu):
+    """Two frames: in the first everybody is new, and in the second they are known."""
+    recorder = Recorder(cpu)
+    Clip(cpu, 2, 16).detect(recorder, *BRIEF)
     return recorder.launches

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rgbdgpu.compute.kernel import kernel_names, load_kernel
-from tests.kernels.cases import Case, record, record_raycast
+from tests.kernels.cases import Case, record, record_multiview, record_raycast
 from tests.kernels.threads import SANITIZERS, SanitizerError, ThreadedGpu
 
 
@@ -14,7 +14,8 @@ def launches(cpu):
     """By kernel, its first and last launch of each case, and any between them that overflow."""
     cases = Case("structured light", "default", 2, 4, overflow=True), Case("time of flight", "paper", 1, 4)
     chosen = {}
-    for recorded in (record_raycast(cpu), *(record(case, cpu, batch_frames=2, frame_count=2) for case in cases)):
+    detecting = [record(case, cpu, batch_frames=2, frame_count=2) for case in cases]
+    for recorded in (record_raycast(cpu), record_multiview(cpu), *detecting):
         for kernel in {launch.kernel for launch in recorded}:
             own = [launch for launch in recorded if launch.kernel == kernel]
             chosen.setdefault(kernel, []).extend([own[0], *filter(overflows, own[1:-1]), *own[1:][-1:]])

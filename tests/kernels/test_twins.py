@@ -1,10 +1,12 @@
 """Every launch that the product makes gives the same bits as the kernel's NumPy twin."""
 
+from copy import deepcopy
+
 import numpy as np
 import pytest
 
 from rgbdgpu.compute.kernel import kernel_names
-from tests.kernels.cases import Case, record, record_raycast
+from tests.kernels.cases import Case, record, record_multiview, record_raycast
 from tests.kernels.launches import Launch, Recorder
 from tests.reference.twins import run_twin
 
@@ -42,8 +44,29 @@ def test_the_simulator_s_kernel_equals_its_twin(cpu):
         launch.check(run_twin)
 
 
+def test_the_multiview_kernels_equal_their_twins(cpu):
+    launches = record_multiview(cpu)
+    for launch in launches:
+        launch.check(run_twin)
+    assert max(launch.before.get("known", 0) for launch in launches) >= 2
+
+
+@pytest.mark.parametrize("spare", [1, 20])
+def test_a_chain_that_takes_every_kind_of_move_equals_its_twin(cpu, spare):
+    *_, arguments = (deepcopy(launch.before) for launch in record_multiview(cpu) if launch.kernel == "run_chains")
+    arguments["prior"]["nats_per_unit"] /= 30
+    arguments["cells"]["log_arrivals"] = -6
+    arguments["beliefs"]["log_odds"] = 0
+    recorder = Recorder(cpu)
+    recorder.lane().launch("run_chains", 1, 1, **arguments | {"moves": 60, "capacity": arguments["known"] + spare})
+    (launch,) = recorder.launches
+    launch.check(run_twin)
+    assert len(set(launch.after["census"].ravel())) > 1
+
+
 def test_the_cases_put_every_kernel_to_work(cpu):
     launches = record_raycast(cpu) + [launch for case in CASES[:2] for launch in record(case, cpu, 1, 1)]
+    launches += record_multiview(cpu)
     assert sorted({launch.kernel for launch in launches if changed_something(launch)}) == kernel_names()
 
 

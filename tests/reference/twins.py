@@ -9,14 +9,14 @@ import re
 import numpy as np
 
 from rgbdgpu.compute.kernel import load_kernel
-from tests.reference import colors, heads, points, raycast, shapes
+from tests.reference import chains, colors, heads, points, raycast, shapes
 
 
 def run_twin(kernel, frames, arguments):
     arguments = {name: int(value) if isinstance(value, np.integer) else value for name, value in arguments.items()}
     if kernel == "raycast":
         return _draw(**arguments)
-    (twin,) = [getattr(module, kernel) for module in (points, heads, shapes, colors) if hasattr(module, kernel)]
+    (twin,) = [getattr(module, kernel) for module in (points, heads, shapes, colors, chains) if hasattr(module, kernel)]
     if kernel == "update_room":
         return twin(**arguments)
     batched = re.findall(r"(\w+)(?:,|\) \{) *// \[frames", load_kernel(kernel).source)

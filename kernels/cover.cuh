@@ -1,0 +1,59 @@
+// The image term of Osawa's likelihood: the sum of the evidence in the pixels that at least one body covers.
+// A chain counts the bodies in each pixel, so a move is scored from the pixels of its one body alone.
+#pragma once
+#include "ellipsoid.cuh"
+
+#define RUN 16  // Pixels are read in whole runs, so the arrays are this much longer than their images.
+
+struct Cover {
+    const Lookout* lookouts;
+    int views;
+    const short* evidence;
+    const short* room_cm;  // A body that is farther than this is hidden by the mesh.
+    short* bodies;
+};
+
+// Calls `visit(first, old, new)` for each row that either body touches; `first` is the row's first pixel.
+template <class Visit>
+DEVICE void each_row(const Cover& cover, const Body* from, const Body* to, Visit visit) {
+    for (int view = 0; view < cover.views; ++view) {
+        const Lookout& lookout = cover.lookouts[view];
+        const Silhouette a = from ? silhouette_of(*from, lookout) : no_silhouette();
+        const Silhouette b = to ? silhouette_of(*to, lookout) : no_silhouette();
+        const int top = a.top == a.bottom ? b.top : b.top == b.bottom ? a.top : min(a.top, b.top);
+        BLOCK_LOOP(i, max(a.bottom, b.bottom) - top) {
+            const int row = top + i, width = lookout.width;
+            visit(lookout.first + row * width, span_of(a, row, width), a.range_cm, span_of(b, row, width), b.range_cm);
+        }
+    }
+}
+
+// What the sum would gain if the body `from` became `to`. Either may be null. All of the block's threads must call it.
+DEVICE int evidence_gain(const Cover& cover, const Body* from, const Body* to) {
+    int gains[RUN] = {};
+    each_row(cover, from, to, [&](int first, Span a, short a_cm, Span b, short b_cm) {
+        const short a_begin = a.begin, a_end = a.end, b_begin = b.begin, b_end = b.end;
+        for (int start = min(a.begin, b.begin); start < max(a.end, b.end); start += RUN) {
+            const short* __restrict__ evidence = cover.evidence + first + start;
+            const short* __restrict__ room_cm = cover.room_cm + first + start;
+            const short* __restrict__ bodies = cover.bodies + first + start;
+            KEEP_AS_LOOP for (int k = 0; k < RUN; ++k) {
+                const short u = start + k;
+                const short was = (u >= a_begin) & (u < a_end) & (a_cm < room_cm[k]);
+                const short is = (u >= b_begin) & (u < b_end) & (b_cm < room_cm[k]);
+                gains[k] += (short)((is - was) * (short)(bodies[k] == was) * evidence[k]);
+            }
+        }
+    });
+    int gain = 0;
+    for (int k = 0; k < RUN; ++k) gain += gains[k];
+    return block_sum(gain);
+}
+
+DEVICE void repaint(const Cover& cover, const Body* from, const Body* to) {
+    each_row(cover, from, to, [&](int first, Span a, short a_cm, Span b, short b_cm) {
+        for (int at = first + a.begin; at < first + a.end; ++at) cover.bodies[at] -= a_cm < cover.room_cm[at];
+        for (int at = first + b.begin; at < first + b.end; ++at) cover.bodies[at] += b_cm < cover.room_cm[at];
+    });
+    __syncthreads();
+}

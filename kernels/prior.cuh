@@ -1,0 +1,55 @@
+// Who may be where. Each person of the last frame stays with some odds, near their prediction; newcomers are a
+// Poisson process on the floor. Nobody stands off the floor, or within somebody else. Logarithms are in nats.
+#pragma once
+#include "ellipsoid.cuh"
+
+#define IMPOSSIBLE -1e9f
+#define DRAWS 4096  // The length of the tables that turn random bits into other distributions.
+
+struct Belief { Body mean; float place_sd_m, height_sd_m, radius_sd_m, log_odds; };
+struct Rules {
+    Belief stranger;
+    float min_height_m, max_height_m, min_radius_m, max_radius_m, apart_m, crowding_nats, nats_per_unit;
+    float west_m, south_m, cell_m;
+    int columns, rows;
+};
+struct Cell { float floor_nats, log_arrivals; };
+
+DEVICE int cell_of(const Rules& rules, const Body& body) {
+    const float column = floorf((body.x_m - rules.west_m) / rules.cell_m);
+    const float row = floorf((body.y_m - rules.south_m) / rules.cell_m);
+    const bool within = column >= 0.f && column < (float)rules.columns && row >= 0.f && row < (float)rules.rows;
+    return within ? (int)row * rules.columns + (int)column : -1;
+}
+
+DEVICE bool is_human(const Rules& rules, const Body& body) {
+    return body.height_m >= rules.min_height_m && body.height_m <= rules.max_height_m &&
+           body.radius_m >= rules.min_radius_m && body.radius_m <= rules.max_radius_m;
+}
+
+DEVICE float bell(float off, float sd) { return -0.5f * (off / sd) * (off / sd); }
+
+DEVICE float log_place(const Belief& belief, const Body& body) {
+    return bell(body.x_m - belief.mean.x_m, belief.place_sd_m) + bell(body.y_m - belief.mean.y_m, belief.place_sd_m);
+}
+
+DEVICE float log_shape(const Belief& belief, const Body& body) {
+    return bell(body.height_m - belief.mean.height_m, belief.height_sd_m) +
+           bell(body.radius_m - belief.mean.radius_m, belief.radius_sd_m);
+}
+
+DEVICE float log_apart(const Rules& rules, const Body& a, const Body& b) {
+    const float east_m = a.x_m - b.x_m, north_m = a.y_m - b.y_m;
+    return -rules.crowding_nats * max(1.f - (east_m * east_m + north_m * north_m) / (rules.apart_m * rules.apart_m), 0.f);
+}
+
+// A counter through a hash, so that every thread of a block draws the same numbers without talking.
+struct Dice { u32 state; };
+
+DEVICE u32 scrambled(u32 x) {
+    x = (x ^ x >> 16) * 0x7feb352du;
+    x = (x ^ x >> 15) * 0x846ca68bu;
+    return x ^ x >> 16;
+}
+
+DEVICE int roll(Dice& dice, int sides) { return (int)((i64)scrambled(dice.state += 0x9e3779b9u) * sides >> 32); }

@@ -1,0 +1,77 @@
+"""The people of the last frame, and what they lead us to expect of the next."""
+
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from rgbdgpu.multiview.settings import PriorSettings
+from rgbdgpu.schema import Array
+
+if TYPE_CHECKING:
+    from rgbdgpu.multiview.chain import Estimate
+
+_VELOCITY_MEMORY_S = 0.3
+_COASTING_S = 2.0
+_SHAPE_MEMORY_S = 3.0
+_SHAPE_SD = 0.6  # of the spread among strangers
+_JITTER_M = 0.06
+_NEW_SPEED_M_S = 1.0
+_WALKED_M, _TIME_TO_WALK_S = 0.6, 1.0
+_SURE_NATS = 8.0
+_FADING_NATS_S = 1.5
+_LEAVING_NATS = -1.0
+
+
+@dataclass(frozen=True)
+class Crowd:
+    bodies: Array = field(default_factory=lambda: np.zeros((0, 4)))
+    """(n, 4): x and y as last estimated; height and radius as averaged over time."""
+    velocity_m_s: Array = field(default_factory=lambda: np.zeros((0, 2)))
+    spread_m2: Array = field(default_factory=lambda: np.zeros(0))
+    log_odds: Array = field(default_factory=lambda: np.zeros(0))
+    """That each is a person. Evidence raises it, and it fades in somebody who is hidden."""
+    age_s: Array = field(default_factory=lambda: np.zeros(0))
+    origin_m: Array = field(default_factory=lambda: np.zeros((0, 2)))
+    """Where each was first seen; infinite once they have walked away from there."""
+
+    @property
+    def rooted(self) -> np.ndarray:
+        """Who has been there for a while, and has never walked."""
+        return np.isfinite(self.origin_m[:, 0]) & (self.age_s > _TIME_TO_WALK_S)
+
+    def predicted(self, step_s: float) -> np.ndarray:
+        bodies = self.bodies.copy()
+        bodies[:, :2] += self.velocity_m_s * _COASTING_S * -math.expm1(-step_s / _COASTING_S)
+        return bodies
+
+    def beliefs(self, step_s: float, leaving: np.ndarray, prior: PriorSettings) -> np.ndarray:
+        """(n, 8), as the kernel's `Belief`. Who is `leaving` stays only for as long as they are seen."""
+        swerve_m_s = np.hypot(prior.swerve_m_s, _NEW_SPEED_M_S * np.exp(-self.age_s / _VELOCITY_MEMORY_S))
+        place_sd_m = np.sqrt(self.spread_m2 + _JITTER_M**2 + (swerve_m_s * step_s) ** 2)
+        shape_sd_m = np.full((len(leaving), 2), (prior.height_sd_m, prior.radius_sd_m)) * _SHAPE_SD
+        log_odds = np.where(leaving, np.minimum(self.log_odds, _LEAVING_NATS), self.log_odds - _FADING_NATS_S * step_s)
+        return np.column_stack([self.predicted(step_s), place_sd_m, shape_sd_m, log_odds]).astype(np.float32)
+
+    def after(self, estimate: "Estimate", step_s: float, prior: PriorSettings) -> Self:
+        """Those of the estimate, in its order."""
+        old = estimate.slots[estimate.slots < len(self.bodies)]
+        known, bodies = slice(len(old)), estimate.bodies.astype(float)
+        velocity_m_s, log_odds, age_s = np.zeros((len(bodies), 2)), np.zeros(len(bodies)), np.zeros(len(bodies))
+        if len(old):
+            age_s[known] = self.age_s[old] + step_s
+            trust = np.maximum(-math.expm1(-step_s / _VELOCITY_MEMORY_S), step_s / age_s[known])[:, None]
+            stride_m_s = (bodies[known, :2] - self.bodies[old, :2]) / step_s
+            velocity_m_s[known] = (1 - trust) * self.velocity_m_s[old] + trust * stride_m_s
+            log_odds[known] = self.log_odds[old] - _FADING_NATS_S * step_s
+        usual_m = np.tile([prior.height_m, prior.radius_m], (len(bodies), 1))
+        before_m = np.concatenate([self.bodies[old, 2:], usual_m[len(old) :]])
+        # The pull towards the usual shape keeps a ghost from shrinking until it fits some scrap of foreground.
+        bodies[:, 2:] = before_m - math.expm1(-step_s / _SHAPE_MEMORY_S) * (
+            0.7 * bodies[:, 2:] + 0.3 * usual_m - before_m
+        )
+        log_odds = np.minimum(log_odds + estimate.gain_nats * min(step_s / 0.4, 1), _SURE_NATS)
+        origin_m = np.concatenate([self.origin_m[old], bodies[len(old) :, :2]])
+        origin_m[np.hypot(*(bodies[:, :2] - origin_m).T) > _WALKED_M] = np.inf
+        return type(self)(bodies, velocity_m_s, estimate.spread_m2.astype(float), log_odds, age_s, origin_m)

@@ -1,0 +1,210 @@
+"""Twins of the multiview kernels. They draw whole images for every move, where the kernels touch one body's pixels."""
+
+import numpy as np
+
+F = np.float32
+IMPOSSIBLE, DRAWS, RUN = F(-1e9), 4096, 16
+
+
+def outline(body, lookout):
+    """Which pixels the ellipsoid covers, and how far it is along the floor."""
+    (x, y, height, radius), p = body, lookout["projection"].reshape(3, 4)
+    nothing = np.zeros(lookout["width"] * lookout["height"], bool), 0
+    half = F(0.5) * height
+
+    def form(a, b):
+        return radius * radius * (a[0] * b[0] + a[1] * b[1]) + half * half * (a[2] * b[2])
+
+    centre = p[:, 0] * x + p[:, 1] * y + p[:, 2] * half + p[:, 3]
+    clear = centre[2] * centre[2] - form(p[2], p[2])
+    if centre[2] <= 0 or clear < F(0.05):
+        return nothing
+    u, v = centre[:2] / centre[2]
+    across, down = p[0] - u * p[2], p[1] - v * p[2]
+    du, dv = -form(across, p[2]) / clear, -form(down, p[2]) / clear
+    uu, uv = du * du + form(across, across) / clear, du * dv + form(across, down) / clear
+    vv = dv * dv + form(down, down) / clear
+    u, v = u + du, v + dv
+    rows, columns = np.arange(lookout["height"], dtype=F)[:, None], np.arange(lookout["width"], dtype=F)
+    below = rows - v
+    middle = u + uv / vv * below
+    reach = np.sqrt(max(uu - uv * uv / vv, F(0)) * np.maximum(1 - below * below / vv, 0))
+    inside = (
+        (rows > v - np.sqrt(vv)) & (rows <= v + np.sqrt(vv)) & (columns > middle - reach) & (columns <= middle + reach)
+    )
+    east, north = x - lookout["x_m"], y - lookout["y_m"]
+    return inside.ravel(), int(min(100 * np.sqrt(east * east + north * north), 30000))
+
+
+def ranges_cm(body, lookouts):
+    """For every pixel of every view; beyond everything where the body is not."""
+    return np.concatenate([np.where(*outline(body, lookout), 1 << 20) for lookout in lookouts])
+
+
+def paint_people(lookouts, room_cm, people, views, count, nearest_cm, owners):
+    bodies = people.view(F).reshape(-1, 4)[:count]
+    layers = np.array([room_cm[: len(owners)], *(ranges_cm(body, lookouts) for body in bodies)])
+    owners[:], nearest_cm[:] = layers.argmin(axis=0) - 1, layers.min(axis=0)
+
+
+def scrambled(x):
+    x = (x ^ x >> 16) * 0x7FEB352D % 2**32
+    x = (x ^ x >> 15) * 0x846CA68B % 2**32
+    return x ^ x >> 16
+
+
+def bell(off, sd):
+    return F(-0.5) * (off / sd) * (off / sd)
+
+
+def mean_of(belief):
+    return np.array(belief["mean"].item(), F)
+
+
+def log_place(belief, body):
+    x, y = bell((body - mean_of(belief))[:2], belief["place_sd_m"])
+    return x + y
+
+
+def log_shape(belief, body):
+    _, _, height, radius = body - mean_of(belief)
+    return bell(height, belief["height_sd_m"]) + bell(radius, belief["radius_sd_m"])
+
+
+class Chain:
+    def __init__(self, number, slots, given):
+        vars(self).update(given)
+        self.rules, self.slots, self.used, self.density = self.prior[0], slots, self.known, F(0)
+        self.state = scrambled((scrambled(self.seed) + number) % 2**32)
+        slots[:] = np.zeros((), slots.dtype)
+        self.covers = {}
+
+    def roll(self, sides):
+        self.state = (self.state + 0x9E3779B9) % 2**32
+        return scrambled(self.state) * sides >> 32
+
+    def normal(self):
+        return self.normals[self.roll(DRAWS)]
+
+    def body(self, i):
+        return np.array(self.slots[i]["body"].item(), F)
+
+    def belief(self, i):
+        return self.beliefs[i] if i < self.known else self.rules["stranger"]
+
+    def cell(self, body):
+        rules = self.rules
+        column, row = np.floor((body[:2] - F([rules["west_m"], rules["south_m"]])) / rules["cell_m"]).astype(int)
+        return row * rules["columns"] + column if 0 <= column < rules["columns"] and 0 <= row < rules["rows"] else None
+
+    def log_prior(self, i, body):
+        rules, cell = self.rules, self.cell(body)
+        human = rules["min_height_m"] <= body[2] <= rules["max_height_m"]
+        if cell is None or not (human and rules["min_radius_m"] <= body[3] <= rules["max_radius_m"]):
+            return IMPOSSIBLE
+        belief, (total, arrivals) = self.belief(i), map(F, self.cells[cell].item())
+        total += belief["log_odds"] + log_place(belief, body) if i < self.known else arrivals
+        total += log_shape(belief, body)
+        for other in sorted(self.covers.keys() - {i}):
+            east, north = (body - self.body(other))[:2]
+            closeness = 1 - (east * east + north * north) / (rules["apart_m"] * rules["apart_m"])
+            total += -rules["crowding_nats"] * max(closeness, F(0))
+        return total
+
+    def log_proposal(self, i, body, newcomers):
+        if i < self.known:
+            return log_place(self.belief(i), body) + log_shape(self.belief(i), body)
+        cell = self.cell(body)
+        return (0 if cell is None else self.log_offered[cell]) + log_shape(self.belief(i), body) + self.logs[newcomers]
+
+    def cover(self, body):
+        return ranges_cm(body, self.lookouts) < self.room_cm[:-RUN]
+
+    def nats(self, before, after):
+        old, new = (
+            self.evidence[:-RUN][sum(c.values(), np.zeros(self.pixels, int)) > 0].sum() for c in (before, after)
+        )
+        return self.rules["nats_per_unit"] * F(new - old)
+
+    def try_move(self, i, old, new, log_hastings, log_chance):
+        gain = (F(0) if new is None else self.log_prior(i, new)) - (F(0) if old is None else self.log_prior(i, old))
+        if gain < F(0.5) * IMPOSSIBLE:
+            return
+        covers = {j: cover for j, cover in self.covers.items() if j != i} | (
+            {} if new is None else {i: self.cover(new)}
+        )
+        gain += self.nats(self.covers, covers)
+        if gain + log_hastings < log_chance:
+            return
+        self.density, self.covers, slots = self.density + gain, covers, self.slots
+        if new is not None:
+            slots[i]["body"] = tuple(new)
+        slots[i]["there"] = new is not None
+        if i >= self.known and old is None:
+            self.used += 1
+        elif i >= self.known and new is None:
+            self.used -= 1
+            slots[i], slots[self.used] = slots[self.used].copy(), np.zeros((), slots.dtype)
+            if self.used in covers:
+                covers[i] = covers.pop(self.used)
+
+    def step(self):
+        kind, known, newcomers = self.roll(16), self.known, self.used - self.known
+        log_chance = self.logs[1 + self.roll(DRAWS)] - self.logs[DRAWS]
+        first, among = (known, newcomers) if kind < 4 else (0, known) if kind < 6 else (0, self.used)
+        i = self.used if kind < 2 else first + self.roll(among)
+        if self.used == self.capacity if kind < 2 else not among:
+            return
+        now = self.body(i)
+        if kind < 6 and i in self.covers:
+            self.try_move(i, now, None, self.log_proposal(i, now, newcomers), log_chance)
+        elif kind < 6:
+            belief, rules = self.belief(i), self.rules
+            new = mean_of(belief)
+            if i < known:
+                new[:2] += belief["place_sd_m"] * F([self.normal(), self.normal()])
+            else:
+                row, column = divmod(self.offers[self.roll(DRAWS)], rules["columns"])
+                within = F([column, row]) + (F([self.roll(64), self.roll(64)]) + F(0.5)) / 64
+                new[:2] = F([rules["west_m"], rules["south_m"]]) + rules["cell_m"] * within
+            new[2:] += F([belief["height_sd_m"], belief["radius_sd_m"]]) * F([self.normal(), self.normal()])
+            self.try_move(i, None, new, -self.log_proposal(i, new, newcomers + 1), log_chance)
+        elif i in self.covers:
+            step_m, draws = F(0.025) * 2 ** self.roll(4), F([self.normal(), self.normal()])
+            shares = F([1, 1, 0, 0] if kind < 14 else [0, 0, 0.5, 0.125])
+            self.try_move(i, now, now + shares * step_m * np.tile(draws, 2), F(0), log_chance)
+
+    def note(self):
+        for i in self.covers:
+            slot, body = self.slots[i], self.body(i)
+            total, n = np.array(slot["sum"].item(), F), F(slot["samples"])
+            if n:
+                east, north = (body - total / n)[:2]
+                slot["sum_m2"] += (east * east + north * north) * n / (n + 1)
+            slot["sum"], slot["samples"] = tuple(total + body), n + 1
+
+    def conclude(self):
+        used = self.slots[: self.used]
+        used["there"] = 2 * used["samples"] > self.samples
+        for slot in used:
+            slot["body"] = tuple(np.array(slot["sum"].item(), F) / max(F(slot["samples"]), 1))
+        self.covers = covers = {i: self.cover(self.body(i)) for i in np.flatnonzero(used["there"])}
+        for i in covers:
+            used[i]["gain_nats"] = -self.nats(covers, {j: cover for j, cover in covers.items() if j != i})
+
+
+def run_chains(all_slots, bodies, census, merits, **given):
+    for number in range(given["chains"]):
+        chain = Chain(number, all_slots[number * given["capacity"] :][: given["capacity"]], given)
+        for i in range(chain.known):
+            chain.try_move(i, None, mean_of(chain.beliefs[i]), F(0), IMPOSSIBLE)
+        merits[number] = 0
+        for sample in range(-chain.burn_in, chain.samples):
+            for _ in range(chain.moves):
+                chain.step()
+            if sample >= 0:
+                chain.note()
+                merits[number] += chain.density
+                census[number, sample] = len(chain.covers)
+        chain.conclude()
+        bodies[number] = np.pad(sum(chain.covers.values(), np.zeros(chain.pixels, int)), (0, RUN))
