@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import TYPE_CHECKING
 
 import cv2
@@ -19,6 +20,7 @@ _CELL_M, _MOST_CELLS_A_SIDE = 0.1, 500
 _HEIGHT_STEP_M = 0.1
 _CROWN_TO_NECK_M = 0.25  # a head is not found without its shoulders
 _REACH_M = 0.4  # people are lost and found about this far from the edge of a hideout
+_UNNOTICED_M = 0.5  # of open floor, which somebody can cross before a track begins
 _LEAST_M2 = 0.2
 _WIDEST_STRIP_M = 3.0
 
@@ -41,7 +43,10 @@ class Hideouts:
         self._cell_m = max(_CELL_M, (far_m - self._corner_m).max() / _MOST_CELLS_A_SIDE)
         sides = (np.arange(low_m, high_m, self._cell_m) for low_m, high_m in zip(self._corner_m, far_m, strict=True))
         self._xy_m = np.stack(np.meshgrid(*sides), axis=-1)
-        self._free = ~mesh.blocks(self._xy_m) if mesh else np.ones(self._xy_m.shape[:2], bool)
+        self._free = np.ones(self._xy_m.shape[:2], bool)
+        if mesh:
+            for third in product((-1, 0, 1), repeat=2):  # A wall may be thinner than a cell.
+                self._free &= ~mesh.blocks(self._xy_m + np.multiply(third, self._cell_m / 3))
         self._doors = self._within(site.entrances)
         self._off_site = self._within(site.exclusions) | (~self._within([site.area]) if site.area else False)
         self._layer = cache(self._new_layer)
@@ -62,12 +67,18 @@ class Hideouts:
         if len(framed) > 1:
             covered |= self._between(framed)
         outside = self._free & (~covered | self._doors | self._off_site)
-        hidden = self._free & ~outside & ~seen
-        count, labels = cv2.connectedComponents(self._grown(hidden, _REACH_M).astype(np.uint8))
+        _, pieces = cv2.connectedComponents((self._free & ~outside & ~seen).astype(np.uint8), connectivity=4)
+        hidden = (pieces > 0) & np.isin(pieces, pieces[self._grown(seen & self._free, self._cell_m)])
+        count, labels = cv2.connectedComponents(self._grown(hidden, _UNNOTICED_M / 2 - self._cell_m).astype(np.uint8))
         areas_m2 = np.bincount(labels[hidden], minlength=count) * self._cell_m**2
         leaking = set(labels[hidden & self._grown(outside, self._cell_m)].tolist())
         roomy = np.flatnonzero(areas_m2 >= _LEAST_M2).tolist()
-        return labels, {label: Hideout(float(areas_m2[label]), label not in leaking) for label in roomy}
+        _, nearest = cv2.distanceTransformWithLabels((~hidden).astype(np.uint8), cv2.DIST_L2, 5)
+        label_of = np.zeros(nearest.max() + 1, int)
+        label_of[nearest[hidden]] = labels[hidden]
+        return label_of[nearest] * self._grown(hidden, _REACH_M), {
+            label: Hideout(float(areas_m2[label]), label not in leaking) for label in roomy
+        }
 
     def _between(self, framed: list[np.ndarray]) -> np.ndarray:
         """The floor between two views that come near each other and do not meet."""

@@ -44,7 +44,7 @@ def shrink_image(image: np.ndarray, shrink: int = 1) -> np.ndarray:
     """Each pixel of the result is from the middle of a block of `shrink` x `shrink` pixels."""
     height, width = image.shape[:2]
     if shrink == 1 or image.shape[2:] != (3,) or height % shrink or width % shrink:
-        return _subsampled(image, shrink, shrink)
+        return block_middles(image, shrink, shrink)
     # Pixels of three bytes are slow to pick one by one, so the rows that are wanted get a fourth.
     words = cv2.cvtColor(image[shrink // 2 :: shrink], cv2.COLOR_BGR2BGRA).reshape(height // shrink, -1)
     picked = words.view("<u8")[:, shrink // 4 :: shrink // 2].astype("<u4")
@@ -96,9 +96,9 @@ def raw_color(data: Buffer, lens: Lens, encoding: str, shrink: int, row_bytes: i
         rows, conversion = _rows(data, height, 2 * width, row_bytes), _YUV422[encoding]
         if shrink == 1:
             return cv2.cvtColor(rows.reshape(height, width, 2), conversion)
-        twins = _subsampled(rows.reshape(height, width // 2, 4), shrink, shrink // 2)
+        twins = block_middles(rows.reshape(height, width // 2, 4), shrink, shrink // 2)
     # Two pixels that share their chroma stand for each block.
-    return _subsampled(cv2.cvtColor(twins.reshape(len(twins), -1, 2), conversion), 1, 2)
+    return block_middles(cv2.cvtColor(twins.reshape(len(twins), -1, 2), conversion), 1, 2)
 
 
 def check_size(width: int, height: int, lens: Lens | Size, block: str) -> None:
@@ -110,7 +110,7 @@ def check_size(width: int, height: int, lens: Lens | Size, block: str) -> None:
         )
 
 
-def _subsampled(image: np.ndarray, down: int, across: int) -> np.ndarray:
+def block_middles(image: np.ndarray, down: int, across: int) -> np.ndarray:
     if down == across == 1:
         return image
     height, width = image.shape[:2]

@@ -32,7 +32,7 @@ class Identities:
 
     def is_at_edge(self, track: Track) -> bool:
         last, height_m = track.state, track.usual_height_m
-        if not self._in_sight(np.array(last.ahead(_STRIDE_S)), height_m):
+        if self._leaves(last, _STRIDE_S, height_m):
             return True
         return last.time_s - track.born_s > _PAST_THE_DOOR_S and self._crosses_a_door(last, height_m)
 
@@ -53,7 +53,12 @@ class Identities:
 
     def _came_in(self, track: Track) -> bool:
         entry, height_m = _entry(track), track.usual_height_m
-        return not self._in_sight(np.array(entry.ahead(-_STRIDE_S)), height_m) or self._crosses_a_door(entry, height_m)
+        return self._leaves(entry, -_STRIDE_S, height_m) or self._crosses_a_door(entry, height_m)
+
+    def _leaves(self, state: State, stride_s: float, height_m: float) -> bool:
+        """Whether the stride leads out of sight. Beside a hideout, the edge must be nearer to get the blame."""
+        beside = isinstance(self._in_sight(np.array(state.ahead(0)), height_m), Hideout)
+        return not self._in_sight(np.array(state.ahead(stride_s / 2 if beside else stride_s)), height_m)
 
     def _crosses_a_door(self, state: State, height_m: float) -> bool:
         """A doorway may be shallower than a stride, and people may be seen a little way beyond it."""
@@ -81,9 +86,9 @@ class Identities:
         )
         hideout = self._hideout(last, _STRIDE_S, old.usual_height_m)
         if hideout and self._hideout(_entry(new), -_STRIDE_S, old.usual_height_m) is hideout:
-            # They can have roamed only within it, so they do not grow less likely with time.
+            # They did not stay where they were seen, and they roamed only within it, however long they were away.
             roamed += math.log(max(math.tau * roaming_m2 / hideout.area_m2, 1))
-            position = _either([onward, stayed, roamed]) + _CLOSED_GAIN * hideout.closed
+            position = _either([onward, roamed]) + _CLOSED_GAIN * hideout.closed
         else:
             crossing = _UNSEEN_CROSSING_GAIN * min(gap_s / _DIP_S, 1) if hideout else 0
             position = _either([onward + crossing, stayed, roamed + crossing])

@@ -53,7 +53,7 @@ def write_folder(folder, frames, name="{:04d}.jpg".format, size=(96, 64)):
         cv2.imwrite(str(folder / name(number)), picture(number, size))
 
 
-def write_video(path, frames, fps=10, codec="libx264", **options):
+def write_video(path, frames, fps=10, codec="libx264", picture=picture, **options):
     options |= {"mjpeg": {}, "libx264": {"g": "8", "bf": "2", "sc_threshold": "0"}}.get(
         codec, {"g": "8", "bf": "2", "sc_threshold": "1e9"}
     )

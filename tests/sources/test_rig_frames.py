@@ -227,3 +227,14 @@ def test_damage_in_a_video_loses_that_view_until_the_next_key_frame(tmp_path, vi
     assert 1 <= [own for own, *_ in seen].count(None) <= 10
     assert {gap.stream for gap in rig.take_gaps()} == {"view"}
     assert_resumes(rig, every=3)
+
+
+@pytest.mark.parametrize(("codec", "options"), [("libx264", {"colorspace": "bt709"}), ("mjpeg", {})])
+@pytest.mark.parametrize("shrink", [2, 4])
+def test_a_shrunk_video_frame_is_the_mean_of_the_full_one(tmp_path, codec, options, shrink):
+    names, blobs = ("c0.mkv", "c1.mkv"), np.random.default_rng(0).integers(40, 215, (3, 4, 3), np.uint8)
+    for name in names:
+        write_video(tmp_path / name, range(2), 10, codec, lambda _: cv2.resize(blobs, (96, 64)), **options)
+    full, small = next(open_source(write_rig(tmp_path, names)).frames(shrinks=(1, shrink))).images
+    mean = cv2.resize(full, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
+    assert np.abs(small.astype(int) - mean).mean() < 2

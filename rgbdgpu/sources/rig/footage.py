@@ -24,7 +24,7 @@ from rgbdgpu.sources.rig.timeline import timeline
 from rgbdgpu.sources.rig.video import Video
 from rgbdgpu.sources.settings import SourceSettings
 
-_FRAMES_A_CHUNK = 4
+_MOST_FRAMES_A_CHUNK, _PIXELS_A_CHUNK = 4, 4_000_000
 _MOST_THREADS = 8
 _TRIES_A_SAMPLE = 8
 
@@ -115,7 +115,8 @@ class Footage:
         shrinks, threads = shrinks or [1] * len(self._reels), min(threads or core_count(), _MOST_THREADS)
         if len(shrinks) != len(self._reels) or not set(shrinks) <= set(SHRINKS):
             raise ValueError(f"shrinks must hold one of {SHRINKS} for each camera, not {shrinks}")
-        places = self._timeline.places[:, rows]
+        pixels = sum(math.prod(reel.size) // shrink**2 for reel, shrink in zip(self._reels, shrinks, strict=True))
+        places, chunk = self._timeline.places[:, rows], min(_PIXELS_A_CHUNK // (pixels + 1) + 1, _MOST_FRAMES_A_CHUNK)
         loads = [
             reel.loads(map(int, own[own != ABSENT]), shrink, threads > 1)
             for reel, own, shrink in zip(self._reels, places, shrinks, strict=True)
@@ -123,7 +124,7 @@ class Footage:
         steps = (
             [None if at == ABSENT else next(own) for own, at in zip(loads, step, strict=True)] for step in places.T
         )
-        for row, loaded in zip(map(int, rows), ordered_map(_loaded, steps, threads, _FRAMES_A_CHUNK), strict=True):
+        for row, loaded in zip(map(int, rows), ordered_map(_loaded, steps, threads, chunk), strict=True):
             for gap in self._gaps(row, loaded):
                 record(gap)
             images = tuple(image if isinstance(image, np.ndarray) else None for image in loaded)

@@ -14,7 +14,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from rgbdgpu.errors import UserError
-from rgbdgpu.sources.images import Size, Unreadable, shrink_image
+from rgbdgpu.sources.images import Size, Unreadable, block_middles
 from rgbdgpu.sources.rig.pictures import Load
 
 # Playlists and the like are left out: they name other files and addresses.
@@ -64,7 +64,7 @@ class Video:
 
     def _images(self, places: Iterable[int], shrink: int) -> Iterator[np.ndarray | Unreadable]:
         decoded: Decoded | None = None
-        at, frame, reformatter = -1, None, VideoReformatter()
+        at, frame, converter = -1, None, VideoReformatter()
         for place in places:
             if decoded is None or (self._stamped and self._key_before(place) > at + 1):
                 decoded, at = self._decoded(self._key_before(place) if self._stamped else 0), -1
@@ -73,8 +73,7 @@ class Video:
             if at != place or frame is None or (frame.width, frame.height) != self.size:
                 yield Unreadable(f"frame {place} of {self.path.name} is damaged, or is built on one that is")
             else:
-                bgr = reformatter.reformat(frame, format="bgr24").to_ndarray()
-                yield shrink_image(np.ascontiguousarray(bgr), shrink)
+                yield _halved(np.ascontiguousarray(converter.reformat(frame, format="bgr24").to_ndarray()), shrink)
 
     def _decoded(self, key: int) -> Decoded:
         """Frames with their places, from that key frame or before. Some formats seek too far, and get another try."""
@@ -128,6 +127,11 @@ def _packets(container: InputContainer) -> Iterator[av.Packet]:
     """Up to the end of the file, or the place where it breaks off. An empty one comes last, and drains the decoder."""
     with suppress(av.FFmpegError):
         yield from (packet for packet in container.demux(video=0) if packet.size or packet.dts is None)
+
+
+def _halved(image: np.ndarray, shrink: int) -> np.ndarray:
+    """Again and again, which is the quickest way to each block's mean."""
+    return image if shrink == 1 else _halved(block_middles(image, 2, 2), shrink // 2)
 
 
 def _ahead(images: Iterator[np.ndarray | Unreadable]) -> Iterator[np.ndarray | Unreadable]:
