@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rgbdgpu.geometry.mesh import read_mesh
+from rgbdgpu.geometry.mesh import Mesh, read_mesh
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.sight import CROWN_TO_MIDDLE_M
 from rgbdgpu.geometry.site import Site
@@ -31,10 +31,7 @@ class RigRoom:
         side_m = float(np.ptp(places_m, axis=0).max()) + 2 * _MARGIN_M
         x_m, y_m = ((places_m.min(axis=0) + places_m.max(axis=0)) / 2).tolist()
         self._square = Square((x_m - side_m / 2, y_m + side_m / 2), side_m)
-        self._furniture_m = np.zeros((1, 1))
-        if self._mesh:
-            drops_m = self._mesh.reach_m(self._square.cells_m(HIGH_M, _FURNITURE_CELLS), np.array([0.0, 0.0, -1.0]))
-            self._furniture_m = np.maximum(HIGH_M - drops_m, 0)
+        self._furniture_m = _heights_m(self._mesh, self._square) if self._mesh else np.zeros((1, 1))
         self.plan = lru_cache(4)(self._plan)
 
     def _plan(self, height_m: float) -> dict[str, Any]:
@@ -49,3 +46,10 @@ class RigRoom:
         # Colour cameras see to the horizon, and are aimed at the place that most of them share.
         framed = seen_by >= max(seen_by.max() if np.isinf(self._max_depth_m) else 1, 1)
         return plan_of(self._square, self._views, self._furniture_m, sight, framed, "seen by one camera only")
+
+
+def _heights_m(mesh: Mesh, square: Square) -> np.ndarray:
+    """Rays straight down find the furniture's tops. Walls have none, so short level rays find those."""
+    above_m, (along_x, along_y, up) = square.cells_m(HIGH_M, _FURNITURE_CELLS), np.eye(3)
+    walled = np.minimum(mesh.reach_m(above_m, along_x), mesh.reach_m(above_m, along_y)) < square.side_m / len(above_m)
+    return np.where(walled, HIGH_M, np.maximum(HIGH_M - mesh.reach_m(above_m, -up), 0))

@@ -64,7 +64,7 @@ class Page:
 
         board = Board(self._camera, self._site, self._site_file, self._settings)
         try:
-            listener = Listener(make_app(board), self._settings.page.port, board.file.refresh)
+            listener = Listener(make_app(board), self._settings.page.port, board.file.poll)
         except OSError as error:
             print(f"page: none is served, as no port can be opened ({error.strerror})", file=sys.stderr)
             return

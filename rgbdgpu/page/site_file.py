@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,15 @@ class Saved(NamedTuple):
 class SiteFile:
     def __init__(self, path: Path, site: Site, on_change: Callable[[Site], None]) -> None:
         self.path, self.saved, self._on_change = path.absolute(), Saved(site, _ABSENT), on_change
-        self._lock = threading.RLock()
+        self._lock, self._polled = threading.RLock(), _ABSENT
+        self.refresh()
+
+    def poll(self) -> None:
+        """Take up a change once it has lasted from one poll to the next: an editor empties a file as it saves."""
+        with suppress(UserError, OSError):
+            before, self._polled = self._polled, self._version()
+            if before != self._polled or before == self.saved.version:
+                return
         self.refresh()
 
     def refresh(self) -> Saved:

@@ -68,7 +68,7 @@ class Served:
 
 @pytest.fixture(scope="session")
 def chosen():
-    return load_settings("page.port=0")
+    return load_settings("page.port=0", "page.view_fps=2")
 
 
 @pytest.fixture
@@ -96,4 +96,6 @@ def browser():
     with sync_playwright() as playwright:
         # Another site, and one that a stranger's name server points at this machine. No other name resolves.
         rules = "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        yield playwright.chromium.launch(executable_path=chromium, args=[rules, "--disable-gpu"])
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=[rules, "--disable-gpu", "--disable-software-rasterizer"]
+        )

@@ -66,7 +66,7 @@ class Tab:
 
 @pytest.fixture
 def tab(browser):
-    context, faults = browser.new_context(viewport={"width": 1100, "height": 720}, has_touch=True), []
+    context, faults = browser.new_context(viewport={"width": 1000, "height": 640}, has_touch=True), []
     context.on("weberror", lambda event: faults.append(event.error))
     context.on("console", lambda note: "Content Security Policy" in note.text and faults.append(note.text))
     context.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))

@@ -114,16 +114,20 @@ def test_the_floor_check_shows_the_floor_green(serve):
     assert green[:150].mean() < 0.01
 
 
-def test_a_rig_gets_a_plan_and_no_pose(serve):
+def test_a_rig_gets_a_plan_and_no_pose(serve, tmp_path):
+    pytest.importorskip("open3d")
+    wall = tmp_path / "wall.obj"
+    wall.write_text("v -3 5 0\nv -1 5 0\nv -1 5 3\nv -3 5 3\nf 1 2 3\nf 1 3 4\n")
     lens, west = Lens(width=320, height=240, fx=260, fy=260, cx=160, cy=120), Pose(height_m=2.5, down_deg=20)
     opposite = np.array([[-1, 0, 0, 0], [0, -1, 0, 8], [0, 0, 1, 0], [0, 0, 0, 1]])
     views = [Viewpoint.at(name, lens, west.camera_from_world @ to) for name, to in (("a", np.eye(4)), ("b", opposite))]
-    served = serve(camera=Rig(views), pose=None)
+    served = serve("mesh: wall.obj\n", Rig(views), None)
     plan = served.get("plan?height_m=1.7")
-    assert [sight_at(plan, place) for place in [(0, 4), (3, 7), (5, 4)]] == ["good", "weak", None]
+    assert [sight_at(plan, place) for place in [(0, 4), (3, 7), (5, 4), (-3, 7)]] == ["good", "weak", None, "hidden"]
+    assert [has_furniture(plan, place) for place in [(-2, 5), (2, 5)]] == [True, False]
     assert np.allclose([camera["place_m"] for camera in plan["cameras"]], [(0, 0), (0, 8)])
     served.save([{"kind": "entrances", "points": [[0, 0], [1, 0], [1, 1]]}])
-    assert served.file.read_text() == "entrances:\n  - [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0]]\n"
+    assert served.file.read_text() == "mesh: wall.obj\nentrances:\n  - [[0.0, 0.0], [1.0, 0.0], [1.0, 1.0]]\n"
 
 
 def test_a_taken_port_gives_way_and_the_port_is_freed(serve, capsys):
