@@ -43,7 +43,7 @@ class Live:
             self.info = self._pipeline.info()
             """What each run starts from."""
             self.site = self.info.site
-            """With the camera's pose. Set it to change the rest: zones and lines go into the run that is going."""
+            """Set it to change all but the pose and the mesh. Zones and lines go into the run that is going."""
             self._warm_up()
         except BaseException:
             self.__exit__()
@@ -82,25 +82,25 @@ class Live:
 
     def _next_shift(self, start: Pause) -> Shift:
         old, recording = self._pipeline, self._feed.recording
-        if _differ(self.site, old.site):
-            stated = old.pose if self.info.floor_residual_m is None else None
-            self._pipeline = Pipeline(self._source, old.settings, self.site.replace(camera=stated), old.backend)
-        self._turning, start_time = False, self._source.begin(self.site.time_zone)
+        site = self.site.replace(camera=old.pose, mesh=old.site.mesh)
+        self._turning, start_time = False, self._source.begin(site.time_zone)
+        if _differ(site, old.site):
+            self._pipeline = Pipeline(self._source, old.settings, site, old.backend)
         path, name = self._feed.path, f"{start_time:%Y-%m-%d_%H-%M-%S}"
         if recording is not None:
             path = path.resolve()
             name = path.name if path.is_dir() else path.stem
         info = self._pipeline.info()
         config = info.config | {"live": old.settings.live.model_dump(mode="json")}
-        site = self.site.replace(camera=old.pose)
-        info = info.replace(live=True, input=str(path), config=config, site=site, site_file=self.info.site_file)
+        surveyed = {key: getattr(self.info, key) for key in ("site_file", "pose_doubt", "floor_residual_m")}
+        info = info.replace(**surveyed, live=True, input=str(path), config=config, site=site)
         return Shift(self._pipeline, self._source, info, self._out / name, start)
 
     def _follow_site(self, shift: Shift) -> None:
         """A run is tracked with one area throughout, so a new area begins a new run."""
         site, used = self.site, shift.site
-        if site != used and (changed := site.replace(camera=used.camera)) != used:
-            shift.site = changed.replace(**{key: getattr(used, key) for key in _DECIDING})
+        if site != used:
+            shift.site = site.replace(**{key: getattr(used, key) for key in ("camera", "mesh", *_DECIDING)})
         self._turning = _differ(site, used) or shift.is_over
 
     def _warm_up(self) -> None:
@@ -109,7 +109,7 @@ class Live:
         eager = settings.detector.replace(min_score=-99, appearance=settings.detector.appearance.replace(min_score=-99))
         detector = Detector(self._feed.camera, pipeline.pose, eager, pipeline.backend, settings.classifier)
         list(detector.detect(self._source.sample(2)))
-        make_tracker(settings.tracker)
+        make_tracker(settings.tracker, pipeline.station.sight(()))
         import_module("scipy.optimize")
 
 

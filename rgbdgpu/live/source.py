@@ -39,7 +39,9 @@ class LiveSource:
         return "live"
 
     def sample(self, count: int) -> list[Frame]:
-        """Always from the same frames, so that every run finds the same floor."""
+        """None once tracking has begun: the pose is settled by then, and checking it again would cost frames."""
+        if self.start_time:
+            return []
         if self._feed.recording is not None:
             return self._feed.recording.sample(count)
         self._samples = self._samples or self._film()

@@ -39,6 +39,8 @@ def survey(recording: DepthSource, stated: Pose | None, origin: object, settings
 def _check_pose(recording: DepthSource, pose: Pose, origin: object, settings: Settings) -> str | None:
     """Refuse a pose from a site, `origin`, that the depth rules out. If the floor seems to lie elsewhere, say where."""
     depths, lens = _first_view(recording, _FRAMES_TO_CHECK, settings), recording.camera.depth
+    if not depths:
+        return None
     if reason := contradiction(depths, lens, pose):
         raise UserError(
             f"{origin}: the camera pose does not fit {recording.path}: {reason}. "

@@ -144,3 +144,22 @@ def test_an_hour_of_scattered_drops_makes_a_span_a_minute_and_hides_no_outage():
     assert sum(span.events for span in listed) == 5400
     assert sum(span.duration_s for span in listed) == pytest.approx(5399 / 30 + 0.5)
     assert gap(50_000, "outage", 0.5) in listed
+
+
+def test_an_sdk_that_hangs_is_an_outage_and_a_long_list_of_gaps_begins_a_new_run(session, camera, monkeypatch):
+    monkeypatch.setattr("rgbdgpu.live.shift._MOST_GAPS", 0)
+
+    def script(live):
+        (first,) = yield from frames(1)
+        camera.interval_s = 600
+        assert (yield from outage()).trouble == "no frames come"
+        camera.interval_s = 0.02
+        camera.unplug()
+        camera.hurry.release()
+        yield from until(lambda moment: moment.trouble not in (None, "no frames come"))
+        camera.plugged = True
+        yield from until(lambda moment: moment.run != first.run)
+
+    runs = session(script, "live.stall_s=0.3")
+    assert len(runs) >= 2
+    assert sum(gap.duration_s for run in runs for gap in gaps(run, "outage")) > 0.3
