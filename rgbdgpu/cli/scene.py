@@ -18,6 +18,7 @@ from rgbdgpu.config import load_settings
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.mesh import import_open3d
 from rgbdgpu.parallel import core_count, ordered_map
+from rgbdgpu.scene.carried import CARRIED_M
 from rgbdgpu.scene.files.folder import MESH, PLAN, POSES, RIG, SITE, check_folder, write_model, write_rig
 from rgbdgpu.scene.model import Model
 from rgbdgpu.scene.placing import breakage
@@ -35,7 +36,7 @@ def scene(arguments: Namespace) -> None:
     import_open3d()
     work = partial(_with_progress, chosen.threads or core_count())
     cameras = fixed_cameras(request.cameras, chosen) if request.cameras else None
-    model, scan, stated = build_model(request, chosen, work)
+    model, scan, stated, doubt = build_model(request, chosen, work)
     found = locate_cameras(cameras, model, scan, chosen, work) if cameras and scan else []
     model = replace(model, views=model.views + tuple(each.view for each in found if each.view))
     kept = write_model(folder, model, scan, stated)
@@ -50,6 +51,8 @@ def scene(arguments: Namespace) -> None:
             )
     print(f"model    {folder}: {', '.join([MESH, SITE] + [POSES] * bool(scan) + [RIG] * bool(cameras))}")
     print(f"check    {folder / PLAN}")
+    if doubt:
+        print(f"warning: {doubt}", file=sys.stderr)
     if kept:
         print(f"warning: kept {', '.join(kept)} in {folder / SITE}; check them against the new model", file=sys.stderr)
     if lost := [each.name for each in found if not each.view]:
@@ -61,8 +64,11 @@ def scene(arguments: Namespace) -> None:
 
 def _scale(arguments: Namespace) -> Scale | None:
     if arguments.camera_height is not None:
-        if not 0.8 <= arguments.camera_height <= 4:
-            raise UserError(f"--camera-height {arguments.camera_height:g} is outside 0.8 to 4; give metres")
+        low_m, high_m = CARRIED_M
+        if not low_m <= arguments.camera_height <= high_m:
+            raise UserError(
+                f"--camera-height {arguments.camera_height:g} is outside {low_m:g} to {high_m:g}; give metres"
+            )
         return CameraHeight(arguments.camera_height)
     if arguments.length is None:
         return None

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import cv2
 import numpy as np
 
+from rgbdgpu.compute import open_backend
 from rgbdgpu.config import Settings
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.camera import Lens
@@ -15,13 +16,14 @@ from rgbdgpu.geometry.mesh.files import SUFFIXES, is_gltf, read_triangles
 from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.watch import unmoved
+from rgbdgpu.pipeline.stations import station_for
 from rgbdgpu.pipeline.survey import survey
 from rgbdgpu.scene.carried import model_of_scan
 from rgbdgpu.scene.colmap import import_pycolmap
 from rgbdgpu.scene.depth import moved_poses, scaling
 from rgbdgpu.scene.drawn import METRES, model_of_mesh
 from rgbdgpu.scene.files.matrices import read_poses
-from rgbdgpu.scene.files.scans import is_plain_video, read_color_scan, read_depth_scan
+from rgbdgpu.scene.files.scans import is_color_scan, read_color_scan, read_depth_scan
 from rgbdgpu.scene.fixed import model_of_views
 from rgbdgpu.scene.locate import Landmarks, Located
 from rgbdgpu.scene.model import Model
@@ -29,9 +31,9 @@ from rgbdgpu.scene.scale import Scale
 from rgbdgpu.scene.scan import Scan
 from rgbdgpu.scene.stereo import keyframes
 from rgbdgpu.scene.work import Work
-from rgbdgpu.sources import Recording, open_recording
-from rgbdgpu.sources.formats import _file_format, _folder_format, rig_file
-from rgbdgpu.sources.rig import Footage
+from rgbdgpu.sources import Recording, open_recording, open_source
+from rgbdgpu.sources.formats import rig_file
+from rgbdgpu.sources.rig import DepthDocument, DepthRig, Footage, read_rig
 
 _ROOM_FRAMES, _STILL_FRAMES = 40, 9
 
@@ -59,6 +61,7 @@ class Built(NamedTuple):
     scan: Scan | None
     stated: Site
     """What is known of the place already."""
+    doubt: str | None = None
 
 
 class FixedCameras(NamedTuple):
@@ -105,22 +108,19 @@ def locate_cameras(cameras: FixedCameras, model: Model, scan: Scan, chosen: Sett
 
 
 def _depth_recording(path: Path, chosen: Settings) -> Recording | None:
-    if not (_file_format(path) if path.is_file() else _folder_format(path)):
-        return open_recording(path, chosen.source) if chosen.source.camera else None
     try:
         return open_recording(path, chosen.source)
     except UserError:
-        if path.suffix.lower() in (".mkv", ".webm") and is_plain_video(path):  # A Kinect's files are Matroska too.
+        if is_color_scan(path):
             return None
         raise
 
 
 def _of_recording(request: Request, recording: Recording, chosen: Settings, work: Work) -> Built:
-    frames, lens = recording.sample(_ROOM_FRAMES), recording.camera.depth
-    depths = unmoved([frame.depth for frame in frames], lens, chosen.watch)
-    if request.poses or 2 * len(depths) < len(frames):
+    depths_m, still_share = ([], 0.0) if request.poses else _from_one_place(recording, chosen)
+    if still_share < 0.5:
         request.allow("a moving RGB-D scan", "poses", "cameras", *["units"] * bool(request.poses))
-        has_color = any(frame.load_color(8) is not None for frame in frames)
+        has_color = any(frame.load_color(8) is not None for frame in recording.sample(_STILL_FRAMES))
         if request.cameras and not has_color:
             raise UserError(f"{request.path}: has no colour images, by which fixed cameras are located")
         scan = read_depth_scan(recording, has_color and bool(request.cameras or not request.poses), chosen.scene)
@@ -128,15 +128,34 @@ def _of_recording(request: Request, recording: Recording, chosen: Settings, work
     request.allow("a fixed RGB-D camera's recording", "site")
     site_file = request.site or recording.site_file
     stated = read_site(site_file) if site_file else Site()
-    pose = survey(recording, stated.camera, site_file, chosen).pose
-    view = Viewpoint.at(recording.path.resolve().stem, lens, pose.camera_from_world)
+    pose, _, doubt = survey(recording, stated.camera, site_file, chosen)
+    view = Viewpoint.at(recording.path.resolve().stem, recording.camera.depth, pose.camera_from_world)
     with _about(request.path):
-        model = model_of_views([view], [[depth * np.float32(lens.unit_m) for depth in depths]], chosen.scene)
-    return Built(model, None, stated.replace(camera=pose))
+        model = model_of_views([view], [depths_m], chosen.scene)
+    return Built(model, None, stated.replace(camera=pose), doubt)
 
 
 def _of_rig(request: Request, chosen: Settings) -> Built:
-    raise UserError("rig")
+    if not isinstance(read_rig(request.path)[1], DepthDocument):
+        raise UserError(
+            f"{request.path}: fixed colour cameras are too few for a model; film a scan of the place, "
+            "and give this rig as --cameras"
+        )
+    request.allow("a rig of RGB-D cameras", "site")
+    rig = cast(DepthRig, open_source(request.path, chosen.source))
+    site_file = request.site or rig.site_file
+    stated = read_site(site_file) if site_file else Site()
+    facts = station_for(rig, Site(), site_file, chosen, open_backend("cpu")).facts()
+    depths_m = [_from_one_place(recording, chosen)[0] for recording in rig.recordings]
+    with _about(request.path):
+        return Built(model_of_views(facts["views"], depths_m, chosen.scene), None, stated, facts["pose_doubt"])
+
+
+def _from_one_place(recording: Recording, chosen: Settings) -> tuple[list[np.ndarray], float]:
+    """Depth images in metres, taken from where the camera was at first; and the share of the recording that was."""
+    depths, lens = [frame.depth for frame in recording.sample(_ROOM_FRAMES)], recording.camera.depth
+    kept = unmoved(depths, lens, chosen.watch)
+    return [depth * np.float32(lens.unit_m) for depth in kept], len(kept) / len(depths)
 
 
 def _of_scan(request: Request, scan: Scan, chosen: Settings, work: Work) -> Built:

@@ -15,7 +15,7 @@ _VOTERS = 40_000
 _SLACK_M = 0.04
 _LEAST_SHARE = 0.01
 _BENEATH_M, _MOST_BENEATH = 0.2, 0.02  # only reflections lie beneath a floor, and more where more of it is seen
-_UPRIGHT_COS, _LEVEL_COS = np.cos(np.radians(45)), np.cos(np.radians(20))
+_UPRIGHT_COS, _LEVEL_COS = np.cos(np.radians(60)), np.cos(np.radians(20))
 _LEAST_DOWN_SIN = 0.1
 
 
@@ -31,13 +31,14 @@ def floor_of_scan(maps: Sequence[DepthMap]) -> Plane:
     poses = np.array([each.world_from_camera for each in maps])
     step_px = 1 + int(np.sqrt(sum(np.isfinite(each.depth).sum() for each in maps) / _VOTERS))
     points_m, normals = map(np.concatenate, zip(*(each.facets(step_px) for each in maps), strict=True))
-    floors = _bounding_planes(points_m, normals, poses[:, :3, 3].mean(axis=0))
-    # The images' up direction, tipped back as for a camera that looks a little down.
-    above = -(poses[:, :3, 1] + poses[:, :3, 2] / 2).mean(axis=0)
-    upright = [floor for floor in floors if floor.normal @ above > _UPRIGHT_COS * np.linalg.norm(above)]
-    for floor in upright + [floor for floor in floors if _was_walked_on(floor, poses)]:
-        low_m, high_m = np.quantile(floor.heights_m(poses[:, :3, 3]), (0.1, 0.9))
-        if low_m > high_m / 3:
+    planes = _bounding_planes(points_m, normals, poses[:, :3, 3].mean(axis=0))
+    floors, above = [plane for plane in planes if _keeps_its_height(plane, poses)], -poses[:, :3, 1].mean(axis=0)
+    upright = max((floor.normal for floor in floors), key=lambda normal: normal @ above, default=np.zeros(3))
+    for floor in floors:
+        if upright @ above > _UPRIGHT_COS:
+            if floor.normal @ upright > _LEVEL_COS:
+                return floor
+        elif floor.normal @ above > -_UPRIGHT_COS and _was_walked_on(floor, poses):
             return floor
     raise UserError(
         "cannot find the floor: no plane lies beneath all else and beneath the camera's whole path; "
@@ -85,8 +86,13 @@ def _bounding_planes(points_m: np.ndarray, normals: np.ndarray, origin_m: np.nda
     ]
 
 
+def _keeps_its_height(floor: Plane, poses: np.ndarray) -> bool:
+    low_m, high_m = np.quantile(floor.heights_m(poses[:, :3, 3]), (0.1, 0.9))
+    return bool(low_m > high_m / 2)
+
+
 def _was_walked_on(floor: Plane, poses: np.ndarray) -> bool:
-    """For frames that lie on their side, as a phone stores them: the path spreads both ways along the plane."""
+    """For a camera that lies on its side or looks straight down: its path spreads both ways along the plane."""
     places_m = poses[:, :3, 3]
     narrower_way = np.linalg.eigvalsh(np.cov(places_m.T))[1]
     looks_down = -(poses[:, :3, 2] @ floor.normal).mean() > _LEAST_DOWN_SIN

@@ -45,7 +45,8 @@ def read_triangles(path: Path) -> tuple[np.ndarray, np.ndarray]:
     if 6 * sum(counts.values()) > size:  # Open3D would reserve whatever the header asks for.
         raise damaged
     try:
-        mesh = import_open3d().io.read_triangle_mesh(str(path))
+        # Without post-processing, Open3D drops every face that has four corners or more.
+        mesh = import_open3d().io.read_triangle_mesh(str(path), enable_post_processing=True)
     except (RuntimeError, IndexError, ValueError):
         raise damaged from None
     vertices, triangles = np.array(mesh.vertices), np.array(mesh.triangles)

@@ -67,16 +67,17 @@ class Plan:
         """A shelf taller than a head is a closed outline, as a room is. But it is narrow, or faces outwards."""
         count, spaces, stats, _ = cv2.connectedComponentsWithStats(1 - walls, connectivity=4)
         clear_m = cv2.distanceTransform(1 - walls, cv2.DIST_L2, 3) * self.cell_m
-        floors = np.bincount(spaces[self._tops & (walls == 0)], minlength=count)
-        half_the_place = np.prod(np.array(self.shape) - 2 * _MARGIN_M / self.cell_m) / 2
+        tops, floors = (
+            np.bincount(spaces[cells & (walls == 0)], minlength=count) for cells in (self._tops, self.floor)
+        )
         solid = np.zeros(count, bool)
         for space in set(range(1, count)) - {spaces[0, 0]}:
-            left, top, width, height, cells = stats[space]
+            left, top, width, height, _ = stats[space]
             box = np.s_[top : top + height, left : left + width]
             within_m = np.where(spaces[box] == space, clear_m[box], 0)
             if 2 * within_m.max() + _GAP_M < _NARROW_M:
-                solid[space] = 2 * floors[space] <= floors.sum()  # or else it is a corridor
-            elif cells < half_the_place:
+                solid[space] = 2 * tops[space] <= tops.sum()  # or else it is a corridor
+            elif 2 * floors[space] <= floors.sum():  # or else it is the room, however its triangles face
                 row, column = np.unravel_index(within_m.argmax(), within_m.shape)
                 solid[space] = self._faces_away(np.append(self.places_m(np.array([left + column, top + row])), 1.0))
         return cv2.dilate(solid[spaces].astype(np.uint8), self.disc(_GAP_M))

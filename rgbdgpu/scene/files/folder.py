@@ -55,9 +55,9 @@ def write_model(folder: Path, model: Model, scan: Scan | None, stated: Site) -> 
         (folder / stale).unlink(missing_ok=True)
     with replacing(folder / MESH) as draft:
         write_mesh(draft, model.mesh.vertices_m, model.mesh.triangles)
-    site = model.site.model_dump(mode="json", exclude_defaults=True)
-    site |= stated.model_dump(mode="json", exclude_defaults=True, exclude={"mesh"})
-    write_yaml(folder / SITE, {"mesh": MESH} | _in_lines(site) | kept)
+    exclusions = tuple(dict.fromkeys(stated.exclusions + model.site.exclusions))
+    site = stated.replace(area=stated.area or model.site.area, exclusions=exclusions, mesh=MESH)
+    write_yaml(folder / SITE, _in_lines(site.model_dump(mode="json", exclude_defaults=True)) | kept)
     with replacing(folder / PLAN) as draft:
         draw_plan(model, draft)
     if scan:

@@ -25,6 +25,8 @@ def read_intrinsics(path: Path, size: Size) -> Lens:
         keys = intrinsics([number for _, row in _rows(path) for number in row], str(path))
     else:
         keys = read_lens(path, named_in="that file")
+    if "width" in keys and (keys["width"] - keys["height"]) * (size.width - size.height) < 0:
+        raise UserError(f"{path}: made for images that lie the other way than these, of {size.width}x{size.height}")
     return _scaled(keys, size, str(path))
 
 

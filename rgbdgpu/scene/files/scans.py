@@ -1,6 +1,7 @@
 """A scan from a folder of images, a video or an RGB-D recording."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import TypeVar
@@ -8,6 +9,7 @@ from typing import TypeVar
 import av
 import cv2
 import numpy as np
+from PIL import ExifTags, Image
 
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.camera import Lens
@@ -16,6 +18,7 @@ from rgbdgpu.scene.files.matrices import read_intrinsics
 from rgbdgpu.scene.scan import Scan
 from rgbdgpu.scene.settings import SceneSettings
 from rgbdgpu.sources import Recording
+from rgbdgpu.sources.images import Size
 from rgbdgpu.sources.rig.pictures import Pictures
 from rgbdgpu.sources.rig.video import Video
 
@@ -36,18 +39,26 @@ def read_color_scan(path: Path, intrinsics: Path | None, settings: SceneSettings
     else:
         reel = Video(path)
         fps = (len(reel) - 1) / max(reel.times_s[-1], 1e-3)
+    turns = _quarter_turns(reel)
+    shown = Size(*reel.size[:: -1 if turns % 2 else 1])
+    lens = resized(read_intrinsics(intrinsics, shown), *fitted(shown, settings.side_px)) if intrinsics else None
     size = fitted(reel.size, settings.side_px)
-    lens = resized(read_intrinsics(intrinsics, reel.size), *size) if intrinsics else None
     places, window = range(0, len(reel), settings.every or 1), _window(path, len(reel), fps, settings)
     images = zip(places, (load() for load in reel.loads(places, 1, False)), strict=True)
     frames = ((place, _grey(image, size), None) for place, image in images if isinstance(image, np.ndarray))
     numbers, greys, _ = _sharpest(path, frames, window)
-    return Scan(numbers, len(reel), reel.size, greys, lens, unreadable=_missed(places, numbers, window))
+    greys = [np.ascontiguousarray(np.rot90(grey, turns)) for grey in greys]
+    return Scan(numbers, len(reel), shown, greys, lens, unreadable=_missed(places, numbers, window))
 
 
-def is_plain_video(matroska: Path) -> bool:
+def is_color_scan(path: Path) -> bool:
+    """Rather than an RGB-D recording that is damaged."""
+    if path.is_dir():
+        return not any((path / name).exists() for name in ("depth", "depth.txt", "metadata.yaml"))
+    if path.suffix.lower() != ".mkv":
+        return path.suffix.lower() not in (".bag", ".mcap", ".db3")
     try:
-        with av.open(str(matroska.absolute()), format="matroska", metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), format="matroska", metadata_errors="ignore") as container:
             return len(container.streams.video) == 1
     except av.FFmpegError:
         return False
@@ -76,6 +87,17 @@ def read_depth_scan(recording: Recording, with_color: bool, settings: SceneSetti
     lens, plain = resized(color, *small) if with_color else None, metric(recording.sample(1)[0].depth)[1]
     missed = _missed(range(0, length, settings.every or 1), numbers, window)
     return Scan(numbers, length, size, greys, lens, depths_m, plain, color.color_from_depth, missed)
+
+
+def _quarter_turns(reel: Pictures | Video) -> int:
+    """Anticlockwise. A phone stores its frames as the sensor lies, with a note of how to show them."""
+    with suppress(OSError, av.FFmpegError, StopIteration):
+        if isinstance(reel, Pictures):
+            with Image.open(reel.path / list(reel.names())[len(reel) // 2]) as image:
+                return {8: 1, 3: 2, 6: 3}.get(image.getexif().get(ExifTags.Base.Orientation, 1), 0)
+        with av.open(str(reel.path.absolute()), metadata_errors="ignore") as container:
+            return round(next(container.decode(video=0)).rotation / 90)
+    return 0
 
 
 def _window(path: Path, length: int, fps: float, settings: SceneSettings) -> int:
