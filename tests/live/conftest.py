@@ -1,4 +1,5 @@
 import sys
+import time
 
 import pytest
 
@@ -29,10 +30,11 @@ def session(camera, cpu, tmp_path):
     def run(script, *overrides):
         settings, runs = load_settings(*QUICK, *overrides), []
         with Live(Kinect(settings.live, settings.source), tmp_path, settings, backend=cpu) as live:
-            steps = script(live)
+            steps, until_s = script(live), time.monotonic() + 120
             next(steps)
 
             def show(moment):
+                assert time.monotonic() < until_s, "what the script waits for does not happen"
                 try:
                     steps.send(moment)
                 except StopIteration:
