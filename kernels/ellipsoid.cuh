@@ -7,7 +7,7 @@ struct Lookout { float projection[12], x_m, y_m; int width, height, first; };
 struct Body { float x_m, y_m, height_m, radius_m; };
 
 // An ellipse. `range_cm` is how far the body is from the camera, measured along the floor.
-struct Silhouette { float u, v, slant, half_width2, half_height2; int top, bottom, range_cm; };
+struct Silhouette { float u, v, slant, half_width2, per_half_height2; int top, bottom, range_cm; };
 struct Span { int begin, end; };
 
 DEVICE int first_pixel_from(float place, int pixels) { return (int)min(max(floorf(place) + 1.f, 0.f), (float)pixels); }
@@ -30,7 +30,7 @@ DEVICE Silhouette silhouette_of(const Body& body, const Lookout& lookout) {
     const float vv = dv * dv + form(down, down) / clear, half_height = sqrtf(vv), half_width = sqrtf(uu);
     if (u + du + half_width < 0.f || u + du - half_width > (float)lookout.width) return no_silhouette();
     const float east_m = body.x_m - lookout.x_m, north_m = body.y_m - lookout.y_m;
-    return {u + du, v + dv, uv / vv, max(uu - uv * uv / vv, 0.f), vv,
+    return {u + du, v + dv, uv / vv, max(uu - uv * uv / vv, 0.f), 1.f / vv,
             first_pixel_from(v + dv - half_height, lookout.height), first_pixel_from(v + dv + half_height, lookout.height),
             (int)min(100.f * sqrtf(east_m * east_m + north_m * north_m), 30000.f)};
 }
@@ -38,6 +38,6 @@ DEVICE Silhouette silhouette_of(const Body& body, const Lookout& lookout) {
 DEVICE Span span_of(const Silhouette& shape, int row, int width) {
     if (row < shape.top || row >= shape.bottom) return {width, 0};
     const float below = (float)row - shape.v, middle = shape.u + shape.slant * below;
-    const float half = sqrtf(shape.half_width2 * max(1.f - below * below / shape.half_height2, 0.f));
+    const float half = sqrtf(shape.half_width2 * max(1.f - below * below * shape.per_half_height2, 0.f));
     return {first_pixel_from(middle - half, width), first_pixel_from(middle + half, width)};
 }

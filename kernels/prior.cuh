@@ -6,10 +6,11 @@
 #define IMPOSSIBLE -1e9f
 #define DRAWS 4096  // The length of the tables that turn random bits into other distributions.
 
-struct Belief { Body mean; float place_sd_m, height_sd_m, radius_sd_m, log_odds; };
+// Height has a spread of its own on each side of its mode, for children. The radius goes with the height.
+struct Belief { Body mean; float place_sd_m, shorter_sd_m, taller_sd_m, radius_sd_m, log_odds; };
 struct Rules {
     Belief stranger;
-    float min_height_m, max_height_m, min_radius_m, max_radius_m, apart_m, crowding_nats, nats_per_unit;
+    float min_height_m, max_height_m, min_radius_m, max_radius_m, crowding_nats, nats_per_unit;
     float west_m, south_m, cell_m;
     int columns, rows;
 };
@@ -33,14 +34,19 @@ DEVICE float log_place(const Belief& belief, const Body& body) {
     return bell(body.x_m - belief.mean.x_m, belief.place_sd_m) + bell(body.y_m - belief.mean.y_m, belief.place_sd_m);
 }
 
+DEVICE float usual_radius_m(const Belief& belief, float height_m) {
+    return belief.mean.radius_m * height_m / belief.mean.height_m;
+}
+
 DEVICE float log_shape(const Belief& belief, const Body& body) {
-    return bell(body.height_m - belief.mean.height_m, belief.height_sd_m) +
-           bell(body.radius_m - belief.mean.radius_m, belief.radius_sd_m);
+    const float taller_m = body.height_m - belief.mean.height_m;
+    return bell(taller_m, taller_m < 0.f ? belief.shorter_sd_m : belief.taller_sd_m) +
+           bell(body.radius_m - usual_radius_m(belief, body.height_m), belief.radius_sd_m);
 }
 
 DEVICE float log_apart(const Rules& rules, const Body& a, const Body& b) {
-    const float east_m = a.x_m - b.x_m, north_m = a.y_m - b.y_m;
-    return -rules.crowding_nats * max(1.f - (east_m * east_m + north_m * north_m) / (rules.apart_m * rules.apart_m), 0.f);
+    const float east_m = a.x_m - b.x_m, north_m = a.y_m - b.y_m, touching_m = a.radius_m + b.radius_m;
+    return -rules.crowding_nats * max(1.f - (east_m * east_m + north_m * north_m) / (touching_m * touching_m), 0.f);
 }
 
 // A counter through a hash, so that every thread of a block draws the same numbers without talking.

@@ -93,7 +93,9 @@ KERNEL run_chains(const Lookout* __restrict__ lookouts,  // [views]
                         next.x_m = rules.west_m + rules.cell_m * within(cell % rules.columns);
                         next.y_m = rules.south_m + rules.cell_m * within(cell / rules.columns);
                     }
-                    next.height_m += belief.height_sd_m * normal(), next.radius_m += belief.radius_sd_m * normal();
+                    const float side_m = (belief.shorter_sd_m + belief.taller_sd_m) * (float)roll(dice, DRAWS) / DRAWS;
+                    next.height_m += (side_m < belief.shorter_sd_m ? -belief.shorter_sd_m : belief.taller_sd_m) * fabsf(normal());
+                    next.radius_m = usual_radius_m(belief, next.height_m) + belief.radius_sd_m * normal();
                     try_move(i, nullptr, &next, -log_proposal(i, next, newcomers + 1), log_chance);
                 } else if (there) {  // Position or shape, by steps of several sizes.
                     const float step_m = 0.025f * (float)(1 << roll(dice, 4)), a = normal(), b = normal();

@@ -14,11 +14,11 @@ background:
 
 prior:
   height_m: 1.78          # of the ellipsoid, which is a little larger than the body that fills it
-  height_sd_m: 0.12
+  shorter_sd_m: 0.25      # wide enough for children
+  taller_sd_m: 0.1
   radius_m: 0.26
   radius_sd_m: 0.03
-  apart_m: 0.55           # people who are nearer than this pay a part of crowding_nats
-  crowding_nats: 30.0
+  crowding_nats: 30.0     # for two bodies in one place; it falls to 0 where they only touch
   furniture_nats: 15.0    # for standing where the mesh has something
   swerve_m_s: 0.6         # how far people stray from a straight line
   arrivals_per_m2_s: 0.003      # in an entrance

@@ -1,7 +1,7 @@
 """What one camera sees when nobody is there, under light that drifts. Images are float32 (3, height, width)."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +16,7 @@ _LIGHT_SAMPLES = 1000
 _LIGHT_PATCHES = 12
 _LOCAL_CHANGE = 0.2  # of the logarithm; a larger change in a few pixels is a thing and not the light
 _ALIKE = 20.0  # grey levels, summed over the channels
+_MOST_CANDIDATES = 15
 _MOST_FLICKER = 12.0**2
 _SHARP, _ENOUGH_EDGE_PX, _LEAST_EDGES_KEPT = 10.0, 100, 0.25
 _THRESHOLD = 2.0  # standard deviations
@@ -40,17 +41,18 @@ class Background:
     @classmethod
     def of(cls, images: Sequence[np.ndarray]) -> Self:
         """Each pixel's commonest colour. People may be in every image, and cover a pixel in most."""
-        stack = np.array(images)
-        rough = np.median(stack, axis=0)
-        stack /= np.array([_light(image, rough, np.ones(rough.shape[1:], bool)) for image in stack])
+        rough = np.median(images[:: math.ceil(len(images) / _MOST_CANDIDATES)], axis=0)
+        stack = np.array([image / _light(image, rough, np.ones(rough.shape[1:], bool)) for image in images])
 
-        def alike(image: np.ndarray) -> np.ndarray:
-            return np.maximum(1 - np.abs(stack - image).sum(axis=1) / _ALIKE, 0)
+        def votes_for(color: np.ndarray) -> Iterator[np.ndarray]:
+            return (_ALIKE - np.minimum(np.abs(image - color).sum(axis=0), _ALIKE) for image in stack)
 
-        commonest = np.array([alike(image).sum(axis=0) for image in stack]).argmax(axis=0)
-        votes = alike(np.take_along_axis(stack, commonest[None, None], 0)[0]) > 0
-        color = stack.mean(axis=0, where=votes[:, None])
-        return cls(color, stack.mean(axis=1).var(axis=0, where=votes))
+        candidates = stack[:: math.ceil(len(stack) / _MOST_CANDIDATES)]
+        commonest = np.argmax([sum(votes_for(candidate)) for candidate in candidates], axis=0)
+        alike = np.array(list(votes_for(np.take_along_axis(candidates, commonest[None, None], 0)[0]))) > 0
+        shares = alike / alike.sum(axis=0, dtype=np.float32)
+        color = np.einsum("ncij,nij->cij", stack, shares)
+        return cls(color, np.einsum("nij,nij->ij", (stack.mean(axis=1) - color.mean(axis=0)) ** 2, shares))
 
 
 class Comparison:

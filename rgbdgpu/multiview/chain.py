@@ -18,7 +18,7 @@ _BELIEF, CELL, _RULES, _LOOKOUT, _BODY, _SLOT = (
 DRAWS, _RUN = 4096, 16  # As in the kernel.
 _UNITS_PER_VIEW = 2**17  # Of evidence, for a typical person in one view.
 _NEWCOMERS = 32  # In one frame; any others are found in the next.
-_HEIGHTS_M, _RADII_M = (0.9, 2.3), (0.14, 0.42)
+_HEIGHTS_M, _RADII_M = (0.9, 2.3), (0.12, 0.42)
 _IDLE_PEOPLE = 2  # The moves are counted as if so many more were there, for those who are not found yet.
 
 
@@ -119,13 +119,13 @@ class Chains:
         self._slots = self._lane.mirror((self._settings.chains * people,), _SLOT)
 
     def _images(self, flat: Mirror) -> list[np.ndarray]:
-        parts = np.split(flat.host, self._firsts[1:])
-        return [part.reshape(shape) for part, shape in zip(parts, self._shapes, strict=False)]
+        spans = zip(self._firsts, self._firsts[1:], self._shapes, strict=False)
+        return [flat.host[first:end].reshape(shape) for first, end, shape in spans]
 
 
 def _rules(ground: Ground, settings: MultiviewSettings) -> np.ndarray:
     prior, (rows, columns) = settings.prior, ground.possible.shape
-    stranger = (0, 0, prior.height_m, prior.radius_m), 1, prior.height_sd_m, prior.radius_sd_m, 0
-    penalties = prior.apart_m, prior.crowding_nats, settings.chain.view_nats / _UNITS_PER_VIEW
+    stranger = (0, 0, prior.height_m, prior.radius_m), 1, prior.shorter_sd_m, prior.taller_sd_m, prior.radius_sd_m, 0
+    penalties = prior.crowding_nats, settings.chain.view_nats / _UNITS_PER_VIEW
     grid = *ground.corner_m, ground.cell_m, columns, rows
     return np.array([(stranger, *_HEIGHTS_M, *_RADII_M, *penalties, *grid)], _RULES)

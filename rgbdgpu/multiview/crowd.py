@@ -47,10 +47,10 @@ class Crowd:
         return bodies
 
     def beliefs(self, step_s: float, leaving: np.ndarray, prior: PriorSettings) -> np.ndarray:
-        """(n, 8), as the kernel's `Belief`. Who is `leaving` stays only for as long as they are seen."""
+        """(n, 9), as the kernel's `Belief`. Who is `leaving` stays only for as long as they are seen."""
         swerve_m_s = np.hypot(prior.swerve_m_s, _NEW_SPEED_M_S * np.exp(-self.age_s / _VELOCITY_MEMORY_S))
         place_sd_m = np.sqrt(self.spread_m2 + _JITTER_M**2 + (swerve_m_s * step_s) ** 2)
-        shape_sd_m = np.full((len(leaving), 2), (prior.height_sd_m, prior.radius_sd_m)) * _SHAPE_SD
+        shape_sd_m = np.full((len(leaving), 3), (prior.taller_sd_m, prior.taller_sd_m, prior.radius_sd_m)) * _SHAPE_SD
         log_odds = np.where(leaving, np.minimum(self.log_odds, _LEAVING_NATS), self.log_odds - _FADING_NATS_S * step_s)
         return np.column_stack([self.predicted(step_s), place_sd_m, shape_sd_m, log_odds]).astype(np.float32)
 
@@ -65,12 +65,11 @@ class Crowd:
             stride_m_s = (bodies[known, :2] - self.bodies[old, :2]) / step_s
             velocity_m_s[known] = (1 - trust) * self.velocity_m_s[old] + trust * stride_m_s
             log_odds[known] = self.log_odds[old] - _FADING_NATS_S * step_s
-        usual_m = np.tile([prior.height_m, prior.radius_m], (len(bodies), 1))
-        before_m = np.concatenate([self.bodies[old, 2:], usual_m[len(old) :]])
-        # The pull towards the usual shape keeps a ghost from shrinking until it fits some scrap of foreground.
-        bodies[:, 2:] = before_m - math.expm1(-step_s / _SHAPE_MEMORY_S) * (
-            0.7 * bodies[:, 2:] + 0.3 * usual_m - before_m
-        )
+            fresh = np.maximum(-math.expm1(-step_s / _SHAPE_MEMORY_S), step_s / (age_s[known] + step_s))[:, None]
+            bodies[known, 2:] = (1 - fresh) * self.bodies[old, 2:] + fresh * bodies[known, 2:]
+        # Without this pull a body's width would drift, until it covered two people or fitted some scrap of foreground.
+        usual_m = prior.radius_m * bodies[:, 2] / prior.height_m
+        bodies[:, 3] -= math.expm1(-step_s / _SHAPE_MEMORY_S) * (usual_m - bodies[:, 3])
         log_odds = np.minimum(log_odds + estimate.gain_nats * min(step_s / 0.4, 1), _SURE_NATS)
         origin_m = np.concatenate([self.origin_m[old], bodies[len(old) :, :2]])
         origin_m[np.hypot(*(bodies[:, :2] - origin_m).T) > _WALKED_M] = np.inf

@@ -19,10 +19,10 @@ class BackgroundSettings(Schema):
 
 class PriorSettings(Schema):
     height_m: float = Field(ge=1, le=2.2)
-    height_sd_m: float = Field(ge=0.01, le=1)
+    shorter_sd_m: float = Field(ge=0.01, le=1)
+    taller_sd_m: float = Field(ge=0.01, le=1)
     radius_m: float = Field(ge=0.15, le=0.4)
     radius_sd_m: float = Field(ge=0.001, le=0.2)
-    apart_m: float = Field(gt=0, le=2)
     crowding_nats: float = Field(ge=0, le=1000)
     furniture_nats: float = Field(ge=0, le=1000)
     swerve_m_s: float = Field(ge=0.05, le=10)

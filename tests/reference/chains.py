@@ -28,7 +28,7 @@ def outline(body, lookout):
     rows, columns = np.arange(lookout["height"], dtype=F)[:, None], np.arange(lookout["width"], dtype=F)
     below = rows - v
     middle = u + uv / vv * below
-    reach = np.sqrt(max(uu - uv * uv / vv, F(0)) * np.maximum(1 - below * below / vv, 0))
+    reach = np.sqrt(max(uu - uv * uv / vv, F(0)) * np.maximum(1 - below * below * (1 / vv), 0))
     inside = (
         (rows > v - np.sqrt(vv)) & (rows <= v + np.sqrt(vv)) & (columns > middle - reach) & (columns <= middle + reach)
     )
@@ -66,9 +66,13 @@ def log_place(belief, body):
     return x + y
 
 
+def usual_radius(belief, height):
+    return belief["mean"]["radius_m"] * height / belief["mean"]["height_m"]
+
+
 def log_shape(belief, body):
-    _, _, height, radius = body - mean_of(belief)
-    return bell(height, belief["height_sd_m"]) + bell(radius, belief["radius_sd_m"])
+    taller, wider = body[2] - belief["mean"]["height_m"], body[3] - usual_radius(belief, body[2])
+    return bell(taller, belief["shorter_sd_m" if taller < 0 else "taller_sd_m"]) + bell(wider, belief["radius_sd_m"])
 
 
 class Chain:
@@ -107,7 +111,7 @@ class Chain:
         total += log_shape(belief, body)
         for other in sorted(self.covers.keys() - {i}):
             east, north = (body - self.body(other))[:2]
-            closeness = 1 - (east * east + north * north) / (rules["apart_m"] * rules["apart_m"])
+            closeness = 1 - (east * east + north * north) / np.square(body[3] + self.body(other)[3])
             total += -rules["crowding_nats"] * max(closeness, F(0))
         return total
 
@@ -167,7 +171,10 @@ class Chain:
                 row, column = divmod(self.offers[self.roll(DRAWS)], rules["columns"])
                 within = F([column, row]) + (F([self.roll(64), self.roll(64)]) + F(0.5)) / 64
                 new[:2] = F([rules["west_m"], rules["south_m"]]) + rules["cell_m"] * within
-            new[2:] += F([belief["height_sd_m"], belief["radius_sd_m"]]) * F([self.normal(), self.normal()])
+            shorter, taller = belief["shorter_sd_m"], belief["taller_sd_m"]
+            side = -shorter if (shorter + taller) * F(self.roll(DRAWS)) / DRAWS < shorter else taller
+            new[2] += side * abs(self.normal())
+            new[3] = usual_radius(belief, new[2]) + belief["radius_sd_m"] * self.normal()
             self.try_move(i, None, new, -self.log_proposal(i, new, newcomers + 1), log_chance)
         elif i in self.covers:
             step_m, draws = F(0.025) * 2 ** self.roll(4), F([self.normal(), self.normal()])

@@ -1,0 +1,59 @@
+"""Colour rigs through the command line and the pipeline."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from rgbdgpu import Pipeline, Run, evaluate, load_settings
+from rgbdgpu.simulate.rig import ColorRigSimulation, write_rig
+
+
+@pytest.fixture(scope="module")
+def three(tmp_path_factory, cpu):
+    folder = tmp_path_factory.mktemp("rigs") / "three"
+    write_rig(ColorRigSimulation(load_settings("simulate.scene=osawa_three", "simulate.fps=6").simulate, cpu), folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def plain(three, tmp_path_factory):
+    return Pipeline(three).save(tmp_path_factory.mktemp("out") / "three")
+
+
+def test_three_people_keep_their_ids_and_the_mesh_finds_them_behind_the_shelf(cli, three, plain, tmp_path):
+    code, out, _ = cli("track", three, "-o", tmp_path, "--site", three / "true-site.yaml")
+    assert code == 0 and "2 cameras" in out and "3 moving, 0 static" in out
+    meshed, bare = (evaluate(run, three / "truth.csv").tracks for run in (Run(tmp_path / "three"), plain))
+    assert meshed.switches == 0 and meshed.mota > 0.95 and meshed.mean_error_m < 0.06
+    assert bare.mota > 0.75 and meshed.misses < bare.misses
+
+
+def test_a_run_that_is_broken_off_carries_on_to_the_same_tables(three, plain, tmp_path):
+    def stop(frame):
+        if frame > 40:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        Pipeline(three, load_settings("checkpoint_s=0.2", "threads=1")).save(tmp_path / "run", progress=stop)
+    frames = []
+    resumed = Pipeline(three).save(tmp_path / "run", progress=frames.append)
+    assert frames[0] > 0
+    pd.testing.assert_frame_equal(resumed.tracks(), plain.tracks(), check_exact=True)
+    pd.testing.assert_frame_equal(resumed.detections(), plain.detections(), check_exact=True)
+
+
+def test_a_sweep_s_job_equals_the_job_alone(cli, three, plain, tmp_path):
+    code, out, _ = cli("track", three, "-o", tmp_path, "-m", "tracker.max_gap_s=1,30")
+    assert code == 0 and "hota" in out.lower()
+    (job,) = [
+        p.parent for p in tmp_path.glob("*/*/run.json") if json.loads(p.read_text())["config"] == plain.info.config
+    ]
+    pd.testing.assert_frame_equal(Run(job).tracks(), plain.tracks(), check_exact=True)
+
+
+def test_terrace(cli, shared, tmp_path):
+    terrace = shared / "data" / "multiview" / "terrace"
+    assert cli("track", terrace, "-o", tmp_path).code == 0
+    tracks = evaluate(Run(tmp_path / "terrace"), terrace / "truth.csv").tracks
+    assert tracks.mota >= 0.93 and tracks.idf1 >= 0.8
