@@ -15,10 +15,14 @@ _SLACK_M, _SLACK_RAD = 0.3, 0.04
 _LEAST_POINTS, _MOST_SHARE = 60, 0.3
 
 
-def disagreement(views: Sequence[Viewpoint], rooms_m: Sequence[np.ndarray]) -> str | None:
-    """In words, for the worst pair. `rooms_m` are depth images of the room without people, 0 where there is none."""
+def disagreement(views: Sequence[Viewpoint], depths_m: Sequence[np.ndarray]) -> str | None:
+    """In words, for the worst pair. Each camera gives some depth images (n, height, width), 0 where there is none.
+
+    People come and go, so a surface is the farthest that a pixel ever shows, and free space ends at the nearest.
+    """
     cameras = [
-        (view, _surfaces_m(view, room_m), _nearest_m(view, room_m)) for view, room_m in zip(views, rooms_m, strict=True)
+        (view, _surfaces_m(view, own_m.max(axis=0)), _nearest_m(view, own_m))
+        for view, own_m in zip(views, depths_m, strict=True)
     ]
     worst = _MOST_SHARE, ""
     for (one, points_m, _), (other, _, nearest_m) in permutations(cameras, 2):
@@ -28,13 +32,8 @@ def disagreement(views: Sequence[Viewpoint], rooms_m: Sequence[np.ndarray]) -> s
         beyond_m = nearest_m[rows, columns] - transform(other.camera_from_world, points_m[framed])[:, 2]
         through, comparable = (beyond_m > _SLACK_M).sum(), (beyond_m > -_SLACK_M).sum()
         if through >= _LEAST_POINTS:
-            worst = max(
-                worst,
-                (
-                    through / comparable,
-                    f"camera {other.name} sees through {through / comparable:.0%} of what {one.name} sees there",
-                ),
-            )
+            share = through / comparable
+            worst = max(worst, (share, f"camera {other.name} sees through {share:.0%} of what {one.name} sees there"))
     return f"{worst[1]}; unless their poses are right, people will be counted twice" if worst[1] else None
 
 
@@ -47,8 +46,8 @@ def _surfaces_m(view: Viewpoint, room_m: np.ndarray) -> np.ndarray:
     return points_m[(depth_m > 0) & (depth_m < _TRUSTED_RANGE_M) & (points_m[:, 2] > _ABOVE_FLOOR_M)]
 
 
-def _nearest_m(view: Viewpoint, room_m: np.ndarray) -> np.ndarray:
+def _nearest_m(view: Viewpoint, depths_m: np.ndarray) -> np.ndarray:
     """The least depth round each pixel, so that a small error of aim makes no edge look seen through."""
-    side = 2 * round(_SLACK_RAD * view.lens.fx) + 1
-    nearest_m = cv2.erode(np.where(room_m > 0, room_m, 1e3).astype(np.float32), np.ones((side, side), np.uint8))
-    return np.where(room_m > 0, nearest_m, np.nan)
+    side, least_m = 2 * round(_SLACK_RAD * view.lens.fx) + 1, np.where(depths_m > 0, depths_m, np.inf).min(axis=0)
+    nearest_m = cv2.erode(least_m.astype(np.float32), np.ones((side, side), np.uint8))
+    return np.where(np.isfinite(least_m), nearest_m, np.nan)

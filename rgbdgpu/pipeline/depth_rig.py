@@ -24,7 +24,7 @@ from rgbdgpu.pipeline.depth_camera import DepthCamera, DepthObserver
 from rgbdgpu.pipeline.fusion import fused
 from rgbdgpu.pipeline.observer import Pause
 from rgbdgpu.results.run import Move
-from rgbdgpu.sources import Gap
+from rgbdgpu.sources import Gap, Recording
 from rgbdgpu.sources.rig import DepthRig, DepthRigFrame
 from rgbdgpu.sources.rig.document import RgbdCamera
 from rgbdgpu.track.identity import InSight
@@ -55,19 +55,7 @@ class DepthRigStation:
             for view, facts in zip(views, own, strict=True)
             if facts["pose_doubt"]
         ]
-        rooms_m = [
-            np.median(
-                unmoved(
-                    [frame.depth for frame in recording.sample(_FRAMES_TO_COMPARE)],
-                    recording.camera.depth,
-                    self._settings.watch,
-                ),
-                axis=0,
-            )
-            * recording.camera.depth.unit_m
-            for recording in self._rig.recordings
-        ]
-        doubts += filter(None, [disagreement(views, rooms_m)])
+        doubts += filter(None, [disagreement(views, list(map(self._depths_m, self._rig.recordings)))])
         residuals_m = [facts["floor_residual_m"] for facts in own if facts["floor_residual_m"] is not None]
         return {
             "views": views,
@@ -88,6 +76,10 @@ class DepthRigStation:
     @cached_property
     def _mesh(self) -> Mesh | None:
         return read_mesh(self.site.mesh) if self.site.mesh else None
+
+    def _depths_m(self, recording: Recording) -> np.ndarray:
+        lens, depths = recording.camera.depth, [frame.depth for frame in recording.sample(_FRAMES_TO_COMPARE)]
+        return np.array(unmoved(depths, lens, self._settings.watch), np.float32) * lens.unit_m
 
     def _mounts(self, moves: tuple[Move, ...]) -> list[Mount]:
         cameras = zip(self._cameras, self._stated, strict=True)
