@@ -49,7 +49,7 @@ class Board:
         self, frame: Frame | TrackedFrame | None, people: list[Person], health: Health, mount: Mount | None
     ) -> None:
         if frame is not None:
-            self.tally.update(frame.time_s, people)
+            self.tally.trace(frame.time_s, people)
         if isinstance(frame, Frame) and isinstance(self.room, Outlook) and (mount := mount or self._first_mount):
             self.room = self.room.moved(mount)
             self.room.note(frame, people)

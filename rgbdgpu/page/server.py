@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -44,14 +45,26 @@ class Page:
         return self._board.file.saved.site if self._board else self._site
 
     def show(
-        self, frame: Frame | TrackedFrame | None, people: list[Person], health: Health, mount: Mount | None = None
+        self,
+        frame: Frame | TrackedFrame | None,
+        people: list[Person],
+        health: Health,
+        mount: Mount | None = None,
+        final: Sequence[TrackedFrame] | None = None,
     ) -> None:
         """Call it for every frame, and with None during an outage. It only counts and keeps references.
 
         `mount` is where the camera hangs, if it has been knocked. A rig shows no image, and gives its `TrackedFrame`.
+        If `people` are provisional, give the frames that have just become `final`, and lines count those instead:
+        only they hold a person's steps from before the track was confirmed.
         """
-        if self._board:
-            self._board.post(frame, people, health, mount)
+        if not self._board:
+            return
+        for tracked in final or ():
+            self._board.tally.count(tracked.time_s, tracked.people)
+        if final is None and frame is not None:
+            self._board.tally.count(frame.time_s, people)
+        self._board.post(frame, people, health, mount)
 
     def reset_counts(self) -> None:
         if self._board:

@@ -29,7 +29,7 @@ class Tally:
         self._settings, self._lock = settings, threading.Lock()
         self._counts: dict[tuple[Point, Point], _Count] = {}
         self._past: deque[tuple[float, list[Person]]] = deque(maxlen=_TRAIL_POINTS)
-        self._time_s = -math.inf
+        self._time_s = self._counted_s = -math.inf
         self.follow(site)
 
     def follow(self, site: Site) -> None:
@@ -42,17 +42,20 @@ class Tally:
         with self._lock:
             self._counts = {ends: _Count(self._counter(ends)) for ends in self._counts}
 
-    def update(self, time_s: float, people: list[Person]) -> None:
+    def count(self, time_s: float, people: list[Person]) -> None:
         with self._lock:
-            if time_s < self._time_s:  # A new run, whose ids stand for other people.
-                self._past.clear()
-                for ends, count in self._counts.items():
+            for ends, count in self._counts.items():
+                if time_s < self._counted_s:  # A new run, whose ids stand for other people.
                     count.crossings.update(crossing.direction for crossing in count.counter.finish())
                     count.counter = self._counter(ends)
+                count.crossings.update(crossing.direction for crossing in count.counter.update(time_s, people))
+            self._counted_s = time_s
+
+    def trace(self, time_s: float, people: list[Person]) -> None:
+        with self._lock:
+            if time_s < self._time_s:
+                self._past.clear()
             self._time_s = time_s
-            for count in self._counts.values():
-                for crossing in count.counter.update(time_s, people):
-                    count.crossings[crossing.direction] += 1
             if not self._past or time_s - self._past[-1][0] >= self._settings.page.trail_s / _TRAIL_POINTS:
                 self._past.append((time_s, people))
 

@@ -40,10 +40,10 @@ class Served:
     def __init__(self, page, file, depth):
         self.page, self.url, self.file, self._depth, self._index = page, page.url, file, depth, 0
 
-    def show(self, *places, static=(), health=Health(30, 12.4, 3, "running"), mount=None):  # noqa: B008
+    def show(self, *places, static=(), health=Health(30, 12.4, 3, "running"), mount=None, final=None):  # noqa: B008
         people = [Person(number, *place, 1.7, True, number in static) for number, place in enumerate(places, 1)]
         self._index, depth = self._index + 1, room_depth(CAMERA, mount.pose) if mount else self._depth
-        self.page.show(Frame(self._index, self._index / 10, depth, never_color), people, health, mount)
+        self.page.show(Frame(self._index, self._index / 10, depth, never_color), people, health, mount, final)
 
     def walk(self, start, end):
         for place in np.linspace(start, end, 20):

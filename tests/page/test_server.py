@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
@@ -20,6 +21,7 @@ from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.page.health import Health
 from rgbdgpu.page.rig_room import Rig
+from rgbdgpu.track import Person
 
 SHOP = "lines: {door: [[-1, 3], [1, 3]]}\nzones: {tills: [[-1, 4], [1, 4], [1, 6], [-1, 6]]}\n"
 
@@ -46,6 +48,15 @@ def test_it_counts_while_nobody_looks(serve):
     assert state["health"] == {"fps": 30, "latency_ms": 12.4, "dropped": 3, "state": "running"}
     assert state["people"][0]["trail_m"][-1] == [0, 5]
     assert len(state["people"][0]["trail_m"]) > 20
+
+
+def test_lines_count_final_frames_and_carry_on_into_a_new_run(serve):
+    served = serve(SHOP)
+    for _ in range(2):  # The same id, from the same side again: only in one run would that be a way back.
+        for step, y_m in enumerate(np.linspace(2, 4, 20)):
+            final = SimpleNamespace(time_s=step / 10, people=[Person(1, 0, y_m, 1.7, True, False)])
+            served.show((0, 6 - y_m), final=[final])
+    assert tallies(served) == {"door": (2, 0)}
 
 
 def test_an_outage_is_unknown_and_not_zero(serve):
