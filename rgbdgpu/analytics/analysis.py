@@ -9,7 +9,7 @@ import pandas as pd
 
 from rgbdgpu.analytics.cameras import by_place
 from rgbdgpu.analytics.findings import Findings, examine
-from rgbdgpu.analytics.place import TABLES, Place
+from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.sites import redrawn, refuse_to_misplace, site_warnings
 from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.errors import UserError
@@ -26,10 +26,8 @@ class Analysis:
     warnings: list[str]
 
     def table(self, name: str) -> pd.DataFrame:
-        """Of all places, with the column `place`."""
-        if name not in TABLES:
-            raise UserError(f"there is no table {name}; choose one of {', '.join(TABLES)}")
-        return pd.concat([getattr(place, name).assign(place=place.name) for place in self.places], ignore_index=True)
+        """Of all places."""
+        return pd.concat([place.table(name) for place in self.places], ignore_index=True)
 
 
 def analyze(

@@ -11,6 +11,7 @@ from rgbdgpu.analytics.findings import Findings
 from rgbdgpu.analytics.observed import Observed
 from rgbdgpu.analytics.periods import Periods
 from rgbdgpu.analytics.settings import AnalyticsSettings
+from rgbdgpu.errors import UserError
 
 TABLES = (
     *("counts", "dwell", "flows", "footfall", "line_counts", "occupancy", "days"),
@@ -40,6 +41,12 @@ class Place:
         self.crossings = self._gathered(lambda run: run.crossings, "time_s")
         self.visits = self._gathered(lambda run: run.visits, "enter_s")
         self.gaps = self._gathered(_gaps, "time_s")
+
+    def table(self, name: str) -> pd.DataFrame:
+        """With the column `place`."""
+        if name not in TABLES:
+            raise UserError(f"there is no table {name}; choose one of {', '.join(TABLES)}")
+        return getattr(self, name).assign(place=self.name)
 
     @cached_property
     def counts(self) -> pd.DataFrame:

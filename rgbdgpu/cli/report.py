@@ -2,11 +2,12 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Iterable
 from pathlib import Path
 
 from rgbdgpu.analytics.analysis import Analysis, analyze
 from rgbdgpu.analytics.place import TABLES
-from rgbdgpu.analytics.report import csv_text, report_page, words
+from rgbdgpu.analytics.report import csv_pieces, report_page, words
 from rgbdgpu.cli.outputs import check_output
 from rgbdgpu.config import load_settings
 from rgbdgpu.errors import UserError
@@ -24,13 +25,13 @@ def report(arguments: Namespace) -> None:
     analysis = analyze(arguments.paths, chosen, arguments.site)
     write_report(analysis, arguments.output)
     for name, file in files.items():
-        _write(file, csv_text(analysis.table(name)))
+        _write(file, csv_pieces(*(place.table(name) for place in analysis.places)))
     if folder:
         print(f"tables: {folder}")
 
 
 def write_report(analysis: Analysis, path: Path) -> None:
-    _write(path, report_page(analysis))
+    _write(path, [report_page(analysis)])
     for warning in analysis.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     for place in analysis.places:
@@ -44,6 +45,6 @@ def write_report(analysis: Analysis, path: Path) -> None:
     print(f"report: {path}")
 
 
-def _write(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_bytes(text.encode())
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(pieces)

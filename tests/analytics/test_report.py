@@ -55,6 +55,21 @@ def test_the_page_and_the_tables(report, run, shopper, tmp_path):
     assert not any(tmp_path.name in text for text in written)
 
 
+def test_times_are_written_as_each_place_has_them(report, run, walk, site, tmp_path):
+    there_and_back = walk(1, (10, 0, 1), (12, 0, 3), (70, 0, 3), (72, 0, 1))
+    start_time = datetime(2026, 10, 25, 0, 59, tzinfo=UTC)
+    zones = [site.replace(time_zone=ZoneInfo(name)) for name in ("Europe/Berlin", "America/St_Johns")]
+    tracks = there_and_back, there_and_back[:100]
+    folders = [run(tracks[n], name=str(n), start_time=start_time, site=zones[n]) for n in (0, 1)]
+    report(*folders, run(there_and_back[:100]), "--tables", tmp_path / "tables")
+    assert pd.read_csv(tmp_path / "tables/crossings.csv", keep_default_na=False)["time"].tolist() == [
+        "2026-10-25T02:59:11.100+02:00",
+        "2026-10-25T02:00:11.000+01:00",
+        "2026-10-24T22:29:11.100-02:30",
+        "",
+    ]
+
+
 def test_a_real_run_without_zones_or_lines(cli, report, shop, tmp_path):
     assert cli("track", shop, "-o", tmp_path / "out", "source.start_time='2026-06-01T09:00+02:00'").code == 0
     _, page = report(tmp_path / "out/shop", "--tables", tmp_path / "tables")
