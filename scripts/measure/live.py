@@ -30,7 +30,10 @@ from tests.live import stand_in
 
 PAGE = ROOT / "docs" / "live.md"
 _SHOP = ("seed=1002", "fps=30", "people=8")
-_REPLAYS = {"640x480 PNG and JPEG": ("shop", 60), "Kinect MKV: 640x576 and 720p": ("shop.mkv", 20)}
+_REPLAYS = {
+    "640x480 PNG and JPEG": ("shop", "duration_s=60"),
+    "Kinect MKV: 640x576 and 720p": ("shop.mkv", "duration_s=20", "sensor=azure_kinect"),
+}
 _SOAK_FRAMES, _FRAMES_A_CONNECTION, _FRAMES_WITH_COLOR = 500_000, 1000, 100
 _SOAK_SETTINGS = (
     *("backend=cpu", "page.port=0", "live.depth_mode=nfov_2x2binned", "detector.points.spacing_mrad=16"),
@@ -40,8 +43,8 @@ _SOAK_SETTINGS = (
 
 def latency(work: Path) -> list[Row]:
     rows: list[Row] = []
-    for label, (name, duration_s) in _REPLAYS.items():
-        recording, out = simulated(work / name, *_SHOP, f"duration_s={duration_s}"), work / f"runs-{name}"
+    for label, (name, *overrides) in _REPLAYS.items():
+        recording, out = simulated(work / name, *_SHOP, *overrides), work / f"runs-{name}"
         words = ["live", "-o", str(out), "--replay", str(recording), "--jsonl", "backend=cpu", "page.port=0"]
         output = subprocess.run([sys.executable, "-m", "rgbdgpu", *words], stdout=subprocess.PIPE, check=True).stdout
         lines, info = [json.loads(line) for line in output.splitlines()], Run(out / "shop").info
