@@ -98,5 +98,5 @@ def _describe(model: Model, scan: Scan | None) -> None:
     print(f"scale    from {model.scale}\nmesh     {len(model.mesh.triangles):,} triangles, {extent} m")
     site = model.site
     area_m2 = shapely.Polygon(site.area).area - sum(shapely.Polygon(each).area for each in site.exclusions)
-    floor = f"{area_m2:.1f} m² to walk on" if site.area else "none in the mesh, so the area is left open"
+    floor = f"{area_m2:.1f} m² in which people count" if site.area else "none in the mesh, so the area is left open"
     print(f"floor    {floor}; exclusions: {len(site.exclusions)}")

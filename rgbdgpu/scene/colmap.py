@@ -20,10 +20,10 @@ def import_pycolmap() -> ModuleType:
     return pycolmap
 
 
-def camera_of(lens: Lens | None, width: int, height: int) -> Any:
-    """An unknown lens starts as a usual one, whose focal length and radial distortion are then fitted."""
+def camera_of(lens: Lens | None, width: int, height: int, focal: float = 0.85) -> Any:
+    """An unknown lens starts with that focal length, in longer sides of the image, and no radial distortion."""
     if lens is None:
-        model, numbers = "SIMPLE_RADIAL", [0.85 * max(width, height), width / 2, height / 2, 0]
+        model, numbers = "SIMPLE_RADIAL", [focal * max(width, height), width / 2, height / 2, 0]
     else:
         model, numbers = "PINHOLE", [lens.fx, lens.fy, lens.cx + HALF_PX, lens.cy + HALF_PX]
         if any(lens.distortion):

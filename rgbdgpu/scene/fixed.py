@@ -14,6 +14,7 @@ from rgbdgpu.scene.model import Model
 from rgbdgpu.scene.settings import SceneSettings
 from rgbdgpu.scene.walkable import watched_floor
 
+_TRUNCATION_VOXELS = 5.0  # more than a scan needs: what one view sees at a slant, no other fills in
 _RAY_SHRINK = 8
 _FARTHEST_M = 15.0  # no depth camera makes out people beyond
 
@@ -26,7 +27,7 @@ def model_of_views(
     for view, frames_m in zip(views, depths_m, strict=True):
         room_m, lens = straightened(farthest(np.stack(frames_m)), view.lens, settings.side_px, cv2.INTER_NEAREST_EXACT)
         maps.append(DepthMap(room_m, lens, view.world_from_camera))
-    mesh = fuse(maps, settings)
+    mesh = fuse(maps, settings, _TRUNCATION_VOXELS)
     reach_m = np.concatenate([_reach_m(view, mesh) for view in views])
     return Model(mesh, watched_floor(mesh.plan, reach_m, settings), "the depth images", views=tuple(views))
 

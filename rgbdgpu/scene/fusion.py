@@ -14,7 +14,6 @@ from rgbdgpu.scene.settings import SceneSettings, StereoSettings
 from rgbdgpu.scene.stereo import overlaps
 
 _WITNESSES = 10
-_TRUNCATION_VOXELS = 3.0
 _SCRAP_M2 = 0.05
 
 
@@ -39,7 +38,7 @@ def confirmed(maps: Sequence[DepthMap], settings: StereoSettings) -> list[DepthM
     return kept
 
 
-def fuse(maps: Sequence[DepthMap], settings: SceneSettings) -> Mesh:
+def fuse(maps: Sequence[DepthMap], settings: SceneSettings, truncation_voxels: float = 3.0) -> Mesh:
     """The zero level of the truncated signed distance, less loose scraps."""
     open3d, range_m = import_open3d(), settings.max_range_m
     tensor, number = open3d.core.Tensor, open3d.core.float32
@@ -48,7 +47,7 @@ def fuse(maps: Sequence[DepthMap], settings: SceneSettings) -> Mesh:
         if (each.depth[::4, ::4] < range_m).any():  # Open3D looks at these pixels, and fails if they show nothing.
             depth = open3d.t.geometry.Image(tensor(np.nan_to_num(each.depth)))
             view = depth, tensor(matrix_of(each.lens)), tensor(np.linalg.inv(each.world_from_camera))
-            limits = 1.0, range_m, _TRUNCATION_VOXELS
+            limits = 1.0, range_m, truncation_voxels
             grid.integrate(grid.compute_unique_block_coordinates(*view, *limits), *view, *limits)
     mesh = grid.extract_triangle_mesh(0.5).to_legacy() if grid.hashmap().size() else open3d.geometry.TriangleMesh()
     parts, _, areas_m2 = map(np.asarray, mesh.cluster_connected_triangles())

@@ -37,7 +37,7 @@ def draw_plan(model: Model, path: Path) -> None:
         place_m, ahead = view.position_m[:2], view.world_from_camera[:2, 2]
         axes.plot(*place_m, "s", color=_CAMERA)
         axes.arrow(*place_m, *(0.6 * ahead), color=_CAMERA, head_width=0.1)
-        axes.annotate(view.name, place_m, (7, 7), textcoords="offset points", parse_math=False)
+        axes.annotate(view.name, tuple(place_m), (7, 7), textcoords="offset points", parse_math=False)
     axes.set(xlabel="x (m)", ylabel="y (m)", title=f"Scale from {model.scale}")
     axes.autoscale()
     axes.grid(alpha=0.3)

@@ -25,7 +25,7 @@ def walked_floor(plan: Plan, path_m: np.ndarray, settings: SceneSettings) -> Sit
     cv2.fillPoly(known, cv2.findContours(known, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], (1,))
     _, spaces = cv2.connectedComponents(cv2.morphologyEx(known & ~blocked, cv2.MORPH_OPEN, plan.disc(_BODY_M)))
     floors_m2 = np.bincount(spaces.ravel(), floor.ravel()) * plan.cell_m**2
-    free = _shapes(plan, (spaces > 0) & (floors_m2[spaces] >= _LEAST_FLOOR_M2)).buffer(settings.margin_m)
+    free = _shapes(plan, (spaces > 0) & (floors_m2[spaces.astype(int)] >= _LEAST_FLOOR_M2)).buffer(settings.margin_m)
     if free.is_empty:
         return Site(exclusions=_exclusions(_furniture(plan, settings)))
     # A site has one area, so what lies between separate floors belongs to it and is excluded.

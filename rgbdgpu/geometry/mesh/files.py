@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -45,8 +46,7 @@ def read_triangles(path: Path) -> tuple[np.ndarray, np.ndarray]:
     if 6 * sum(counts.values()) > size:  # Open3D would reserve whatever the header asks for.
         raise damaged
     try:
-        # Without post-processing, Open3D drops every face that has four corners or more.
-        mesh = import_open3d().io.read_triangle_mesh(str(path), enable_post_processing=True)
+        mesh = _load(path)
     except (RuntimeError, IndexError, ValueError):
         raise damaged from None
     vertices, triangles = np.array(mesh.vertices), np.array(mesh.triangles)
@@ -71,6 +71,17 @@ def write_mesh(path: Path, vertices_m: np.ndarray, triangles: np.ndarray) -> Non
     )
     if not open3d.io.write_triangle_mesh(str(path), mesh):
         raise UserError(f"{path}: cannot be written; choose another place")
+
+
+def _load(path: Path) -> Any:
+    open3d = import_open3d()
+    if path.suffix.lower() == ".ply":
+        return open3d.io.read_triangle_mesh(str(path))
+    # For the other formats, that reader drops every face that has four corners or more.
+    whole = open3d.geometry.TriangleMesh()
+    for part in open3d.io.read_triangle_model(str(path)).meshes:
+        whole += open3d.geometry.TriangleMesh(part.mesh.vertices, part.mesh.triangles)
+    return whole
 
 
 def _ply_counts(path: Path) -> dict[bytes, int]:

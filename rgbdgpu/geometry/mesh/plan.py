@@ -58,7 +58,7 @@ class Plan:
         # Sparse samples must not break a wall into specks, so neighbours are weighed together.
         _, things = cv2.connectedComponents(cv2.dilate((counts > 0).astype(np.uint8), np.ones((3, 3), np.uint8)))
         surfaces_m2 = np.bincount(things.ravel(), counts.ravel()) * self._sample_m2
-        return ((counts > 0) & (surfaces_m2[things] > _SPECK_M2)).astype(np.uint8)
+        return ((counts > 0) & (surfaces_m2[things.astype(int)] > _SPECK_M2)).astype(np.uint8)
 
     def _counts(self, chosen: np.ndarray) -> np.ndarray:
         return np.bincount(self._cells[chosen], minlength=self.shape[0] * self.shape[1]).reshape(self.shape)

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ruamel.yaml import CommentedSeq
+from ruamel.yaml import YAML, CommentedSeq
 
 from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_yaml, replacing, write_yaml
+from rgbdgpu.files import read_yaml, replacing
 from rgbdgpu.geometry.mesh import write_mesh
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.scene.depth import resized
@@ -57,7 +57,7 @@ def write_model(folder: Path, model: Model, scan: Scan | None, stated: Site) -> 
         write_mesh(draft, model.mesh.vertices_m, model.mesh.triangles)
     exclusions = tuple(dict.fromkeys(stated.exclusions + model.site.exclusions))
     site = stated.replace(area=stated.area or model.site.area, exclusions=exclusions, mesh=MESH)
-    write_yaml(folder / SITE, _in_lines(site.model_dump(mode="json", exclude_defaults=True)) | kept)
+    _write(folder / SITE, _in_lines(site.model_dump(mode="json", exclude_defaults=True)) | kept)
     with replacing(folder / PLAN) as draft:
         draw_plan(model, draft)
     if scan:
@@ -81,7 +81,7 @@ def write_rig(folder: Path, footage: Footage, found: Sequence[Located]) -> None:
         cameras.append(entry | (_in_lines(view.model_dump(mode="json", exclude_defaults=True)) if view else {}))
     clock = document.model_dump(include={"fps"}, exclude_none=True)
     clock |= {"times": moved(document.times)} if document.times else {}
-    write_yaml(folder / RIG, clock | {"cameras": cameras})
+    _write(folder / RIG, clock | {"cameras": cameras})
 
 
 def _drawn(path: Path) -> dict[str, Any]:
@@ -89,6 +89,13 @@ def _drawn(path: Path) -> dict[str, Any]:
     document = (read_yaml(path) or {}) if path.exists() else {}
     Site.parse(document, f"{path} is not a site file, so it is left alone")
     return {key: value for key, value in document.items() if key.strip().lower() not in _OURS}
+
+
+def _write(path: Path, document: dict[str, Any]) -> None:
+    yaml = YAML()
+    yaml.width = 1 << 20  # A polygon a line.
+    with replacing(path) as draft:
+        yaml.dump(document, draft)
 
 
 def _in_lines(value: Any) -> Any:

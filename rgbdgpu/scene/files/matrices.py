@@ -51,7 +51,7 @@ def read_poses(path: Path, frames: int) -> np.ndarray:
         raise UserError(f"{path}: the pose of frame {rigid.argmin()} is no rotation and shift; {_POSE_FORM}")
     left, _, right = np.linalg.svd(turns)
     poses[:, :3, :3] = left @ right
-    return np.where(known[:, None, None], poses, np.nan)
+    return np.where(known.reshape(-1, 1, 1), poses, np.nan)
 
 
 def _rows(path: Path) -> list[tuple[int, list[float]]]:
