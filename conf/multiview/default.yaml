@@ -20,6 +20,8 @@ prior:
   radius_sd_m: 0.03
   crowding_nats: 30.0     # for two bodies in one place; it falls to 0 where they only touch
   furniture_nats: 15.0    # for standing where the mesh has something
+  staying_nats: 8.0       # the most that past evidence adds to the odds that somebody is still there
+  fading_nats_s: 1.5      # what those odds lose without new evidence
   swerve_m_s: 0.6         # how far people stray from a straight line
   arrivals_per_m2_s: 0.003      # in an entrance
   emergers_per_m2_s: 0.00003    # elsewhere

@@ -64,11 +64,12 @@ class Comparison:
         self._expected = expected = np.minimum(background.color * self.light, 255)
         self.aligned = _aligned(image, expected, free)
         self._change = change = image - expected
-        # A shadow changes only the brightness, and by a share of it.
+        # A shadow changes only the brightness, and by a share of it. Light that is thrown back does half as much.
         length2 = _dot(expected, expected) + 1
-        self._along2 = along2 = _dot(change, expected) ** 2 / length2
+        brighter = _dot(change, expected)
+        self._along2 = along2 = brighter**2 / length2
         noise2 = 3 * (settings.noise**2 + background.flicker)
-        surprise2 = along2 / (noise2 + settings.shadow**2 * length2)
+        surprise2 = along2 / (noise2 + length2 * settings.shadow**2 * (1 - np.float32(0.75) * (brighter > 0)))
         surprise2 += np.abs(_dot(change, change) - along2) / (0.5 * noise2 + settings.tint**2 * length2)
         self.evidence = (np.sqrt(surprise2) * (1.5 / _THRESHOLD) - 1.5).clip(-settings.absence, 1)
         """Up to 1 for a pixel that differs, and below 0 for one that shows the background."""

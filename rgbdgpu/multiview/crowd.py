@@ -19,8 +19,7 @@ _SHAPE_SD = 0.6  # of the spread among strangers
 _JITTER_M = 0.06
 _NEW_SPEED_M_S = 1.0
 _WALKED_M, _TIME_TO_WALK_S = 0.6, 1.0
-_SURE_NATS = 8.0
-_FADING_NATS_S = 1.5
+_FRESH_S = 0.4  # Frames that are closer than this repeat each other's evidence.
 _LEAVING_NATS = -1.0
 
 
@@ -51,7 +50,7 @@ class Crowd:
         swerve_m_s = np.hypot(prior.swerve_m_s, _NEW_SPEED_M_S * np.exp(-self.age_s / _VELOCITY_MEMORY_S))
         place_sd_m = np.sqrt(self.spread_m2 + _JITTER_M**2 + (swerve_m_s * step_s) ** 2)
         shape_sd_m = np.full((len(leaving), 3), (prior.taller_sd_m, prior.taller_sd_m, prior.radius_sd_m)) * _SHAPE_SD
-        log_odds = np.where(leaving, np.minimum(self.log_odds, _LEAVING_NATS), self.log_odds - _FADING_NATS_S * step_s)
+        log_odds = np.where(leaving, np.minimum(self.log_odds, _LEAVING_NATS), self.log_odds - prior.fading_nats_s * step_s)
         return np.column_stack([self.predicted(step_s), place_sd_m, shape_sd_m, log_odds]).astype(np.float32)
 
     def after(self, estimate: "Estimate", step_s: float, prior: PriorSettings) -> Self:
@@ -64,13 +63,13 @@ class Crowd:
             trust = np.maximum(-math.expm1(-step_s / _VELOCITY_MEMORY_S), step_s / age_s[known])[:, None]
             stride_m_s = (bodies[known, :2] - self.bodies[old, :2]) / step_s
             velocity_m_s[known] = (1 - trust) * self.velocity_m_s[old] + trust * stride_m_s
-            log_odds[known] = self.log_odds[old] - _FADING_NATS_S * step_s
+            log_odds[known] = self.log_odds[old] - prior.fading_nats_s * step_s
             fresh = np.maximum(-math.expm1(-step_s / _SHAPE_MEMORY_S), step_s / (age_s[known] + step_s))[:, None]
             bodies[known, 2:] = (1 - fresh) * self.bodies[old, 2:] + fresh * bodies[known, 2:]
         # Without this pull a body's width would drift, until it covered two people or fitted some scrap of foreground.
         usual_m = prior.radius_m * bodies[:, 2] / prior.height_m
         bodies[:, 3] -= math.expm1(-step_s / _SHAPE_MEMORY_S) * (usual_m - bodies[:, 3])
-        log_odds = np.minimum(log_odds + estimate.gain_nats * min(step_s / 0.4, 1), _SURE_NATS)
+        log_odds = np.minimum(log_odds + estimate.gain_nats * min(step_s / _FRESH_S, 1), prior.staying_nats)
         origin_m = np.concatenate([self.origin_m[old], bodies[len(old) :, :2]])
         origin_m[np.hypot(*(bodies[:, :2] - origin_m).T) > _WALKED_M] = np.inf
         return type(self)(bodies, velocity_m_s, estimate.spread_m2.astype(float), log_odds, age_s, origin_m)

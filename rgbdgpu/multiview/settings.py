@@ -25,6 +25,8 @@ class PriorSettings(Schema):
     radius_sd_m: float = Field(ge=0.001, le=0.2)
     crowding_nats: float = Field(ge=0, le=1000)
     furniture_nats: float = Field(ge=0, le=1000)
+    staying_nats: float = Field(ge=0, le=1000)
+    fading_nats_s: float = Field(ge=0, le=1000)
     swerve_m_s: float = Field(ge=0.05, le=10)
     arrivals_per_m2_s: float = Field(ge=1e-20, le=10)
     emergers_per_m2_s: float = Field(ge=1e-20, le=10)
