@@ -1,5 +1,5 @@
 line_margin_m: 0.3        # somebody this far from a line is clearly on one side of it
-walker_margin_m: 0.1      # enough for somebody who appears or vanishes in mid-stride, as at a door
+walker_margin_m: 0.1      # enough where somebody appears or vanishes in mid-stride, or well past the line's end
 stride_s: 1.0             # mid-stride is within this time of being clear; a longer time without a row is vanishing
 longest_hole_s: 600       # a line forgets on which side somebody was after this long without a row
 zone_margin_m: 0.3        # a visit ends once somebody is this far outside the zone

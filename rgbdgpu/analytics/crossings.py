@@ -17,7 +17,8 @@ def crossings(tracks: Tracks, line: Line, settings: AnalyticsSettings) -> pd.Dat
     passes = steps[line.passes((along_m[steps - 1], left_m[steps - 1]), (along_m[steps], left_m[steps]))]
     inward, outward = passes[left_m[passes] > 0], passes[left_m[passes] <= 0]
 
-    settled = np.flatnonzero(_has_a_side(tracks, np.abs(left_m), fresh, stay, settings))
+    past_an_end = line.is_past_an_end(along_m, settings.line_margin_m)
+    settled = np.flatnonzero(_has_a_side(tracks, np.abs(left_m), past_an_end, fresh, settings))
     before, after = settled[:-1], settled[1:]
     changed = ((left_m[before] > 0) != (left_m[after] > 0)) & (stay[before] == stay[after])
     before, after = before[changed], after[changed]
@@ -34,15 +35,18 @@ def crossings(tracks: Tracks, line: Line, settings: AnalyticsSettings) -> pd.Dat
 
 
 def _has_a_side(
-    tracks: Tracks, off_m: np.ndarray, fresh: np.ndarray, stay: np.ndarray, settings: AnalyticsSettings
+    tracks: Tracks, off_m: np.ndarray, past_an_end: np.ndarray, fresh: np.ndarray, settings: AnalyticsSettings
 ) -> np.ndarray:
-    """The rows that are clear of the line, and those where somebody appears or vanishes in mid-stride."""
+    """The rows that are clear of the line, and those where somebody appears or vanishes without loitering on it."""
     sided = off_m >= settings.line_margin_m
     clear, beside = np.flatnonzero(sided), off_m >= settings.walker_margin_m
-    if not len(clear):
-        return sided
     appearing = np.flatnonzero(fresh & beside)
     vanishing = np.flatnonzero(np.roll(tracks.step_s > settings.stride_s, -1) & beside)
+    for rows in (appearing, vanishing):
+        sided[rows[past_an_end[rows]]] = True
+    if not len(clear):
+        return sided
+    stay = np.cumsum(fresh)
     next_clear = clear[np.searchsorted(clear, appearing).clip(max=len(clear) - 1)]
     last_clear = clear[(np.searchsorted(clear, vanishing, "right") - 1).clip(0)]
     for rows, earlier, later in ((appearing, appearing, next_clear), (vanishing, last_clear, vanishing)):

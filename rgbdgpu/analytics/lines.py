@@ -1,7 +1,8 @@
 """Crossings of counting lines, frame by frame. `crossings.py` applies the same rule to whole tracks.
 
 For a line from A to B, "in" is to the left. Somebody crosses when they go from clearly on one side to clearly on the
-other, and on balance have passed between A and B. Who appears or vanishes in mid-stride needs a smaller margin.
+other, and on balance have passed between A and B. A smaller margin holds where somebody appears or vanishes
+and is not loitering on the line: in mid-stride, or well past one of its ends.
 """
 
 import math
@@ -32,7 +33,7 @@ class Line:
         self._cos, self._sin = math.cos(angle), math.sin(angle)
 
     def locate(self, x_m: Any, y_m: Any) -> tuple[Any, Any]:
-        """How far along the line, and how far to its left. It takes numbers or arrays, as `passes` does."""
+        """How far along the line, and how far to its left. It takes numbers or arrays, as the others do."""
         x_m, y_m = x_m - self._x_m, y_m - self._y_m
         return self._cos * x_m + self._sin * y_m, self._cos * y_m - self._sin * x_m
 
@@ -40,6 +41,9 @@ class Line:
         """Whether a step from one side to the other goes between the ends."""
         along_m = before[0] + (after[0] - before[0]) * before[1] / (before[1] - after[1])
         return (along_m >= 0) & (along_m < self._length_m)
+
+    def is_past_an_end(self, along_m: Any, by_m: float) -> Any:
+        return (along_m <= -by_m) | (along_m >= self._length_m + by_m)
 
 
 class _Approach:
@@ -49,6 +53,7 @@ class _Approach:
         self._line, self._settings, self._track_id = line, settings, person.track_id
         self._place = line.locate(float(person.x_m), float(person.y_m))
         self._side, self._born_s, self._clear_s = self._side_beyond(settings.walker_margin_m), time_s, -math.inf
+        self._may_loiter = not line.is_past_an_end(self._place[0], settings.line_margin_m)
         self._passes, self._passed_s = 0, {1: time_s, -1: time_s}
 
     def step(self, time_s: float, person: "Person") -> Iterator[Crossing]:
@@ -57,23 +62,22 @@ class _Approach:
             towards = 1 if self._place[1] > 0 else -1
             self._passes, self._passed_s[towards] = self._passes + towards, time_s
         if side := self._side_beyond(self._settings.line_margin_m):
-            if self._clear_s == -math.inf and time_s - self._born_s > self._settings.stride_s:
-                self._side = 0  # They were first seen loitering on the line.
             self._clear_s = time_s
-            yield from self._settle(side)
+            yield from self._settle(side, time_s - self._born_s <= self._settings.stride_s)
 
     def vanish(self, seen_s: float) -> Iterator[Crossing]:
         side = self._side_beyond(self._settings.walker_margin_m)
-        if side and seen_s - self._clear_s <= self._settings.stride_s:
-            yield from self._settle(side)
+        past_an_end = self._line.is_past_an_end(self._place[0], self._settings.line_margin_m)
+        if side and (past_an_end or seen_s - self._clear_s <= self._settings.stride_s):
+            yield from self._settle(side, False)
 
     def _side_beyond(self, margin_m: float) -> int:
         return (self._place[1] >= margin_m) - (self._place[1] <= -margin_m)
 
-    def _settle(self, side: int) -> Iterator[Crossing]:
-        if side == -self._side and side * self._passes > 0:
+    def _settle(self, side: int, in_first_stride: bool) -> Iterator[Crossing]:
+        if side == -self._side and side * self._passes > 0 and (in_first_stride or not self._may_loiter):
             yield Crossing(self._line.name, self._track_id, self._passed_s[side], "in" if side > 0 else "out")
-        self._side, self._passes = side, 0
+        self._side, self._passes, self._may_loiter = side, 0, False
 
 
 @dataclass

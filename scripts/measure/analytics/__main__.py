@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,33 +41,31 @@ def accuracy(work: Path) -> None:
         source = shop.Filming(Simulation(scene, backend), f"shop-{seed}")
         pipeline = Pipeline(source, settings, scene.site, backend, cache=work / "detections")
         (place,) = analyze(pipeline.save(work / source.path.name, overwrite=True), settings).places
-        moving = [actor for actor in scene.actors if np.ptp(actor.path_m, axis=0).any()]
-        walks_m = [truth.walk(actor.times_s, actor.path_m, scene.duration_s) for actor in moving]
-        lines += [{"seed": seed} | _line(walks_m, *row) for row in place.counts.itertuples(index=False)]
-        zones += [{"seed": seed} | _zone(walks_m, row) for _, row in place.dwell.iterrows()]
+        walks_m = truth.walks(scene)
+        lines += [{"seed": seed} | row for _, counts in place.counts.iterrows() for row in _line(walks_m, counts)]
+        zones += [{"seed": seed} | _zone(walks_m, dwell) for _, dwell in place.dwell.iterrows()]
     write_table(PAGE, "lines", lines)
     write_table(PAGE, "dwell", zones)
 
 
-def _line(walks_m: list[np.ndarray], name: str, ins: int, outs: int) -> Row:
-    true, passes = (
-        sum((truth.crossings(walk_m, shop.SITE.lines[name], clear_m) for walk_m in walks_m), Counter[str]())
-        for clear_m in (truth.CLEAR_M, 0)
-    )
-    cells = {way: f"{n} / {true[way]} ({n / true[way] - 1:+.1%})" for way, n in (("in", ins), ("out", outs))}
-    return {"line": name, **{f"{way}, counted / true": cell for way, cell in cells.items()}} | {
-        "passes of any depth": passes.total()
-    }
+def _line(walks_m: dict[str, list[np.ndarray]], counts: pd.Series) -> Iterator[Row]:
+    def true(part: str, clear_m: float = truth.CLEAR_M) -> Counter[str]:
+        return sum((truth.crossings(walk_m, ends_m, clear_m) for walk_m in walks_m[part]), Counter[str]())
+
+    ends_m = shop.SITE.lines[counts["line"]]
+    by_part, passings = {part: true(part) for part in walks_m}, true("head", 0)
+    for way in ("in", "out"):
+        cells = {f"true, by the {part}": f"{n[way]} ({counts[way] / n[way] - 1:+.1%})" for part, n in by_part.items()}
+        yield {"line": f"{counts['line']}, {way}", "counted": counts[way], **cells, "passings": passings[way]}
 
 
-def _zone(walks_m: list[np.ndarray], row: pd.Series) -> Row:
-    true_s = [dwell_s for walk_m in walks_m for dwell_s in truth.dwells_s(walk_m, shop.SITE.zones[row["zone"]])]
-    mean_s, true_mean_s = row["mean_s"], np.mean(true_s)
-    return {
-        "zone": row["zone"],
-        "whole visits, counted / true": f"{row['visits'] - row['cut_off']} / {len(true_s)}",
-        "mean dwell, s, counted / true": f"{mean_s:.2f} / {true_mean_s:.2f} ({mean_s / true_mean_s - 1:+.1%})",
-    }
+def _zone(walks_m: dict[str, list[np.ndarray]], dwell: pd.Series) -> Row:
+    mean_s, zone_m = dwell["mean_s"], shop.SITE.zones[dwell["zone"]]
+    row = {"zone": dwell["zone"], "mean dwell": f"{mean_s:.2f} s of {dwell['visits'] - dwell['cut_off']} visits"}
+    for part, walks in walks_m.items():
+        true_s = [dwell_s for walk_m in walks for dwell_s in truth.dwells_s(walk_m, zone_m)]
+        row[f"true, by the {part}"] = f"{np.mean(true_s):.2f} s of {len(true_s)} ({mean_s / np.mean(true_s) - 1:+.1%})"
+    return row
 
 
 def scale(work: Path) -> None:

@@ -8,15 +8,22 @@ import cv2
 import numpy as np
 import shapely
 
+from rgbdgpu.simulate import Actor, Scene
+from rgbdgpu.simulate.body import draw_person
+from rgbdgpu.simulate.solids import Pen
+
 CLEAR_M, SHORTEST_VISIT_S = 0.3, 1.0
 """Clearly across a line or out of a zone, and the least time that makes a visit."""
 _STEP_S = 0.02
 
 
-def walk(times_s: np.ndarray, path_m: np.ndarray, duration_s: float) -> np.ndarray:
-    """The places of one actor's trunk, at short even steps, while the camera runs."""
-    steps_s = np.arange(max(times_s[0], 0), min(times_s[-1], duration_s), _STEP_S)
-    return np.stack([np.interp(steps_s, times_s, metres) for metres in path_m.T], axis=1)
+def walks(scene: Scene) -> dict[str, list[np.ndarray]]:
+    """Each shopper's places, at short even steps while the camera runs: those of the head, and of the feet."""
+    shoppers = [actor for actor in scene.actors if not actor.look.mannequin]
+    return {
+        part: [_evenly(actor.times_s, path_m(actor), scene.duration_s) for actor in shoppers]
+        for part, path_m in (("head", _head_path_m), ("feet", lambda actor: actor.path_m))
+    }
 
 
 def crossings(walk_m: np.ndarray, ends_m: tuple, clear_m: float = CLEAR_M) -> Counter[str]:
@@ -40,3 +47,12 @@ def dwells_s(walk_m: np.ndarray, zone_m: tuple) -> Iterator[float]:
     for stay in stays[: -1 if depths_m and depths_m[-1] >= 0 else None]:
         if (dwell_s := _STEP_S * sum(depth_m >= 0 for depth_m in stay)) >= SHORTEST_VISIT_S:
             yield dwell_s
+
+
+def _head_path_m(actor: Actor) -> np.ndarray:
+    return np.array([draw_person(Pen(), actor.look, actor.stance(time_s)).head[:2, 3] for time_s in actor.times_s])
+
+
+def _evenly(times_s: np.ndarray, path_m: np.ndarray, duration_s: float) -> np.ndarray:
+    steps_s = np.arange(max(times_s[0], 0), min(times_s[-1], duration_s), _STEP_S)
+    return np.stack([np.interp(steps_s, times_s, metres) for metres in path_m.T], axis=1)
