@@ -31,11 +31,13 @@ def visits(tracks: Tracks, name: str, zone: Polygon, observed: Observed, setting
 
 
 def dwell(visits: pd.DataFrame, zones: list[str]) -> pd.DataFrame:
-    """A visit that was cut off is longer than it looks, so it stays out of the mean and the median."""
-    every, whole = visits.groupby("zone"), visits[~visits["cut_off"]].groupby("zone")["dwell_s"]
+    """A visit that was cut off is longer than it looks, so it enters the mean and the median only if it is long."""
+    whole_mean_s = visits["dwell_s"].mask(visits["cut_off"]).groupby(visits["zone"]).transform("mean")
+    stubs = visits["cut_off"] & (visits["dwell_s"] < whole_mean_s)
+    every, telling = visits.groupby("zone"), visits[~stubs].groupby("zone")["dwell_s"]
     people = visits.drop_duplicates(["zone", "run", "track_id"]).groupby("zone").size()
     counts = {"visits": every.size(), "people": people, "cut_off": every["cut_off"].sum()}
-    times = {"mean_s": whole.mean(), "median_s": whole.median(), "longest_s": every["dwell_s"].max()}
+    times = {"mean_s": telling.mean(), "median_s": telling.median(), "longest_s": every["dwell_s"].max()}
     table = pd.DataFrame(counts | times | {"total_s": every["dwell_s"].sum()}).reindex(zones)
     table = table.fillna(dict.fromkeys([*counts, "total_s"], 0)).astype(dict.fromkeys(counts, int))
     return table.rename_axis("zone").reset_index()

@@ -40,7 +40,7 @@ def write_report(analysis: Analysis, path: Path) -> None:
         for line, ins, outs in place.counts.itertuples(index=False):
             print(f"  line {line}: {words.number(ins)} in, {words.number(outs)} out")
         for zone in place.dwell.itertuples():
-            mean = f", {words.duration(zone.mean_s)} on average" * (zone.visits > zone.cut_off)
+            mean = f", {words.duration(zone.mean_s)} on average" * (zone.visits > 0)
             print(f"  zone {zone.zone}: {words.counted(zone.visits, 'visit')}{mean}")
     print(f"report: {path}")
 

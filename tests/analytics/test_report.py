@@ -73,7 +73,7 @@ def test_times_are_written_as_each_place_has_them(report, run, walk, site, tmp_p
 def test_a_real_run_without_zones_or_lines(cli, report, shop, tmp_path):
     assert cli("track", shop, "-o", tmp_path / "out", "source.start_time='2026-06-01T09:00+02:00'").code == 0
     _, page = report(tmp_path / "out/shop", "--tables", tmp_path / "tables")
-    assert all(words in page for words in ("No zones or counting lines", "UTC+0200", 'class="heat h1" d="M'))
+    assert all(words in page for words in ("No zones or counting lines", "UTC+02:00", 'class="heat h1" d="M'))
     assert (tmp_path / "tables/crossings.csv").read_text().startswith("line,track_id,time_s,direction")
 
 

@@ -57,7 +57,7 @@ def test_a_zone_within_another_is_no_move(run, walk, site, settings):
     assert analyze(folder, settings).places[0].flows.values.tolist() == [["left", "right", 1]]
 
 
-def test_visits_that_are_cut_off_stay_out_of_the_mean(run, walk, settings):
+def test_visits_that_are_cut_short_stay_out_of_the_mean(run, walk, settings):
     spans_s = [(0, 3), (10, 19.9), (35, 39.9), (60, 62), (70, 79.9), (95, 99.9)]
     tracks = [walk(number, (a, 2, 4), (b, 2, 4)) for number, (a, b) in enumerate(spans_s)]
     gaps = gap(40, 20), gap(80, 0.1, stream="depth", kind="dropped"), gap(20, 9, stream="color")
@@ -65,6 +65,13 @@ def test_visits_that_are_cut_off_stay_out_of_the_mean(run, walk, settings):
     assert place.visits["cut_off"].tolist() == [True, False, True, True, False, True]
     assert place.dwell.loc[1, ["visits", "cut_off", "mean_s"]].tolist() == [6, 4, pytest.approx(10)]
     assert values(place.dwell.loc[0, ["visits", "mean_s"]]) == [0, None]
+
+
+def test_a_long_visit_counts_though_it_is_cut_off(run, walk, settings):
+    folder = run(
+        walk(1, (10, 2, 4), (19.9, 2, 4)), walk(2, (50, 2, 4), (99.9, 2, 4)), walk(3, (0, -2, 4), (4.9, -2, 4))
+    )
+    assert analyze(folder, settings).table("dwell")["mean_s"].tolist() == pytest.approx([5, 30])
 
 
 def test_unobserved_time_is_unknown_and_an_empty_hour_is_zero(run, walk, settings):

@@ -1,5 +1,6 @@
 """Numbers and times as people say them."""
 
+from datetime import timedelta, timezone
 from typing import Any
 
 import pandas as pd
@@ -57,8 +58,9 @@ def span(place: Place) -> str:
     first, last = place.periods.times(pd.Series([0, place.observed.end_s]))
     if pd.isna(first):
         return f"{duration(place.observed.end_s)} of recording"
-    until = f"{last:%H:%M}" if last.date() == first.date() else f"{day(last)} {last:%Y, %H:%M}"
-    return f"{day(first)} {first:%Y, %H:%M} to {until}"
+    start, end = (moment(time, 0, place.periods.period_s) for time in (first, last))
+    end = end if last.date() == first.date() else f"{day(last)} {last.year}, {end}"
+    return f"{day(first)} {first.year}, {start} to {end}"
 
 
 def clock(place: Place) -> str:
@@ -68,4 +70,5 @@ def clock(place: Place) -> str:
         return f"The time of day was not recorded, so times count from the start{joined}."
     if place.site.time_zone:
         return f"Times are local, in {zone}."
-    return f"Times are in {place.findings[0].start_time:UTC%z}, which may not be the shop's: it states no time zone."
+    offset = timezone(zone.utcoffset(place.findings[0].start_time) or timedelta())
+    return f"Times are in {offset} and may not be local, since the site states no time zone."

@@ -61,7 +61,7 @@ def _line(walks_m: dict[str, list[np.ndarray]], counts: pd.Series) -> Iterator[R
 
 def _zone(walks_m: dict[str, list[np.ndarray]], dwell: pd.Series) -> Row:
     mean_s, zone_m = dwell["mean_s"], shop.SITE.zones[dwell["zone"]]
-    row = {"zone": dwell["zone"], "mean dwell": f"{mean_s:.2f} s of {dwell['visits'] - dwell['cut_off']} visits"}
+    row = {"zone": dwell["zone"], "mean dwell": f"{mean_s:.2f} s of {dwell['visits']} visits"}
     for part, walks in walks_m.items():
         true_s = [dwell_s for walk_m in walks for dwell_s in truth.dwells_s(walk_m, zone_m)]
         row[f"true, by the {part}"] = f"{np.mean(true_s):.2f} s of {len(true_s)} ({mean_s / np.mean(true_s) - 1:+.1%})"

@@ -40,11 +40,10 @@ def crossings(walk_m: np.ndarray, ends_m: tuple, clear_m: float = CLEAR_M) -> Co
 
 
 def dwells_s(walk_m: np.ndarray, zone_m: tuple) -> Iterator[float]:
-    """Of each visit that is over before the camera stops."""
     corners = np.array(zone_m, np.float32)
     depths_m = [cv2.pointPolygonTest(corners, place, True) for place in walk_m.tolist()]
     stays = [list(stay) for near, stay in groupby(depths_m, lambda depth_m: depth_m > -CLEAR_M) if near]
-    for stay in stays[: -1 if depths_m and depths_m[-1] >= 0 else None]:
+    for stay in stays:
         if (dwell_s := _STEP_S * sum(depth_m >= 0 for depth_m in stay)) >= SHORTEST_VISIT_S:
             yield dwell_s
 
