@@ -10,6 +10,8 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from rgbdgpu.geometry.site import Site, save_site
+from rgbdgpu.geometry.viewpoint import Viewpoint
+from rgbdgpu.simulate.cameras import ideal_camera
 from rgbdgpu.sources import Gap
 
 MORNING = datetime(2026, 6, 1, 9, tzinfo=UTC)
@@ -92,6 +94,19 @@ def test_nothing_was_observed(report, run):
     outcome, page = report(run(gaps=gaps, site=Site(lines={"door": ((0, 1), (1, 1))})))
     assert "line door: unknown in, unknown out" in outcome.out
     assert "<dt>People seen</dt><dd>unknown</dd>" in page
+
+
+def test_rigs_are_told_apart_by_their_cameras(report, run, walk, site):
+    def rig(name, day, down_deg):
+        pose = site.camera.replace(down_deg=down_deg)
+        views = (Viewpoint.at("one", ideal_camera(10).depth, pose.camera_from_world),)
+        drawn = site.replace(camera=None, lines={**site.lines, "behind": ((-1, -2), (1, -2))})
+        facts = {"views": views, "site": drawn, "start_time": MORNING + timedelta(day)}
+        return run(walk(1, (10, 0, 1), (12, 0, 3)), name=name, **facts)
+
+    outcome, page = report(rig("monday", 0, 30), rig("tuesday", 1, 30), rig("other", 2, 20))
+    assert re.findall(r"(?m)^(.*): (\d) pe", outcome.out) == [("monday to tuesday", "2"), ("other", "1")]
+    assert ("“behind” lies outside the tracked view" in page, "“door” lies" in page) == (True, False)
 
 
 def test_a_site_drawn_after_tracking(report, run, shopper, site, tmp_path):
