@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -159,11 +160,13 @@ def _from_one_place(recording: Recording, chosen: Settings) -> tuple[list[np.nda
 
 
 def _of_scan(request: Request, scan: Scan, chosen: Settings, work: Work) -> Built:
-    given = None
-    if request.poses:
-        given = moved_poses(scaling(METRES[request.units or "m"]), read_poses(request.poses, scan.length)[scan.numbers])
+    in_metres = scaling(METRES[request.units or "m"])
+    given = moved_poses(in_metres, read_poses(request.poses, scan.length)[scan.numbers]) if request.poses else None
     with _about(request.path):
-        return Built(model_of_scan(scan, given, request.scale, chosen.scene, work), scan, Site())
+        model = model_of_scan(scan, given, request.scale, chosen.scene, work)
+    if model.world_from_input is not None:
+        model = replace(model, world_from_input=model.world_from_input @ in_metres)
+    return Built(model, scan, Site())
 
 
 @contextmanager

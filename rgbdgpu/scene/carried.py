@@ -24,6 +24,7 @@ from rgbdgpu.scene.walkable import walked_floor
 from rgbdgpu.scene.work import Work, in_turn
 
 CARRIED_M = (0.8, 4.0)
+_FAR_OFF_M = 30  # poses farther from their origin, such as on a map, are moved to it
 _LEAST_CONFIRMED_OF_STEREO, _LEAST_CONFIRMED_OF_SENSOR = 0.05, 0.4
 
 
@@ -39,7 +40,10 @@ def model_of_scan(
     check_marks(scale, scan)
     walk = place_frames(scan, settings, work) if given is None else _given_walk(scan, given)
     zoom = 1.0 if scan.depths_m else TYPICAL_M / walk.typical_depth
-    poses = moved_poses(scaling(zoom), walk.poses)
+    working, middle_m = scaling(zoom), zoom * np.nanmean(walk.poses[:, :3, 3], axis=0)
+    if np.abs(middle_m).max() > _FAR_OFF_M:
+        working[:3, 3] = -middle_m
+    poses = moved_poses(working, walk.poses)
     maps = _sensed(scan, poses, settings) if scan.depths_m else _matched(scan.greys, walk.lens, poses, settings, work)
     level = levelling(floor_of_scan(maps))
     if given is None:
@@ -60,7 +64,7 @@ def model_of_scan(
         )
     mesh = fuse([each.moved(final) for each in maps], settings)
     site = walked_floor(mesh.plan, poses[np.isfinite(poses[:, 0, 0]), :2, 3], settings)
-    world_from_input = None if given is None else final @ scaling(zoom)
+    world_from_input = None if given is None else final @ working
     return Model(mesh, site, origin, world_from_input, (), poses, walk.lens, walk.pieces)
 
 

@@ -27,16 +27,20 @@ def walked_floor(plan: Plan, path_m: np.ndarray, settings: SceneSettings) -> Sit
     floors_m2 = np.bincount(spaces.ravel(), floor.ravel()) * plan.cell_m**2
     free = _shapes(plan, (spaces > 0) & (floors_m2[spaces.astype(int)] >= _LEAST_FLOOR_M2)).buffer(settings.margin_m)
     if free.is_empty:
-        return Site(exclusions=_exclusions(_furniture(plan, settings)))
+        return _site(None, _furniture(plan, settings))
     # A site has one area, so what lies between separate floors belongs to it and is excluded.
     area = shapely.Polygon(free.exterior) if isinstance(free, shapely.Polygon) else free.convex_hull
-    return Site(area=_corners(area), exclusions=_exclusions(area - free))
+    return _site(area, area - free)
 
 
 def watched_floor(plan: Plan, reach_m: np.ndarray, settings: SceneSettings) -> Site:
     """Of fixed cameras, which see heads over floor that is hidden: all within their reach (n, 2) but the furniture."""
     area = shapely.multipoints(reach_m).convex_hull.buffer(_BODY_M + settings.margin_m)
-    return Site(area=_corners(area), exclusions=_exclusions(_furniture(plan, settings) & area))
+    return _site(area, _furniture(plan, settings) & area)
+
+
+def _site(area: shapely.Polygon | None, excluded: shapely.Geometry) -> Site:
+    return Site.parse({"area": area and _corners(area), "exclusions": _exclusions(excluded)}, "its walkable floor")
 
 
 def _furniture(plan: Plan, settings: SceneSettings) -> shapely.Geometry:

@@ -41,7 +41,8 @@ def test_a_mesh_in_mm_with_y_up_is_converted_only_once_that_is_stated(cli, tmp_p
     assert cv2.imread(str(tmp_path / "model" / "plan.png")).std() > 10
 
 
-def test_nothing_is_replaced_unasked_and_what_was_drawn_is_kept(cli, tmp_path, shop):
+def test_nothing_is_replaced_unasked_and_what_was_drawn_is_kept(cli, tmp_path):
+    shop = save_rgbd(tmp_path / "shop", film(walk(1)))
     write_mesh(tmp_path / "mesh.ply", *room())
     out = tmp_path / "model"
     words = "scene", tmp_path / "mesh.ply", "-o"
@@ -158,6 +159,7 @@ def test_poses_as_people_save_them(tmp_path, columns, separator):
         ("190 0 0\n0 190 0\n119 89 1", "check its order"),
         ("760 0 478\n0 760 358\n0 0 1", "far from the middle"),
         ("190 0 119\n0 fy 89\n0 0 1", "line 2"),
+        ("190 0 n/a\n0 190 89\n0 0 1", "line 1"),
         ("", "no line of numbers"),
     ],
 )

@@ -20,7 +20,7 @@ from tests.scene.rooms import HEIGHT_M, LENS, film, looking, save_images, save_r
 QUICK = "threads=1", "scene.motion.features=500", "scene.stereo.side_px=100", "scene.stereo.planes=32"
 QUICK += "scene.keyframe_m=0.4", "scene.voxel_m=0.06", "scene.stereo.partners=2"
 POSES = walk()
-Y_UP = np.array([[1, 0, 0, 3], [0, 0, 1, -1.2], [0, -1, 0, 5], [0, 0, 0, 1.0]])
+Y_UP = np.array([[1, 0, 0, 3000], [0, 0, 1, -1.2], [0, -1, 0, 5], [0, 0, 0, 1.0]])
 
 
 @pytest.fixture(scope="module")
@@ -73,15 +73,17 @@ def test_colour_alone_gives_a_metric_model_and_a_rig_that_can_be_tracked(cli, sc
 def test_given_poses_are_levelled_and_a_camera_that_shows_another_place_is_named(cli, scan, frames, tmp_path):
     save_images(tmp_path / "rig" / "here", [frames[3][0]])
     save_images(tmp_path / "rig" / "elsewhere", [film(POSES[3:4], pattern=1)[0][0]])
-    write_yaml(tmp_path / "rig" / "rig.yaml", {"fps": 5, "cameras": [{"frames": "here"}, {"frames": "elsewhere"}]})
+    save_images(tmp_path / "rig" / "dark", [np.zeros_like(frames[3][0])])
+    cameras = [{"frames": name} for name in ("here", "elsewhere", "dark")]
+    write_yaml(tmp_path / "rig" / "rig.yaml", {"fps": 5, "cameras": cameras})
     out = tmp_path / "model"
 
     done = cli("scene", scan, "-o", out, "--poses", scan / "poses.txt", "--cameras", tmp_path / "rig", *QUICK)
 
-    assert done.code == 1 and "cannot locate elsewhere:" in done.err
+    assert done.code == 1 and "cannot locate elsewhere, dark:" in done.err
     model_from_true = check_model(out)
     facts = json.loads((out / "scene.json").read_text())
-    assert facts["world_from_input"] @ Y_UP == pytest.approx(model_from_true, abs=1e-5)
+    assert facts["world_from_input"] @ Y_UP == pytest.approx(model_from_true, abs=1e-4)
     here = read_yaml(out / "rig.yaml")["cameras"][0]
     assert here.pop("frames") == "../rig/here" and Viewpoint(**here).position_m[2] == pytest.approx(HEIGHT_M, abs=0.1)
     assert "camera elsewhere has no" in cli("track", out, "-o", tmp_path / "runs").err

@@ -57,14 +57,15 @@ def read_poses(path: Path, frames: int) -> np.ndarray:
 def _rows(path: Path) -> list[tuple[int, list[float]]]:
     """With their line numbers. Titles and headers above the numbers are skipped."""
     try:
-        text = read_small(path, _MAX_BYTES).decode("utf-8-sig")
+        text = read_small(path, _MAX_BYTES).decode("utf-8-sig").replace("\N{MINUS SIGN}", "-")
     except UnicodeError:
         raise UserError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
     rows: list[tuple[int, list[float]]] = []
     for number, line in enumerate(text.splitlines(), 1):
         words = re.findall(r"""[^\s,;|"'\[\]]+""", line.partition("#")[0])
-        if (odd := next((word for word in words if not _NUMBER.fullmatch(word)), None)) and rows:
-            raise UserError(f"{path}, line {number}: {odd[:30]!r} is not a number; write numbers like -1.25")
+        odd = [word for word in words if not _NUMBER.fullmatch(word)]
+        if odd and (rows or 2 * len(odd) < len(words)):
+            raise UserError(f"{path}, line {number}: {odd[0][:30]!r} is not a number; write numbers like -1.25")
         if words and not odd:
             if re.search(r"\d,\d", line) and re.search(r"\d[\s;|]+[-\d]", line.replace('"', "")):
                 raise UserError(f"{path}, line {number}: write decimals with a point, not a comma")
