@@ -4,6 +4,7 @@
 #include "ellipsoid.cuh"
 
 #define RUN 16  // Pixels are read in whole runs, so the arrays are this much longer than their images.
+#define BAND (16 / STRANDS)  // The rows that a thread takes at once: a CPU finds their spans in one vector.
 
 struct Cover {
     const Lookout* lookouts;
@@ -21,9 +22,17 @@ DEVICE void each_row(const Cover& cover, const Body* from, const Body* to, Visit
         const Silhouette a = from ? silhouette_of(*from, lookout) : no_silhouette();
         const Silhouette b = to ? silhouette_of(*to, lookout) : no_silhouette();
         const int top = a.top == a.bottom ? b.top : b.top == b.bottom ? a.top : min(a.top, b.top);
-        BLOCK_LOOP(i, max(a.bottom, b.bottom) - top) {
-            const int row = top + i, width = lookout.width;
-            visit(lookout.first + row * width, span_of(a, row, width), a.range_cm, span_of(b, row, width), b.range_cm);
+        const int rows = max(a.bottom, b.bottom) - top, width = lookout.width;
+        BLOCK_LOOP(band, (rows + BAND - 1) / BAND) {
+            const int first_row = top + band * BAND;
+            int ends[4][BAND];
+            KEEP_AS_LOOP for (int i = 0; i < BAND; ++i) {
+                const Span was = span_of(a, first_row + i, width), is = span_of(b, first_row + i, width);
+                ends[0][i] = was.begin, ends[1][i] = was.end, ends[2][i] = is.begin, ends[3][i] = is.end;
+            }
+            for (int i = 0; i < min(BAND, rows - band * BAND); ++i)
+                visit(lookout.first + (first_row + i) * width, Span{ends[0][i], ends[1][i]}, a.range_cm,
+                      Span{ends[2][i], ends[3][i]}, b.range_cm);
         }
     }
 }

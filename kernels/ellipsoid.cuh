@@ -36,8 +36,9 @@ DEVICE Silhouette silhouette_of(const Body& body, const Lookout& lookout) {
 }
 
 DEVICE Span span_of(const Silhouette& shape, int row, int width) {
-    if (row < shape.top || row >= shape.bottom) return {width, 0};
     const float below = (float)row - shape.v, middle = shape.u + shape.slant * below;
     const float half = sqrtf(shape.half_width2 * max(1.f - below * below * shape.per_half_height2, 0.f));
-    return {first_pixel_from(middle - half, width), first_pixel_from(middle + half, width)};
+    const int begin = first_pixel_from(middle - half, width), end = first_pixel_from(middle + half, width);
+    const bool touched = (row >= shape.top) & (row < shape.bottom);
+    return {touched ? begin : width, touched ? end : 0};
 }

@@ -10,7 +10,7 @@
 struct Belief { Body mean; float place_sd_m, shorter_sd_m, taller_sd_m, radius_sd_m, log_odds; };
 struct Rules {
     Belief stranger;
-    float min_height_m, max_height_m, min_radius_m, max_radius_m, crowding_nats, nats_per_unit;
+    float min_height_m, max_height_m, min_radius_m, max_radius_m, crowding_nats, leap_nats, nats_per_unit;
     float west_m, south_m, cell_m;
     int columns, rows;
 };
@@ -47,6 +47,14 @@ DEVICE float log_shape(const Belief& belief, const Body& body) {
 DEVICE float log_apart(const Rules& rules, const Body& a, const Body& b) {
     const float east_m = a.x_m - b.x_m, north_m = a.y_m - b.y_m, touching_m = a.radius_m + b.radius_m;
     return -rules.crowding_nats * max(1.f - (east_m * east_m + north_m * north_m) / (touching_m * touching_m), 0.f);
+}
+
+// By the table of the logarithms of whole numbers.
+DEVICE float log_of(float x, const float* logs) {
+    int doublings = 0;
+    for (; x < DRAWS / 2; x *= 2.f) ++doublings;
+    for (; x >= DRAWS; x *= 0.5f) --doublings;
+    return logs[(int)x] - (float)doublings * logs[2];
 }
 
 // A counter through a hash, so that every thread of a block draws the same numbers without talking.

@@ -1,10 +1,13 @@
-// Osawa's reversible-jump chain over the people of one frame: add, remove, position and shape.
+// Osawa's reversible-jump chain over the people of one frame: add, remove, position and shape; and an exchange.
 // A block runs a whole chain. Its threads take every decision alike, and share the rows of the images.
-#include "cover.cuh"
-#include "prior.cuh"
-
 // The slots hold the people of the last frame, there or not, and then the newcomers.
-struct Slot { Body body, sum; float sum_m2, gain_nats; int there, samples; };
+#include "cover.cuh"
+#include "exchange.cuh"
+#include "prior.cuh"
+#include "tally.cuh"
+
+// A move's kind is rolled from 0 to SHAPE, and is the first of these that is greater.
+enum Kind { ADD = 2, REMOVE = 4, ADD_OR_REMOVE_KNOWN = 5, EXCHANGE = 7, SLIDE = 9, POSITION = 14, SHAPE = 16 };
 
 KERNEL run_chains(const Lookout* __restrict__ lookouts,  // [views]
                   const short* __restrict__ evidence,    // [pixels + RUN]: for a person, in units of the rules
@@ -36,7 +39,8 @@ KERNEL run_chains(const Lookout* __restrict__ lookouts,  // [views]
             const int cell = cell_of(rules, body);
             if (cell < 0 || !is_human(rules, body)) return IMPOSSIBLE;
             float sum = cells[cell].floor_nats;
-            sum += i < known ? beliefs[i].log_odds + log_place(beliefs[i], body) : cells[cell].log_arrivals;
+            if (i < known) sum += beliefs[i].log_odds + max(log_place(beliefs[i], body), -rules.leap_nats);
+            else sum += cells[cell].log_arrivals;
             sum += log_shape(i < known ? beliefs[i] : rules.stranger, body);
             for (int j = 0; j < used; ++j)
                 if (j != i && slots[j].there) sum += log_apart(rules, body, slots[j].body);
@@ -49,87 +53,113 @@ KERNEL run_chains(const Lookout* __restrict__ lookouts,  // [views]
             const int cell = cell_of(rules, body);
             return (cell < 0 ? 0.f : log_offered[cell]) + log_shape(rules.stranger, body) + logs[newcomers];
         };
-        // Metropolis-Hastings-Green: slot `i` goes from one body, or none, to another.
-        const auto try_move = [&](int i, const Body* from, const Body* to, float log_hastings, float log_chance) {
+        // In these three, slot `i` goes from one body, or none, to another.
+        const auto gain_of = [&](int i, const Body* from, const Body* to) {
             const float prior_gain = (to ? log_prior(i, *to) : 0.f) - (from ? log_prior(i, *from) : 0.f);
-            if (prior_gain < 0.5f * IMPOSSIBLE) return;
-            const float gain = prior_gain + rules.nats_per_unit * (float)evidence_gain(cover, from, to);
-            if (gain + log_hastings < log_chance) return;
+            if (prior_gain < 0.5f * IMPOSSIBLE) return IMPOSSIBLE;
+            return prior_gain + rules.nats_per_unit * (float)evidence_gain(cover, from, to);
+        };
+        const auto apply = [&](int i, const Body* from, const Body* to) {
             const int last = used - 1;
-            density += gain, used += i < known ? 0 : !from - !to;
+            used += i < known ? 0 : !from - !to;
+            __syncthreads();
             if (threadIdx.x == 0) {
-                if (i >= known && !from) slots[i] = {};
                 if (to) slots[i].body = *to;
                 slots[i].there = to != nullptr;
                 if (i >= known && !to) slots[i] = slots[last], slots[last] = {};
             }
             repaint(cover, from, to);
         };
+        const auto try_move = [&](int i, const Body* from, const Body* to, float least_gain) {
+            const float gain = gain_of(i, from, to);
+            if (gain > max(least_gain, 0.5f * IMPOSSIBLE)) density += gain, apply(i, from, to);
+        };
+
+        // Somebody known, where they are expected; or a newcomer, in a cell that is offered.
+        const auto draw = [&](int i) {
+            const Belief& belief = i < known ? beliefs[i] : rules.stranger;
+            Body body = belief.mean;
+            if (i < known) {
+                body.x_m += belief.place_sd_m * normal(), body.y_m += belief.place_sd_m * normal();
+            } else {
+                const int cell = offers[roll(dice, DRAWS)];
+                const auto within = [&](int whole) { return (float)whole + ((float)roll(dice, 64) + 0.5f) / 64.f; };
+                body.x_m = rules.west_m + rules.cell_m * within(cell % rules.columns);
+                body.y_m = rules.south_m + rules.cell_m * within(cell / rules.columns);
+            }
+            const float shorter_m = belief.shorter_sd_m, taller_m = belief.taller_sd_m;
+            const bool short_side = (shorter_m + taller_m) * (float)roll(dice, DRAWS) / DRAWS < shorter_m;
+            body.height_m += (short_side ? -shorter_m : taller_m) * fabsf(normal());
+            body.radius_m = usual_radius_m(belief, body.height_m) + belief.radius_sd_m * normal();
+            return body;
+        };
+        const auto try_exchange = [&](int i, float log_chance) {
+            const int j = roll(dice, used), view = roll(dice, views);
+            const Lookout &a = lookouts[view], &b = lookouts[(view + 1 + roll(dice, views - 1)) % views];
+            const Body one = slots[i].body, two = slots[j].body;
+            Body next_one = one, next_two = two;
+            if (i == j || !slots[j].there) return;
+            if (!cross_bearings(a, b, two, next_one) || !cross_bearings(a, b, one, next_two)) return;
+            Body back_one = next_one, back_two = next_two;
+            if (!cross_bearings(a, b, next_two, back_one) || !cross_bearings(a, b, next_one, back_two)) return;
+            const float jacobian = floor_per_bearing(a, b, next_one) / floor_per_bearing(a, b, one) *
+                                   (floor_per_bearing(a, b, next_two) / floor_per_bearing(a, b, two));
+            const float first = gain_of(i, &one, &next_one);
+            if (first == IMPOSSIBLE) return;
+            apply(i, &one, &next_one);
+            const float gain = first + gain_of(j, &two, &next_two);
+            if (gain > log_chance - log_of(jacobian, logs)) density += gain, apply(j, &two, &next_two);
+            else apply(i, &next_one, &one);
+        };
 
         BLOCK_LOOP(i, pixels + RUN) cover.bodies[i] = 0;
         BLOCK_LOOP(i, capacity) slots[i] = {};
         __syncthreads();
-        for (int i = 0; i < known; ++i) try_move(i, nullptr, &beliefs[i].mean, 0.f, IMPOSSIBLE);
+        for (int i = 0; i < known; ++i) try_move(i, nullptr, &beliefs[i].mean, IMPOSSIBLE);
 
         for (int sample = -burn_in; sample < samples; ++sample) {
             for (int move = 0; move < moves; ++move) {
-                const int kind = roll(dice, 16), newcomers = used - known;
+                const int kind = roll(dice, SHAPE), newcomers = used - known;
                 const float log_chance = logs[1 + roll(dice, DRAWS)] - logs[DRAWS];
-                const int among = kind < 4 ? newcomers : kind < 6 ? known : used;
-                const int i = kind < 2 ? used : (kind < 4 ? known : 0) + roll(dice, among);
-                if (kind < 2 ? used == capacity : among == 0) continue;
+                const int among = kind < REMOVE ? newcomers : kind < ADD_OR_REMOVE_KNOWN ? known : used;
+                const int i = kind < ADD ? used : (kind < REMOVE ? known : 0) + roll(dice, among);
+                if (kind < ADD ? used == capacity : among == 0) continue;
                 const Body now = slots[i].body;
-                const bool there = slots[i].there;
-                if (kind < 6 && there) {  // Remove.
-                    try_move(i, &now, nullptr, log_proposal(i, now, newcomers), log_chance);
-                } else if (kind < 6) {  // Add: somebody known where they are expected, or a newcomer where offered.
-                    const Belief& belief = i < known ? beliefs[i] : rules.stranger;
-                    Body next = belief.mean;
-                    if (i < known) {
-                        next.x_m += belief.place_sd_m * normal(), next.y_m += belief.place_sd_m * normal();
-                    } else {
-                        const int cell = offers[roll(dice, DRAWS)];
-                        const auto within = [&](int whole) { return (float)whole + ((float)roll(dice, 64) + 0.5f) / 64.f; };
-                        next.x_m = rules.west_m + rules.cell_m * within(cell % rules.columns);
-                        next.y_m = rules.south_m + rules.cell_m * within(cell / rules.columns);
-                    }
-                    const float side_m = (belief.shorter_sd_m + belief.taller_sd_m) * (float)roll(dice, DRAWS) / DRAWS;
-                    next.height_m += (side_m < belief.shorter_sd_m ? -belief.shorter_sd_m : belief.taller_sd_m) * fabsf(normal());
-                    next.radius_m = usual_radius_m(belief, next.height_m) + belief.radius_sd_m * normal();
-                    try_move(i, nullptr, &next, -log_proposal(i, next, newcomers + 1), log_chance);
-                } else if (there) {  // Position or shape, by steps of several sizes.
-                    const float step_m = 0.025f * (float)(1 << roll(dice, 4)), a = normal(), b = normal();
+                if (!slots[i].there) {
+                    if (kind >= ADD_OR_REMOVE_KNOWN) continue;
+                    const Body next = draw(i);
+                    try_move(i, nullptr, &next, log_chance + log_proposal(i, next, newcomers + 1));
+                } else if (kind < ADD_OR_REMOVE_KNOWN) {
+                    try_move(i, &now, nullptr, log_chance - log_proposal(i, now, newcomers));
+                } else if (kind < EXCHANGE) {
+                    try_exchange(i, log_chance);
+                } else if (kind < SLIDE) {  // Along one camera's bearing, where that camera hardly tells a change.
+                    const Lookout& eye = lookouts[roll(dice, views)];
+                    const float east_m = now.x_m - eye.x_m, north_m = now.y_m - eye.y_m;
+                    const float step_m = 0.2f * (float)(1 << roll(dice, 3)) * normal();
+                    const float stretch = 1.f + step_m / sqrtf(east_m * east_m + north_m * north_m + 1e-6f);
+                    const Body next = {eye.x_m + stretch * east_m, eye.y_m + stretch * north_m, now.height_m, now.radius_m};
+                    if (stretch > 0.f) try_move(i, &now, &next, log_chance - log_of(stretch, logs));
+                } else {
+                    const float step_m = 0.025f * (float)(1 << roll(dice, kind < POSITION ? 5 : 4));
+                    const float a = normal(), b = normal();
                     Body next = now;
-                    if (kind < 14) next.x_m += step_m * a, next.y_m += step_m * b;
+                    if (kind < POSITION) next.x_m += step_m * a, next.y_m += step_m * b;
                     else next.height_m += 0.5f * step_m * a, next.radius_m += 0.125f * step_m * b;
-                    try_move(i, &now, &next, 0.f, log_chance);
+                    try_move(i, &now, &next, log_chance);
                 }
             }
             if (sample < 0) continue;
             merit += density;
             __syncthreads();
-            if (threadIdx.x == 0) {
-                int people = 0;
-                for (Slot* slot = slots; slot < slots + used; ++slot) {
-                    if (!slot->there) continue;
-                    const Body b = slot->body, sum = slot->sum;
-                    if (slot->samples) {  // Welford's update.
-                        const float n = (float)slot->samples, dx = b.x_m - sum.x_m / n, dy = b.y_m - sum.y_m / n;
-                        slot->sum_m2 += (dx * dx + dy * dy) * n / (n + 1.f);
-                    }
-                    slot->sum = {sum.x_m + b.x_m, sum.y_m + b.y_m, sum.height_m + b.height_m, sum.radius_m + b.radius_m};
-                    ++slot->samples, ++people;
-                }
-                census[chain * samples + sample] = people;
-            }
+            if (threadIdx.x == 0) census[chain * samples + sample] = tally(slots, used);
             __syncthreads();
         }
 
         // The estimate: those who were there in most samples, at their means, and what each of them alone explains.
         for (int i = 0; i < used; ++i) {
             const Slot slot = slots[i];
-            const float n = (float)max(slot.samples, 1);
-            const Body mean = {slot.sum.x_m / n, slot.sum.y_m / n, slot.sum.height_m / n, slot.sum.radius_m / n};
+            const Body mean = mean_of(slot);
             repaint(cover, slot.there ? &slot.body : nullptr, 2 * slot.samples > samples ? &mean : nullptr);
             if (threadIdx.x == 0) slots[i].body = mean, slots[i].there = 2 * slot.samples > samples;
         }

@@ -32,6 +32,8 @@ def read_yaml(path: Path) -> Any:
         cause = getattr(error, "problem", None) or "it is not UTF-8 text"
         cause += "; indent with plain spaces" * ("mapping values" in cause)
         raise UserError(f"{path}{where}: not valid YAML: {cause}") from None
+    except (ValueError, RecursionError) as error:  # A date such as 2027-13-45, or brackets without end.
+        raise UserError(f"{path}: not valid YAML: {error}; put text that looks like a date in quotes") from None
 
 
 def read_versioned(path: Path, limit_bytes: int, newest: int, if_damaged: str) -> Any:

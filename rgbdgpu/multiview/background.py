@@ -17,6 +17,7 @@ _LIGHT_PATCHES = 12
 _LOCAL_CHANGE = 0.2  # of the logarithm; a larger change in a few pixels is a thing and not the light
 _ALIKE = 20.0  # grey levels, summed over the channels
 _MOST_CANDIDATES = 15
+_LIMB_PX, _LEAST_ABSENCE = 7, 0.2
 _MOST_FLICKER = 12.0**2
 _SHARP, _ENOUGH_EDGE_PX, _LEAST_EDGES_KEPT = 10.0, 100, 0.25
 _THRESHOLD = 2.0  # standard deviations
@@ -71,7 +72,9 @@ class Comparison:
         noise2 = 3 * (settings.noise**2 + background.flicker)
         surprise2 = along2 / (noise2 + length2 * settings.shadow**2 * (1 - np.float32(0.75) * (brighter > 0)))
         surprise2 += np.abs(_dot(change, change) - along2) / (0.5 * noise2 + settings.tint**2 * length2)
-        self.evidence = (np.sqrt(surprise2) * (1.5 / _THRESHOLD) - 1.5).clip(-settings.absence, 1)
+        evidence = (np.sqrt(surprise2) * (1.5 / _THRESHOLD) - 1.5).clip(-settings.absence, 1)
+        beside = settings.slack * cv2.blur(np.maximum(evidence, 0), (_LIMB_PX, _LIMB_PX))
+        self.evidence = np.maximum(evidence, -settings.absence * np.maximum(1 - beside, _LEAST_ABSENCE))
         """Up to 1 for a pixel that differs, and below 0 for one that shows the background."""
 
     def outlines(self, owners: np.ndarray, people: int) -> np.ndarray:

@@ -126,6 +126,6 @@ class Chains:
 def _rules(ground: Ground, settings: MultiviewSettings) -> np.ndarray:
     prior, (rows, columns) = settings.prior, ground.possible.shape
     stranger = (0, 0, prior.height_m, prior.radius_m), 1, prior.shorter_sd_m, prior.taller_sd_m, prior.radius_sd_m, 0
-    penalties = prior.crowding_nats, settings.chain.view_nats / _UNITS_PER_VIEW
+    penalties = prior.crowding_nats, prior.leap_nats, settings.chain.view_nats / _UNITS_PER_VIEW
     grid = *ground.corner_m, ground.cell_m, columns, rows
     return np.array([(stranger, *_HEIGHTS_M, *_RADII_M, *penalties, *grid)], _RULES)

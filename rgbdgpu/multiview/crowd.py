@@ -17,7 +17,7 @@ _COASTING_S = 2.0
 _SHAPE_MEMORY_S = 3.0
 _SHAPE_SD = 0.6  # of the spread among strangers
 _JITTER_M = 0.06
-_NEW_SPEED_M_S = 1.0
+_NEW_SPEED_M_S, _RUNNING_M_S = 1.0, 3.0
 _WALKED_M, _TIME_TO_WALK_S = 0.6, 1.0
 _FRESH_S = 0.4  # Frames that are closer than this repeat each other's evidence.
 _LEAVING_NATS = -1.0
@@ -50,7 +50,9 @@ class Crowd:
         swerve_m_s = np.hypot(prior.swerve_m_s, _NEW_SPEED_M_S * np.exp(-self.age_s / _VELOCITY_MEMORY_S))
         place_sd_m = np.sqrt(self.spread_m2 + _JITTER_M**2 + (swerve_m_s * step_s) ** 2)
         shape_sd_m = np.full((len(leaving), 3), (prior.taller_sd_m, prior.taller_sd_m, prior.radius_sd_m)) * _SHAPE_SD
-        log_odds = np.where(leaving, np.minimum(self.log_odds, _LEAVING_NATS), self.log_odds - prior.fading_nats_s * step_s)
+        log_odds = np.where(
+            leaving, np.minimum(self.log_odds, _LEAVING_NATS), self.log_odds - prior.fading_nats_s * step_s
+        )
         return np.column_stack([self.predicted(step_s), place_sd_m, shape_sd_m, log_odds]).astype(np.float32)
 
     def after(self, estimate: "Estimate", step_s: float, prior: PriorSettings) -> Self:
@@ -62,6 +64,9 @@ class Crowd:
             age_s[known] = self.age_s[old] + step_s
             trust = np.maximum(-math.expm1(-step_s / _VELOCITY_MEMORY_S), step_s / age_s[known])[:, None]
             stride_m_s = (bodies[known, :2] - self.bodies[old, :2]) / step_s
+            stride_m_s[np.hypot(*stride_m_s.T) > _RUNNING_M_S + _WALKED_M / 2 / step_s] = (
+                0  # A leap corrects a mistake.
+            )
             velocity_m_s[known] = (1 - trust) * self.velocity_m_s[old] + trust * stride_m_s
             log_odds[known] = self.log_odds[old] - prior.fading_nats_s * step_s
             fresh = np.maximum(-math.expm1(-step_s / _SHAPE_MEMORY_S), step_s / (age_s[known] + step_s))[:, None]

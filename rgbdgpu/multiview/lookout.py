@@ -19,13 +19,16 @@ _SMALLEST_SIDE_PX = 16
 class Lookout:
     def __init__(self, view: Viewpoint, in_view: np.ndarray, ground: Ground, mesh: Mesh | None, person_px: float):
         """`in_view` marks the ground's cells that this camera sees."""
-        useful = in_view & ground.watched
-        typical_px = np.median(tall_px(view, ground.xy_m[useful])) if useful.any() else np.inf
+        places_m, useful = ground.xy_m[in_view], ground.watched[in_view]
+        sizes_px = tall_px(view, places_m).clip(max=view.lens.height)
+        # A place counts by its share of the image, or the far floor, which is endless, would decide.
+        votes = np.where(useful, 1, 1e-3) * sizes_px**2
+        typical_px = _median(sizes_px, votes)
         zoom = float(np.clip(person_px / typical_px, 1 / 16, 1))
         self.shrink = max(shrink for shrink in (1, 2, 4, 8) if shrink * zoom <= 1.1)
         """Its images come in this many times smaller than the camera's."""
         small = view.shrunk(self.shrink)
-        self.view = _straight(small, zoom * self.shrink, ground.xy_m[in_view])
+        self.view = _straight(small, zoom * self.shrink, places_m)
         lens = self.view.lens
         self.shape = lens.height, lens.width
         seen_at = small.pixels(self.view.position_m + 10 * self.view.rays())
@@ -33,10 +36,9 @@ class Lookout:
         intrinsics = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
         self.projection = intrinsics @ view.camera_from_world[:3]
         self.cells = np.flatnonzero(in_view)
-        self._corners = self._boxes(ground.xy_m[in_view])
-        area_px = np.pi / 2 * _RADIUS_M / TALL_M * (zoom * typical_px) ** 2
-        self.weights = (np.isfinite(seen_at[..., 0]) / area_px).astype(np.float32)
-        """Each pixel's share of a typical silhouette, so that evidence does not depend on the resolution."""
+        self._corners = self._boxes(places_m)
+        self.weights = self._weights(places_m, zoom * sizes_px, votes) * np.isfinite(seen_at[..., 0])
+        """Each pixel's share of the silhouette of a person who might cover it, so that near and far count alike."""
         self.room_cm = self._room_cm(mesh)
 
     def straightened(self, image: np.ndarray) -> np.ndarray:
@@ -61,6 +63,19 @@ class Lookout:
         (left, top), (right, bottom) = (np.rint(at).clip(0, self.shape[::-1]).astype(int).T for at in (low, high))
         return np.array([row * (self.shape[1] + 1) + column for row in (top, bottom) for column in (left, right)])
 
+    def _weights(self, places_m: np.ndarray, sizes_px: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        height, width = self.shape
+
+        def spread(values: np.ndarray) -> np.ndarray:
+            signed = np.outer([1, -1, -1, 1], values)
+            steps = np.bincount(self._corners.ravel(), signed.ravel(), (height + 1) * (width + 1))
+            return cv2.GaussianBlur(steps.reshape(height + 1, -1).cumsum(0).cumsum(1, float)[:-1, :-1], (0, 0), 3)
+
+        areas_px = np.pi / 2 * _RADIUS_M / TALL_M * sizes_px**2
+        weights = (spread(votes) / (spread(votes * areas_px) + 1)).clip(0)
+        column, row = self.pixels(raised(places_m, TALL_M / 2)).clip(0, (width - 1, height - 1)).astype(int).T
+        return (weights / _median(weights[row, column] * areas_px, votes)).astype(np.float32)
+
     def _room_cm(self, mesh: Mesh | None) -> np.ndarray:
         if mesh is None:
             return np.full(self.shape, _FAR_CM, np.int16)
@@ -68,6 +83,10 @@ class Lookout:
         way_m = rays * np.minimum(mesh.reach_m(eye_m, rays), 1e4)[..., None]
         room_cm = np.minimum(100 * np.hypot(way_m[..., 0], way_m[..., 1]), _FAR_CM)
         return np.where(eye_m[2] + way_m[..., 2] > _FLOOR_M, room_cm, _FAR_CM).astype(np.int16)
+
+
+def _median(values: np.ndarray, votes: np.ndarray) -> float:
+    return float(np.quantile(values, 0.5, weights=votes, method="inverted_cdf"))
 
 
 def _straight(view: Viewpoint, zoom: float, places_m: np.ndarray) -> Viewpoint:

@@ -14,6 +14,7 @@ class BackgroundSettings(Schema):
     noise: float = Field(ge=0.5, le=50)
     shadow: float = Field(ge=0, le=1)
     tint: float = Field(ge=0, le=1)
+    slack: float = Field(ge=0, le=4)
     absence: float = Field(gt=0, le=1.5)
 
 
@@ -27,6 +28,7 @@ class PriorSettings(Schema):
     furniture_nats: float = Field(ge=0, le=1000)
     staying_nats: float = Field(ge=0, le=1000)
     fading_nats_s: float = Field(ge=0, le=1000)
+    leap_nats: float = Field(ge=0, le=1e6)
     swerve_m_s: float = Field(ge=0.05, le=10)
     arrivals_per_m2_s: float = Field(ge=1e-20, le=10)
     emergers_per_m2_s: float = Field(ge=1e-20, le=10)

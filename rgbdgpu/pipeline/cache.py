@@ -1,7 +1,7 @@
 """Detections kept on disk, a file for each stretch, so that runs that differ only in the tracker detect once."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, pairwise
+from itertools import count, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +32,9 @@ def _all_events(folder: Path, observe: Callable[[Pause], Iterable[Event]]) -> It
                     yield from _stored(observe(pause), path, paths)
                     return
         found, pause = _read(path)
-        moves = {move.frame: move for move in pause.moves}
+        moves = {frame: list(own) for frame, own in groupby(pause.moves, lambda move: move.frame)}
         for detections in found:
-            if detections.frame in moves:
-                yield moves[detections.frame]
+            yield from moves.get(detections.frame, ())
             yield detections
         yield pause
 

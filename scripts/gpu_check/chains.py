@@ -12,7 +12,7 @@ from rgbdgpu.sources import shrink_image
 from scripts.gpu_check.equality import compare
 from scripts.gpu_check.rig import Rig
 
-BRIEF = ("chain.burn_in=3", "chain.samples=3", "chain.moves_per_person=5")
+BRIEF = ("chain.burn_in=4", "chain.samples=2", "chain.moves_per_person=8")
 
 
 class Clip:
@@ -26,7 +26,7 @@ class Clip:
         def images(index: int) -> Images:
             return list(map(shrink_image, film.shot(index).images, layout.shrinks))
 
-        self._empty, self._frames = images(0), [images(len(film) // 2 + 2 * step) for step in range(frames)]
+        self._empty, self._frames = images(0), [images(2 * len(film) // 5 + 2 * step) for step in range(frames)]
 
     def detect(self, backend: Backend, *overrides: str) -> list[Detections]:
         settings = load_settings(*(f"multiview.{override}" for override in overrides)).multiview

@@ -64,5 +64,5 @@ def record_raycast(cpu):
 def record_multiview(cpu):
     """Two frames: in the first everybody is new, and in the second they are known."""
     recorder = Recorder(cpu)
-    Clip(cpu, 2, 16).detect(recorder, *BRIEF)
+    Clip(cpu, 2, 16).detect(recorder, "chain.chains=2", *BRIEF)
     return recorder.launches

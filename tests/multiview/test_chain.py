@@ -19,7 +19,7 @@ def changed(settings, prior=(), **chain):
 
 def blind_chains(layout, settings, cpu, crowding_nats=0):
     """The image term is off. Shapes are so narrow that none falls outside the limits."""
-    prior = {"crowding_nats": crowding_nats, "shorter_sd_m": 0.1, "radius_sd_m": 0.01}
+    prior = {"crowding_nats": crowding_nats, "leap_nats": 1000, "shorter_sd_m": 0.1, "radius_sd_m": 0.01}
     blind = changed(settings, prior, view_nats=0, chains=4, burn_in=50, samples=1000, moves_per_person=40)
     chains = Chains(layout, blind, cpu.lane())
     return lambda *rest: chains.run([np.ones(lookout.shape) for lookout in layout.lookouts], *rest, seed=5)

@@ -4,6 +4,7 @@ import numpy as np
 
 F = np.float32
 IMPOSSIBLE, DRAWS, RUN = F(-1e9), 4096, 16
+KINDS = ["add"] * 2 + ["remove"] * 2 + ["known"] + ["exchange"] * 2 + ["slide"] * 2 + ["position"] * 5 + ["shape"] * 2
 
 
 def outline(body, lookout):
@@ -75,6 +76,28 @@ def log_shape(belief, body):
     return bell(taller, belief["shorter_sd_m" if taller < 0 else "taller_sd_m"]) + bell(wider, belief["radius_sd_m"])
 
 
+def cross(a, b):
+    return a[0] * b[1] - a[1] * b[0]
+
+
+def exchanged(eyes, *bodies):
+    moved = []
+    for body, other in bodies, bodies[::-1]:
+        a, b, apart = body[:2] - eyes[0], other[:2] - eyes[1], eyes[1] - eyes[0]
+        if cross(a, b) * cross(a, b) < F(0.0025) * sum(a * a) * sum(b * b) + F(1e-6):
+            return None
+        along_a, along_b = cross(apart, b) / cross(a, b), cross(apart, a) / cross(a, b)
+        if min(along_a, along_b) <= F(0.1) or (along_a - 1) * (along_a - 1) * sum(a * a) >= 9:
+            return None
+        moved.append(np.append(eyes[0] + along_a * a, body[2:]))
+    return moved
+
+
+def floor_per_bearing(eyes, body):
+    a, b = body[:2] - eyes
+    return sum(a * a) * sum(b * b) / abs(cross(a, b))
+
+
 class Chain:
     def __init__(self, number, slots, given):
         vars(self).update(given)
@@ -89,6 +112,10 @@ class Chain:
 
     def normal(self):
         return self.normals[self.roll(DRAWS)]
+
+    def log(self, x):
+        fraction, doublings = np.frexp(x)
+        return self.logs[int(fraction * DRAWS)] - F(12 - doublings) * self.logs[2]
 
     def body(self, i):
         return np.array(self.slots[i]["body"].item(), F)
@@ -107,7 +134,7 @@ class Chain:
         if cell is None or not (human and rules["min_radius_m"] <= body[3] <= rules["max_radius_m"]):
             return IMPOSSIBLE
         belief, (total, arrivals) = self.belief(i), map(F, self.cells[cell].item())
-        total += belief["log_odds"] + log_place(belief, body) if i < self.known else arrivals
+        total += belief["log_odds"] + max(log_place(belief, body), -rules["leap_nats"]) if i < self.known else arrivals
         total += log_shape(belief, body)
         for other in sorted(self.covers.keys() - {i}):
             east, north = (body - self.body(other))[:2]
@@ -130,56 +157,88 @@ class Chain:
         )
         return self.rules["nats_per_unit"] * F(new - old)
 
-    def try_move(self, i, old, new, log_hastings, log_chance):
+    def gain(self, i, old, new):
         gain = (F(0) if new is None else self.log_prior(i, new)) - (F(0) if old is None else self.log_prior(i, old))
-        if gain < F(0.5) * IMPOSSIBLE:
-            return
-        covers = {j: cover for j, cover in self.covers.items() if j != i} | (
-            {} if new is None else {i: self.cover(new)}
-        )
-        gain += self.nats(self.covers, covers)
-        if gain + log_hastings < log_chance:
-            return
-        self.density, self.covers, slots = self.density + gain, covers, self.slots
+        return IMPOSSIBLE if gain < F(0.5) * IMPOSSIBLE else gain + self.nats(self.covers, self.covers_with(i, new))
+
+    def covers_with(self, i, body):
+        others = {j: cover for j, cover in self.covers.items() if j != i}
+        return others if body is None else others | {i: self.cover(body)}
+
+    def apply(self, i, new):
+        self.covers, slots = self.covers_with(i, new), self.slots
         if new is not None:
             slots[i]["body"] = tuple(new)
         slots[i]["there"] = new is not None
-        if i >= self.known and old is None:
+        if i == self.used:
             self.used += 1
         elif i >= self.known and new is None:
             self.used -= 1
             slots[i], slots[self.used] = slots[self.used].copy(), np.zeros((), slots.dtype)
-            if self.used in covers:
-                covers[i] = covers.pop(self.used)
+            if self.used in self.covers:
+                self.covers[i] = self.covers.pop(self.used)
+
+    def try_move(self, i, old, new, least_gain):
+        if (gain := self.gain(i, old, new)) > max(least_gain, F(0.5) * IMPOSSIBLE):
+            self.density += gain
+            self.apply(i, new)
+
+    def draw(self, i):
+        belief, rules = self.belief(i), self.rules
+        new = mean_of(belief)
+        if i < self.known:
+            new[:2] += belief["place_sd_m"] * F([self.normal(), self.normal()])
+        else:
+            row, column = divmod(self.offers[self.roll(DRAWS)], rules["columns"])
+            within = F([column, row]) + (F([self.roll(64), self.roll(64)]) + F(0.5)) / 64
+            new[:2] = F([rules["west_m"], rules["south_m"]]) + rules["cell_m"] * within
+        shorter, taller = belief["shorter_sd_m"], belief["taller_sd_m"]
+        side = -shorter if (shorter + taller) * F(self.roll(DRAWS)) / DRAWS < shorter else taller
+        new[2] += side * abs(self.normal())
+        new[3] = usual_radius(belief, new[2]) + belief["radius_sd_m"] * self.normal()
+        return new
+
+    def try_exchange(self, i, log_chance):
+        j, view = self.roll(self.used), self.roll(self.views)
+        chosen = self.lookouts[[view, (view + 1 + self.roll(self.views - 1)) % self.views]]
+        eyes, old = np.stack([chosen["x_m"], chosen["y_m"]], axis=1), (self.body(i), self.body(j))
+        if i == j or j not in self.covers or not (new := exchanged(eyes, *old)) or not exchanged(eyes, *new):
+            return
+        one, two = (floor_per_bearing(eyes, b) / floor_per_bearing(eyes, a) for a, b in zip(old, new, strict=True))
+        if (first := self.gain(i, old[0], new[0])) == IMPOSSIBLE:
+            return
+        self.apply(i, new[0])
+        if (gain := first + self.gain(j, old[1], new[1])) > log_chance - self.log(one * two):
+            self.density += gain
+            self.apply(j, new[1])
+        else:
+            self.apply(i, old[0])
 
     def step(self):
-        kind, known, newcomers = self.roll(16), self.known, self.used - self.known
+        kind, known, newcomers = KINDS[self.roll(len(KINDS))], self.known, self.used - self.known
         log_chance = self.logs[1 + self.roll(DRAWS)] - self.logs[DRAWS]
-        first, among = (known, newcomers) if kind < 4 else (0, known) if kind < 6 else (0, self.used)
-        i = self.used if kind < 2 else first + self.roll(among)
-        if self.used == self.capacity if kind < 2 else not among:
+        first, among = {"remove": (known, newcomers), "known": (0, known)}.get(kind, (0, self.used))
+        i = self.used if kind == "add" else first + self.roll(among)
+        if self.used == self.capacity if kind == "add" else not among:
             return
-        now = self.body(i)
-        if kind < 6 and i in self.covers:
-            self.try_move(i, now, None, self.log_proposal(i, now, newcomers), log_chance)
-        elif kind < 6:
-            belief, rules = self.belief(i), self.rules
-            new = mean_of(belief)
-            if i < known:
-                new[:2] += belief["place_sd_m"] * F([self.normal(), self.normal()])
-            else:
-                row, column = divmod(self.offers[self.roll(DRAWS)], rules["columns"])
-                within = F([column, row]) + (F([self.roll(64), self.roll(64)]) + F(0.5)) / 64
-                new[:2] = F([rules["west_m"], rules["south_m"]]) + rules["cell_m"] * within
-            shorter, taller = belief["shorter_sd_m"], belief["taller_sd_m"]
-            side = -shorter if (shorter + taller) * F(self.roll(DRAWS)) / DRAWS < shorter else taller
-            new[2] += side * abs(self.normal())
-            new[3] = usual_radius(belief, new[2]) + belief["radius_sd_m"] * self.normal()
-            self.try_move(i, None, new, -self.log_proposal(i, new, newcomers + 1), log_chance)
-        elif i in self.covers:
-            step_m, draws = F(0.025) * 2 ** self.roll(4), F([self.normal(), self.normal()])
-            shares = F([1, 1, 0, 0] if kind < 14 else [0, 0, 0.5, 0.125])
-            self.try_move(i, now, now + shares * step_m * np.tile(draws, 2), F(0), log_chance)
+        now, jumps = self.body(i), kind in ("add", "remove", "known")
+        if i not in self.covers:
+            if jumps:
+                self.try_move(i, None, new := self.draw(i), log_chance + self.log_proposal(i, new, newcomers + 1))
+        elif jumps:
+            self.try_move(i, now, None, log_chance - self.log_proposal(i, now, newcomers))
+        elif kind == "exchange":
+            self.try_exchange(i, log_chance)
+        elif kind == "slide":
+            lookout = self.lookouts[self.roll(self.views)]
+            eye, step_m = F([lookout["x_m"], lookout["y_m"]]), F(0.2) * 2 ** self.roll(3) * self.normal()
+            away = now[:2] - eye
+            if (stretch := 1 + step_m / np.sqrt(sum(away * away) + F(1e-6))) > 0:
+                self.try_move(i, now, np.append(eye + stretch * away, now[2:]), log_chance - self.log(stretch))
+        else:
+            sizes, shares = (5, F([1, 1, 0, 0])) if kind == "position" else (4, F([0, 0, 0.5, 0.125]))
+            step_m, draws = F(0.025) * 2 ** self.roll(sizes), F([self.normal(), self.normal()])
+            self.try_move(i, now, now + shares * step_m * np.tile(draws, 2), log_chance)
 
     def note(self):
         for i in self.covers:
@@ -204,7 +263,7 @@ def run_chains(all_slots, bodies, census, merits, **given):
     for number in range(given["chains"]):
         chain = Chain(number, all_slots[number * given["capacity"] :][: given["capacity"]], given)
         for i in range(chain.known):
-            chain.try_move(i, None, mean_of(chain.beliefs[i]), F(0), IMPOSSIBLE)
+            chain.try_move(i, None, mean_of(chain.beliefs[i]), IMPOSSIBLE)
         merits[number] = 0
         for sample in range(-chain.burn_in, chain.samples):
             for _ in range(chain.moves):

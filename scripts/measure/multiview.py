@@ -1,0 +1,130 @@
+"""Measure the tracker for colour rigs, and rewrite the tables of docs/multiview.md."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import numpy as np
+
+from rgbdgpu import Pipeline, Run, evaluate, load_settings
+from rgbdgpu.compute import open_backend
+from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.multiview.detector import Images, MultiviewDetector, first_memory
+from rgbdgpu.multiview.layout import Layout
+from rgbdgpu.results.truth import read_truth
+from rgbdgpu.simulate.rig import ColorRigSimulation, write_rig
+from rgbdgpu.sources import shrink_image
+from rgbdgpu.sources.rig import ColorRig
+from scripts.measure.footage import REAL
+from scripts.measure.page import ROOT, Row, write_tables
+
+PAGE = ROOT / "docs" / "multiview.md"
+TERRACE = REAL.parent / "multiview" / "terrace"
+SEEDS = range(100, 105)  # No setting was chosen on these.
+SITES = {"with the mesh": "true-site.yaml", "without": "site.yaml"}
+
+
+def terrace(work: Path) -> list[Row]:
+    def row(label: str, rig: Path, site: Path | Site, seeds: int) -> Row:
+        runs = [_tracked(rig, work, site, f"multiview.seed={seed}") for seed in range(seeds)]
+        scores = [evaluate(run, TERRACE / "truth.csv").tracks for run in runs]
+        figures = {"MOTA": [s.mota or 0 for s in scores], "IDF1": [s.idf1 or 0 for s in scores]}
+        cells = {name: f"{v[0]:.3f}" + f" ({min(v):.3f} to {max(v):.3f})" * (seeds > 1) for name, v in figures.items()}
+        return {"cameras": label, **cells, "id switches": scores[0].switches, "tracks": scores[0].found_tracks}
+
+    rows = [row("all four", TERRACE, TERRACE / "site.yaml", 5), row("all four, no site file", TERRACE, Site(), 1)]
+    document = read_yaml(TERRACE / "rig.yaml")
+    for label, chosen in {"0, 1 and 2": (0, 1, 2), "0 and 1": (0, 1), "0 and 2, which face each other": (0, 2)}.items():
+        cameras = [{key: str(TERRACE / name) for key, name in document["cameras"][i].items()} for i in chosen]
+        write_yaml(work / "some" / "rig.yaml", {"times": str(TERRACE / document["times"]), "cameras": cameras})
+        rows.append(row(label, work / "some", TERRACE / "site.yaml", 1))
+    return rows
+
+
+def paper(work: Path) -> list[Row]:
+    rows: list[Row] = []
+    for label, overrides in {
+        "three people": ("scene=osawa_three",),
+        "a set route": ("scene=osawa_route",),
+        "a shop: 4 cameras, 8 people, 60 s": ("rig=color", "cameras=4", "people=8", "duration_s=60", "fps=7"),
+    }.items():
+        seeds = SEEDS[:2] if "rig=color" in overrides else SEEDS
+        rigs = [_filmed(work / f"{len(rows)}-{seed}", f"seed={seed}", *overrides) for seed in seeds]
+        for how, site in SITES.items():
+            runs = [_tracked(rig, work, rig / site) for rig in rigs]
+            scores = [evaluate(run, rig / "truth.csv").tracks for run, rig in zip(runs, rigs, strict=True)]
+            row: dict[str, object] = {"scene": f"{label}, {how}", "runs": len(runs)}
+            row |= {name: float(np.mean([getattr(s, name.lower()) for s in scores])) for name in ("MOTA", "IDF1")}
+            row["id switches"] = sum(s.switches for s in scores)
+            row["mean error, cm"] = f"{100 * np.mean([s.mean_error_m for s in scores]):.2f}"
+            alone = "scene=osawa_route" in overrides
+            row["largest, cm"] = f"{100 * max(map(_largest_error_m, runs, rigs)):.1f}" if alone else ""
+            rows.append(row)
+    return rows
+
+
+def speed(work: Path) -> list[Row]:
+    rig = _filmed(work / "three", "scene=osawa_three", "fps=30")
+    rows: list[Row] = []
+    frames = len(ColorRig(rig))
+
+    def rate(task: Callable[[], object]) -> int:
+        def once() -> float:
+            started_s = perf_counter()
+            task()
+            return perf_counter() - started_s
+
+        return round(frames / median(once() for _ in range(5)))
+
+    for how, site in SITES.items():
+        fps = rate(partial(_tracked, rig, work, rig / site, "backend=cpu"))
+        rows.append({"work": f"tracking, {how}", "frames a second": fps})
+    return [*rows, {"work": "only decoding, at full size", "frames a second": rate(lambda: all(ColorRig(rig)))}]
+
+
+def cost(work: Path) -> list[Row]:
+    return [{"people": people} | _frame_ms(people) for people in (3, 10, 20, 30)]
+
+
+def _frame_ms(people: int) -> dict[str, str]:
+    settings = load_settings(
+        "simulate.rig=color", "simulate.cameras=8", f"simulate.people={people}", "simulate.duration_s=120"
+    )
+    backend, cells = open_backend("cpu", 1), {}
+    film = ColorRigSimulation(settings.simulate, backend)
+    samples = [film.shot(index).images for index in range(0, len(film), len(film) // 24)]
+    frames = [film.shot(index).images for index in range(45)]
+    for cameras in (2, 4, 8):
+        layout = Layout(film.views[:cameras], film.site, None, settings.multiview.person_px)
+        small: list[list[Images]] = [
+            [list(map(shrink_image, images, layout.shrinks)) for images in shots] for shots in (samples, frames)
+        ]
+        detector = MultiviewDetector(layout, settings.multiview, backend.lane(), first_memory(layout, small[0]))
+        ends_s = [(detector.detect(i, i / film.fps, images), perf_counter())[1] for i, images in enumerate(small[1])]
+        cells[f"{cameras} cameras"] = f"{1000 * np.median(np.diff(ends_s[15:])):.1f}"
+    return cells
+
+
+def _filmed(folder: Path, *overrides: str) -> Path:
+    settings = load_settings(*(f"simulate.{override}" for override in overrides))
+    write_rig(ColorRigSimulation(settings.simulate, open_backend("auto")), folder)
+    return folder
+
+
+def _tracked(rig: Path, work: Path, site: Path | Site, *overrides: str) -> Run:
+    folder = work / "runs" / str(len(list(work.glob("runs/*"))))
+    return Pipeline(rig, load_settings(*overrides), site).save(folder)
+
+
+def _largest_error_m(run: Run, rig: Path) -> float:
+    """Of any track from the one person, however far."""
+    truth = read_truth(rig / "truth.csv")
+    both = run.tracks().merge(truth[truth["scored"] > 0], on="frame")
+    return float(np.hypot(both["x_m_x"] - both["x_m_y"], both["y_m_x"] - both["y_m_y"]).max())
+
+
+if __name__ == "__main__":
+    write_tables(PAGE, {"terrace": terrace, "paper": paper, "speed": speed, "cost": cost}, __doc__)
