@@ -18,8 +18,12 @@ DEVICE Silhouette no_silhouette() { return {0.f, 0.f, 0.f, 0.f, 1.f, 0, 0, 0}; }
 DEVICE Silhouette silhouette_of(const Body& body, const Lookout& lookout) {
     const float* p = lookout.projection;
     const float half_m = 0.5f * body.height_m, wide = body.radius_m * body.radius_m, tall = half_m * half_m;
-    const auto row_at_centre = [&](int i) { return p[i] * body.x_m + p[i + 1] * body.y_m + p[i + 2] * half_m + p[i + 3]; };
-    const auto form = [&](const float* a, const float* b) { return wide * (a[0] * b[0] + a[1] * b[1]) + tall * (a[2] * b[2]); };
+    const auto row_at_centre = [&](int i) {
+        return p[i] * body.x_m + p[i + 1] * body.y_m + p[i + 2] * half_m + p[i + 3];
+    };
+    const auto form = [&](const float* a, const float* b) {
+        return wide * (a[0] * b[0] + a[1] * b[1]) + tall * (a[2] * b[2]);
+    };
     const float depth_m = row_at_centre(8), clear = depth_m * depth_m - form(p + 8, p + 8);
     if (depth_m <= 0.f || clear < 0.05f) return no_silhouette();  // It reaches behind the camera.
     const float u = row_at_centre(0) / depth_m, v = row_at_centre(4) / depth_m;
@@ -31,7 +35,8 @@ DEVICE Silhouette silhouette_of(const Body& body, const Lookout& lookout) {
     if (u + du + half_width < 0.f || u + du - half_width > (float)lookout.width) return no_silhouette();
     const float east_m = body.x_m - lookout.x_m, north_m = body.y_m - lookout.y_m;
     return {u + du, v + dv, uv / vv, max(uu - uv * uv / vv, 0.f), 1.f / vv,
-            first_pixel_from(v + dv - half_height, lookout.height), first_pixel_from(v + dv + half_height, lookout.height),
+            first_pixel_from(v + dv - half_height, lookout.height),
+            first_pixel_from(v + dv + half_height, lookout.height),
             (int)min(100.f * sqrtf(east_m * east_m + north_m * north_m), 30000.f)};
 }
 

@@ -138,7 +138,8 @@ KERNEL run_chains(const Lookout* __restrict__ lookouts,  // [views]
                     const float east_m = now.x_m - eye.x_m, north_m = now.y_m - eye.y_m;
                     const float step_m = 0.2f * (float)(1 << roll(dice, 3)) * normal();
                     const float stretch = 1.f + step_m / sqrtf(east_m * east_m + north_m * north_m + 1e-6f);
-                    const Body next = {eye.x_m + stretch * east_m, eye.y_m + stretch * north_m, now.height_m, now.radius_m};
+                    Body next = now;
+                    next.x_m = eye.x_m + stretch * east_m, next.y_m = eye.y_m + stretch * north_m;
                     if (stretch > 0.f) try_move(i, &now, &next, log_chance - log_of(stretch, logs));
                 } else {
                     const float step_m = 0.025f * (float)(1 << roll(dice, kind < POSITION ? 5 : 4));

@@ -50,6 +50,7 @@ def paired(paths: Sequence[Path], truths: Sequence[Path] | None) -> list[Input]:
         raise UserError("give --truth once for each recording, in their order, or not at all")
     if missing := [truth for truth in truths or () if not truth.is_file()]:
         raise UserError(f"{missing[0]}: no such file; give --truth a CSV file")
+    paths = [path.parent if path.name.lower() in ("rig.yaml", "rig.yml") and path.is_file() else path for path in paths]
     unique: dict[Path, Input] = {}
     for given in map(Input, paths, truths) if truths else map(Input, paths):
         unique.setdefault(given.real_path, given)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from rgbdgpu import pipeline
 from rgbdgpu.batch.inputs import paired
-from rgbdgpu.cli.outputs import check_output
+from rgbdgpu.cli.outputs import check_output, check_site_output
 from rgbdgpu.cli.tracking import announced_backend, progress_bar, track_all
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import Settings, load_settings, path_override
@@ -39,8 +39,7 @@ def calibrate(arguments: Namespace) -> None:
     chosen = load_settings(*arguments.overrides)
     recording = open_recording(arguments.paths[0], chosen.source)
     site, picture = arguments.output, arguments.picture
-    if site.name.lower() not in ("site.yaml", "site.yml"):  # The one file that belongs in a recording's folder.
-        check_output(site, True, (".yaml", ".yml"))
+    check_site_output(site, recording.path)
     if picture:
         check_output(picture, arguments.overwrite, (".png", ".jpg", ".jpeg"))
     fit = pipeline.calibrate(recording, chosen)

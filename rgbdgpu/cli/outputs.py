@@ -16,3 +16,9 @@ def check_output(path: Path, overwrite: bool, endings: Sequence[str] = ()) -> No
         raise UserError(f"{path}: end the name with {' or '.join(endings)}")
     if path.exists() and not overwrite:
         raise UserError(f"{path} exists; choose another name, or replace it with --overwrite")
+
+
+def check_site_output(path: Path, recording: Path) -> None:
+    """A recording's own site file is all that may be written into it."""
+    if not (path.name.lower() in ("site.yaml", "site.yml") and path.parent.resolve() == recording.resolve()):
+        check_output(path, True, (".yaml", ".yml"))

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 
-from rgbdgpu.cli.outputs import check_output
+from rgbdgpu.cli.outputs import check_site_output
 from rgbdgpu.cli.tracking import announced_backend
 from rgbdgpu.config import load_settings
 from rgbdgpu.errors import UserError
@@ -33,8 +33,7 @@ def site(arguments: Namespace) -> None:
     if not chosen.page.enabled:
         raise UserError("this command does nothing but serve the page; leave out page.enabled=false")
     source = open_source(arguments.paths[0], chosen.source)
-    if not (file.name.lower() in ("site.yaml", "site.yml") and file.parent.resolve() == source.path.resolve()):
-        check_output(file, True, (".yaml", ".yml"))  # A recording's own site file is all that may be written into it.
+    check_site_output(file, source.path)
     pipeline = Pipeline(source, chosen, file if file.exists() else None, announced_backend(chosen))
     info = pipeline.info()
     if info.pose_doubt:

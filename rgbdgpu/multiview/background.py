@@ -49,7 +49,7 @@ class Background:
             return (_ALIKE - np.minimum(np.abs(image - color).sum(axis=0), _ALIKE) for image in stack)
 
         candidates = stack[:: math.ceil(len(stack) / _MOST_CANDIDATES)]
-        commonest = np.argmax([sum(votes_for(candidate)) for candidate in candidates], axis=0)
+        commonest = np.argmax([np.sum([*votes_for(candidate)], axis=0) for candidate in candidates], axis=0)
         alike = np.array(list(votes_for(np.take_along_axis(candidates, commonest[None, None], 0)[0]))) > 0
         shares = alike / alike.sum(axis=0, dtype=np.float32)
         color = np.einsum("ncij,nij->cij", stack, shares)

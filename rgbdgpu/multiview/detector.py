@@ -86,7 +86,7 @@ class MultiviewDetector:
             outlines = np.sum([seen[view].outlines(owners[view], len(bodies)) for view in seen], axis=0)
             ghosts = ghosts & (outlines[1] > _GHOSTLY * outlines[0])
         for view, comparison in seen.items():
-            stale = np.append(ghosts, False)[owners[view]] if ghosts.any() else np.False_
+            stale = np.append(ghosts, False)[owners[view]] if ghosts.any() else np.array(False)
             comparison.learn(owners[view] < 0, stale, step_s)
 
     def _detections(self, frame: int, time_s: float, estimate: Estimate, looks: np.ndarray) -> Detections:

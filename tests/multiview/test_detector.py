@@ -87,5 +87,5 @@ def test_people_outside_the_area_are_explained_but_not_reported(watch, film):
 
 
 def test_an_area_that_no_two_cameras_see_is_refused(views):
-    with pytest.raises(UserError, match="no two cameras see a person .* on the site's area"):
+    with pytest.raises(UserError, match=r"no two cameras see a person .* on the site's area"):
         Layout(views, Site(area=((50, 50), (55, 50), (55, 55))), None, 45)
