@@ -22,7 +22,7 @@ from rgbdgpu.scene.work import Work
 _STEPS = (1, 2, 3, 4, 6, 9)
 _SAME_VISIT = 12
 _LEAST_INLIERS, _LEAST_INLIERS_OF_NEIGHBOURS = 30, 15  # under 30 may be chance, unless the frames follow each other
-_TRACKS_A_FRAME = 100
+_TRACKS_A_FRAME = 300  # the longest; more cost time and gain nothing
 _LEAST_ANCHORS, _LEAST_FRAMES = 8, 3
 
 Pair = tuple[int, int]

@@ -131,7 +131,8 @@ def test_a_scan_in_pieces_says_so_and_the_largest_is_the_same_each_time(cli, fra
     scan = save_scan(tmp_path / "scan", [*images, np.zeros_like(images[0])])
     length = "--length", 0, 13, f"{np.linalg.norm(POSES[13, :3, 3] - POSES[0, :3, 3]):.3f}"
 
-    first, _ = (cli("scene", scan, "-o", tmp_path / name, *length, *QUICK) for name in "ab")
+    first = cli("scene", scan, "-o", tmp_path / "a", *length, *QUICK)
+    cli("scene", scan, "-o", tmp_path / "b", *length, *QUICK, "threads=2")
     strict = cli("scene", scan, "-o", tmp_path / "c", *length, *QUICK, "scene.motion.min_share=0.9")
 
     assert (first.code, strict.code) == (0, 1) and not (tmp_path / "c").exists()
