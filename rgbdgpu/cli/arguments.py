@@ -8,9 +8,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 _SETTING = re.compile(r"[+~]*(hydra/)?[\w.@]+=")
-_SITE_HELP = (
-    "camera pose and area (default: site.yaml in the folder; for a file, STEM.site.yaml or site.yaml beside it)"
-)
+_OWN_SITE = "camera pose and area (default: site.yaml in the folder; for a file, STEM.site.yaml or site.yaml beside it)"
+_SITE_HELP = {
+    "live": "read at the start, and saved to by the page (default: OUT/site.yaml)",
+    "report": "count with this file's zones, lines and time zone, in place of those that the runs were tracked with",
+}
 _SETTINGS_HELP = "Settings follow as key=value, such as backend=cpu or tracker=paper; 'rgbdgpu settings' lists them."
 
 
@@ -30,7 +32,7 @@ def parse(argv: Sequence[str]) -> Namespace:
             allow_abbrev=False,
         )
         if "--site" in usage:
-            added.add_argument("--site", type=Path, metavar="FILE", help=_SITE_HELP)
+            added.add_argument("--site", type=Path, metavar="FILE", help=_SITE_HELP.get(name, _OWN_SITE))
         if "--overwrite" in usage:
             added.add_argument("--overwrite", action="store_true", help="replace what an earlier command wrote there")
         added.set_defaults(path_count=paths, what=what, parser=added)
@@ -42,11 +44,17 @@ def parse(argv: Sequence[str]) -> Namespace:
         )
 
     none, one, many = range(1), range(1, 2), range(1, 1 << 30)
-    demo = command("demo", "simulate a shop, track it, and make a video", "[-o DIR] [key=value ...]", none)
+    demo = command("demo", "simulate a shop, track it, and make a report and a video", "[-o DIR] [key=value ...]", none)
     output(demo, "DIR", "where all of it goes (default: %(default)s)", "rgbdgpu-demo")
 
     usage = "RECORDING... -o OUT [--site FILE] [--model FILE] [--truth FILE] [--overwrite] [-m] [key=value ...]"
-    track = command("track", "find and follow the people in recordings", usage, many, "RECORDING")
+    track = command(
+        "track",
+        "find and follow the people in recordings, from RGB-D cameras or a rig of colour cameras",
+        usage,
+        many,
+        "RECORDING",
+    )
     output(track, "OUT", "each recording's run goes to OUT/NAME")
     track.add_argument("--model", type=Path, metavar="FILE", help="a model from 'rgbdgpu train'")
     track.add_argument(
@@ -104,7 +112,9 @@ def parse(argv: Sequence[str]) -> Namespace:
     bench = command("bench", "time each stage, beside HOG and beside decoding alone", usage, range(2))
     bench.add_argument("--json", action="store_true", help="print the figures as JSON")
 
-    simulate = command("simulate", "film a simulated shop, with truth", "-o DIR [key=value ...]", none)
+    simulate = command(
+        "simulate", "film a simulated shop with one camera or a rig, with truth", "-o DIR [key=value ...]", none
+    )
     output(simulate, "DIR", "a new or empty folder for the recording, or NAME.mkv for an Azure Kinect file")
 
     usage = "[RECORDING...] -o model.json [--truth FILE] [--site FILE] [--overwrite] [key=value ...]"

@@ -77,7 +77,7 @@ class _Teller:
             self._page.reset_counts()
         if moment.trouble != last.trouble:
             self._say(f"{moment.time:%Y-%m-%d %H:%M:%S} {moment.trouble or 'tracking again'}")
-        self._page.show(moment.frame, moment.people, moment.health)
+        self._page.show(moment.frame, moment.people, moment.health, moment.mount, moment.final)
         self._session.site = self._page.site
 
 

@@ -3,12 +3,14 @@
 import json
 import time
 from collections import deque
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.page.health import Health
 from rgbdgpu.sources import Frame
-from rgbdgpu.track import Person
+from rgbdgpu.track import Person, TrackedFrame
 
 RUNNING = "running"
 _PULSE_S = 2.0
@@ -24,6 +26,10 @@ class Moment(NamedTuple):
     """From the frame's arrival until now."""
     health: Health
     trouble: str | None = None
+    mount: Mount | None = None
+    """Where the camera hangs, if it has been knocked."""
+    final: Sequence[TrackedFrame] = ()
+    """The earlier frames that have just become final, as the run holds them."""
 
     def as_json(self) -> str:
         frame = self.frame

@@ -17,7 +17,7 @@ from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.pipeline.checkpoint import Checkpoint
 from rgbdgpu.pipeline.observer import Pause, stretches
 from rgbdgpu.pipeline.tracking import Tracking
-from rgbdgpu.results.run import Run, RunInfo
+from rgbdgpu.results.run import Move, Run, RunInfo
 from rgbdgpu.track import TrackedFrame
 
 _MOST_GAPS = 3000  # run.json is written whole at every save.
@@ -49,14 +49,17 @@ class Shift:
     def moments(self, dropped_before: int) -> Iterator[Moment]:
         source, station, settings = self._source, self._pipeline.station, self._pipeline.settings
         tracking, name = Tracking(station, settings.tracker, Checkpoint(self._pause)), self._recorder.folder.name
+        mount = self._pause.moves[-1].mount if self._pause.moves else None
         for event in stretches(source, station, settings, self._pause):
             final, dropped = tracking.take(event), dropped_before + source.dropped
             self._final += final
+            mount = event.mount if isinstance(event, Move) else mount
             if isinstance(event, Detections) and source.latest:
                 people = tracking.tracker.present()
                 self._provisional.append(TrackedFrame(event.without_appearance(), [p for p in people if p.observed]))
                 at, latency_ms = self._wall(self._began_s + event.time_s), self._pulse.beat(source.latest.at_s)
-                yield Moment(name, at, source.latest.frame, people, latency_ms, self._pulse.health(dropped))
+                health = self._pulse.health(dropped)
+                yield Moment(name, at, source.latest.frame, people, latency_ms, health, mount=mount, final=final)
             elif isinstance(event, Pause) and (problem := self._take(event)):
                 state, trouble = problem
                 yield Moment(name, self._wall(time.time()), None, [], None, Health(0, None, dropped, state), trouble)

@@ -15,7 +15,7 @@ from rgbdgpu.multiview.detector import MultiviewDetector, first_memory
 from rgbdgpu.multiview.layout import Layout
 from rgbdgpu.pipeline.observer import Pause
 from rgbdgpu.results.run import Move
-from rgbdgpu.sources import Bookmark, Gap, shrink_image
+from rgbdgpu.sources import Bookmark, Gap
 from rgbdgpu.sources.rig import ColorRig, RigFrame
 from rgbdgpu.track.identity import InSight
 
@@ -26,9 +26,11 @@ _ASTRAY = (
 
 class ColorRigStation:
     setting_groups = frozenset({"source", "multiview"})
+    coarse = True
 
     def __init__(self, rig: ColorRig, site: Site, settings: Settings, backend: Backend) -> None:
-        self._rig, self.site, self._settings, self._backend = rig, site, settings.multiview, backend
+        self._rig, self._settings, self._backend = rig, settings.multiview, backend
+        self.site = site.replace(camera=None)
         mesh = read_mesh(site.mesh) if site.mesh else None
         try:
             self._layout = Layout(rig.views, site, mesh, self._settings.person_px)
@@ -63,14 +65,7 @@ class ColorRigObserver:
 
     def observe(self, frames: Iterable[RigFrame]) -> Iterator[Detections | Gap]:
         for frame in frames:
-            detections, astray = self._detector.detect(
-                frame.index,
-                frame.time_s,
-                [
-                    i if i is None else shrink_image(i, s)
-                    for i, s in zip(frame.images, self._detector._layout.shrinks, strict=True)
-                ],
-            )
+            detections, astray = self._detector.detect(frame.index, frame.time_s, frame.images)
             if astray:
                 yield Gap(
                     frame=frame.index,

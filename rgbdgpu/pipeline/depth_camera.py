@@ -23,7 +23,7 @@ from rgbdgpu.geometry.watch import Mount, Watch
 from rgbdgpu.pipeline.observer import CameraMemory, Pause
 from rgbdgpu.pipeline.survey import Survey, survey
 from rgbdgpu.results.run import Move
-from rgbdgpu.sources import DepthSource, Frame, Gap
+from rgbdgpu.sources import Bookmark, DepthSource, Frame, Gap
 from rgbdgpu.track.identity import InSight
 
 _LOST = "the camera has moved too far to be located; move it back, or track what follows as a recording of its own"
@@ -31,6 +31,7 @@ _LOST = "the camera has moved too far to be located; move it back, or track what
 
 class DepthCamera:
     setting_groups = frozenset({"source", "classifier", "calibrate", "watch", "detector"})
+    coarse = False
 
     def __init__(self, source: DepthSource, site: Site, origin: object, settings: Settings, backend: Backend) -> None:
         """`origin` is where the site comes from."""
@@ -51,6 +52,9 @@ class DepthCamera:
     def facts(self) -> dict[str, Any]:
         found = self._survey
         return {"camera": self._source.camera, "floor_residual_m": found.residual_m, "pose_doubt": found.doubt}
+
+    def frames(self, after: Bookmark | None, threads: int | None) -> Iterator[Frame]:
+        return self._source.frames(after, threads)
 
     def observer(self, start: Pause) -> "DepthObserver":
         memory = next(iter(start.cameras), None)

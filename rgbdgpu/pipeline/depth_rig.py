@@ -24,7 +24,7 @@ from rgbdgpu.pipeline.depth_camera import DepthCamera, DepthObserver
 from rgbdgpu.pipeline.fusion import fused
 from rgbdgpu.pipeline.observer import Pause
 from rgbdgpu.results.run import Move
-from rgbdgpu.sources import Gap, Recording
+from rgbdgpu.sources import Bookmark, Gap, Recording
 from rgbdgpu.sources.rig import DepthRig, DepthRigFrame
 from rgbdgpu.sources.rig.document import RgbdCamera
 from rgbdgpu.track.identity import InSight
@@ -35,6 +35,7 @@ _FRAMES_TO_COMPARE = 5
 
 class DepthRigStation:
     setting_groups = DepthCamera.setting_groups
+    coarse = False
 
     def __init__(self, rig: DepthRig, site: Site, settings: Settings, backend: Backend) -> None:
         self._rig, self._settings, self._backend, self.site = rig, settings, backend, site.replace(camera=None)
@@ -62,6 +63,9 @@ class DepthRigStation:
             "floor_residual_m": max(residuals_m, default=None),
             "pose_doubt": "; ".join(doubts) or None,
         }
+
+    def frames(self, after: Bookmark | None, threads: int | None) -> Iterator[DepthRigFrame]:
+        return self._rig.frames(after, threads)
 
     def observer(self, start: Pause) -> "DepthRigObserver":
         observers = [

@@ -70,6 +70,8 @@ class Station(Protocol):
 
     setting_groups: frozenset[str]
     """Those that decide its detections."""
+    coarse: bool
+    """Whether it places people by their silhouettes, and so less exactly than by depth."""
 
     @property
     def site(self) -> Site:
@@ -81,6 +83,9 @@ class Station(Protocol):
     def facts(self) -> dict[str, Any]:
         """Its fields of `run.json`."""
 
+    def frames(self, after: Bookmark | None, threads: int | None) -> Iterator[Any]:
+        """The source's, as its observer takes them."""
+
     def observer(self, start: Pause) -> Observer: ...
 
     def sight(self, moves: tuple[Move, ...]) -> InSight: ...
@@ -88,7 +93,7 @@ class Station(Protocol):
 
 def stretches(source: Source, station: Station, settings: Settings, pause: Pause) -> Iterator[Event]:
     """The events after `pause`. A live source gives None while it has no frame, and that too ends a stretch."""
-    observer, frames = station.observer(pause), source.frames(pause.bookmark, settings.threads)
+    observer, frames = station.observer(pause), station.frames(pause.bookmark, settings.threads)
     bookmark = pause.bookmark
 
     def stretch(first: Any) -> Iterator[Any]:

@@ -1,6 +1,5 @@
 """Which station a source needs. A rig's code loads only for a rig."""
 
-from importlib import import_module
 from typing import cast
 
 from rgbdgpu.compute import Backend
@@ -15,6 +14,10 @@ def station_for(source: Source, site: Site, origin: object, settings: Settings, 
     """`origin` is where the site comes from."""
     if hasattr(source, "camera"):
         return DepthCamera(cast(DepthSource, source), site, origin, settings, backend)
-    if hasattr(source, "recordings"):
-        return import_module("rgbdgpu.pipeline.depth_rig").DepthRigStation(source, site, settings, backend)
-    return import_module("rgbdgpu.pipeline.color_rig").ColorRigStation(source, site, settings, backend)
+    from rgbdgpu.pipeline.color_rig import ColorRigStation
+    from rgbdgpu.pipeline.depth_rig import DepthRigStation
+    from rgbdgpu.sources.rig import ColorRig, DepthRig
+
+    if isinstance(source, DepthRig):
+        return DepthRigStation(source, site, settings, backend)
+    return ColorRigStation(cast(ColorRig, source), site, settings, backend)

@@ -1,6 +1,6 @@
 """The trackers' settings. `conf/tracker/` states and explains their values."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -13,6 +13,11 @@ class CommonSettings(Schema):
     position_noise_m: float = Field(ge=0.001, le=1)
     speed_m_s: float = Field(gt=0, le=10)
     static_radius_m: float = Field(gt=0, le=10)
+    silhouette_noise: float = Field(ge=1, le=10)
+
+    def for_silhouettes(self) -> Self:
+        noises_m = {name: self.silhouette_noise * value for name, value in self if name.endswith("_noise_m")}
+        return self.model_copy(update=noises_m)
 
 
 class PaperTrackerSettings(CommonSettings):

@@ -3,7 +3,6 @@
 `latency` needs idle cores, and takes about 3 minutes. `soak` takes about 15, busy or not.
 """
 
-import argparse
 import json
 import os
 import signal
@@ -12,7 +11,6 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
@@ -25,7 +23,7 @@ from rgbdgpu.compute import open_backend
 from rgbdgpu.page.server import Page
 from rgbdgpu.results.run import TRACKS_FILE
 from scripts.measure.footage import simulated
-from scripts.measure.page import ROOT, Row, write_table
+from scripts.measure.page import ROOT, Row, write_table, write_tables
 from tests.live import stand_in
 
 PAGE = ROOT / "docs" / "live.md"
@@ -110,17 +108,5 @@ def _soaked(footage: Path, out: Path) -> list[Row]:
     return rows
 
 
-def main() -> None:
-    tables = {"latency": latency, "soak": soak}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(tables)} (default: all)")
-    names = parser.parse_args().names or list(tables)
-    if unknown := set(names) - set(tables):
-        parser.error(f"there is no table {min(unknown)}")
-    for name in names:
-        with TemporaryDirectory() as work:
-            write_table(PAGE, name, tables[name](Path(work)))
-
-
 if __name__ == "__main__":
-    main()
+    write_tables(PAGE, {"latency": latency, "soak": soak}, __doc__)

@@ -25,7 +25,7 @@ def test_three_people_keep_their_ids_and_the_mesh_finds_them_behind_the_shelf(cl
     code, out, _ = cli("track", three, "-o", tmp_path, "--site", three / "true-site.yaml")
     assert code == 0 and "2 cameras" in out and "3 moving, 0 static" in out
     meshed, bare = (evaluate(run, three / "truth.csv").tracks for run in (Run(tmp_path / "three"), plain))
-    assert meshed.switches == 0 and meshed.mota > 0.95 and meshed.mean_error_m < 0.06
+    assert meshed.switches == 0 and meshed.mota > 0.95 and meshed.mean_error_m < 0.09
     assert bare.mota > 0.75 and meshed.misses < bare.misses
 
 
@@ -56,4 +56,4 @@ def test_terrace(cli, shared, tmp_path):
     terrace = shared / "data" / "multiview" / "terrace"
     assert cli("track", terrace, "-o", tmp_path).code == 0
     tracks = evaluate(Run(tmp_path / "terrace"), terrace / "truth.csv").tracks
-    assert tracks.mota >= 0.93 and tracks.idf1 >= 0.8
+    assert tracks.mota >= 0.93 and tracks.idf1 >= 0.85

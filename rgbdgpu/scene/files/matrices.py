@@ -11,7 +11,7 @@ from rgbdgpu.files import read_small
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.sources.images import Size
 from rgbdgpu.sources.lens_file import intrinsics, read_lens
-from rgbdgpu.sources.rig.calibration import _scaled
+from rgbdgpu.sources.rig.calibration import scaled_lens
 
 _MAX_BYTES = 100_000_000
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
@@ -27,7 +27,7 @@ def read_intrinsics(path: Path, size: Size) -> Lens:
         keys = read_lens(path, named_in="that file")
     if "width" in keys and (keys["width"] - keys["height"]) * (size.width - size.height) < 0:
         raise UserError(f"{path}: made for images that lie the other way than these, of {size.width}x{size.height}")
-    return _scaled(keys, size, str(path))
+    return scaled_lens(keys, size, str(path))
 
 
 def read_poses(path: Path, frames: int) -> np.ndarray:

@@ -54,7 +54,7 @@ def read_calibration(camera: ColorCamera, name: str, size: Size, rig: Path) -> C
         if not np.abs(translation).max() < 1e9:
             raise UserError(f"{origin}: the translation {translation.tolist()} is no place; calibrate again")
     keys |= camera.lens
-    return Calibration(_scaled(keys, size, origin) if keys else None, rotation, translation, usual_unit)
+    return Calibration(scaled_lens(keys, size, origin) if keys else None, rotation, translation, usual_unit)
 
 
 def _opencv_pose(rotation: list[float], translation: list[float], file: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -67,7 +67,7 @@ def _opencv_pose(rotation: list[float], translation: list[float], file: Path) ->
     return matrix, np.array(translation)
 
 
-def _scaled(keys: dict[str, Any], size: Size, origin: str) -> Lens:
+def scaled_lens(keys: dict[str, Any], size: Size, origin: str) -> Lens:
     if "width" not in keys and "height" not in keys:
         cx, cy = keys.get("cx"), keys.get("cy")
         known = isinstance(cx, int | float) and isinstance(cy, int | float)
