@@ -9,8 +9,9 @@ import pandas as pd
 
 from rgbdgpu.analytics.cameras import by_place
 from rgbdgpu.analytics.findings import Findings, examine
+from rgbdgpu.analytics.named import runs_among
 from rgbdgpu.analytics.place import Place
-from rgbdgpu.analytics.sites import redrawn, refuse_to_misplace, site_warnings
+from rgbdgpu.analytics.sites import parted, redrawn, refuse_to_misplace, site_warnings
 from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.site import Site, read_site
@@ -35,16 +36,17 @@ def analyze(
     settings: Settings | None = None,
     site: Site | str | Path | None = None,
 ) -> Analysis:
-    """Counts, dwell and the rest. The zones, lines and time zone of `site` take the place of the runs' own."""
+    """Counts, dwell and the rest, of runs or of folders of runs. `site` replaces their zones, lines and time zone."""
     listed = [runs] if isinstance(runs, Run | str | Path) else runs
-    opened = list({run.path.resolve(): run for run in (r if isinstance(r, Run) else Run(r) for r in listed)}.values())
+    opened, others = runs_among(listed)
     if not opened:
-        raise UserError("there is no run to analyse; give the folders OUT/NAME that 'rgbdgpu track' wrote")
+        raise UserError("there is no run to analyse; give the folders OUT/NAME that 'track' or 'live' wrote")
     chosen, given = (settings or load_settings()).analytics, read_site(site) if isinstance(site, str | Path) else site
     if given:
         refuse_to_misplace(given, "the site" if given is site else site, opened)
     counted: list[Findings] = []
-    repeats, warnings = {}, list(site_warnings(opened, given))
+    repeats, warnings = {}, [f"{folder} is left out: it is not a run" for folder in others]
+    warnings += site_warnings(opened, given)
     for run, name in zip(opened, _names(opened), strict=True):
         findings = examine(run, name, redrawn(run, given) if given else run.info.site, chosen)
         if earlier := next((other for other in counted if _same_recording(findings, other)), None):
@@ -52,7 +54,8 @@ def analyze(
             warnings.append(f"{run.path} is left out: it tracks the same recording as {earlier.name}")
         else:
             counted.append(findings)
-    return Analysis([Place(group, chosen) for group in by_place(counted)], repeats, warnings)
+    places = [Place(group, chosen) for group in by_place(counted)]
+    return Analysis(places, repeats, [*warnings, *parted(places)])
 
 
 def _names(runs: list[Run]) -> list[str]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from rgbdgpu.analytics.findings import Findings
 from rgbdgpu.geometry.pose import Pose, transform
+from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH
 from rgbdgpu.results.run import RunInfo
 
 SAME_MOUNT_M = 0.2
@@ -28,6 +29,12 @@ def same_camera(one: RunInfo, other: RunInfo) -> bool:
     return all(_apart_m(a.world_from_camera, b.world_from_camera) <= SAME_MOUNT_M for a, b in views)
 
 
+def known_as_one(one: RunInfo, other: RunInfo) -> bool:
+    """Of one live camera, or tracked with one site file, which may have been edited in between."""
+    same_device = one.live and other.live and one.input == other.input
+    return same_device or (one.site_file is not None and one.site_file == other.site_file)
+
+
 def by_place(runs: list[Findings]) -> list[list[Findings]]:
     """The runs that add up: of one camera at one site, at different times. Each group is in order of time."""
     places: list[list[Findings]] = []
@@ -45,9 +52,10 @@ def _apart_m(one: np.ndarray, other: np.ndarray) -> float:
 
 
 def _alike(one: Findings, other: Findings) -> bool:
-    facts = [run.site.model_dump(mode="json", exclude={"camera", "mesh"}) for run in (one, other)]
+    """Another area may be another camera's, unless the runs are known to share theirs."""
+    keys = COUNTED_WITH if known_as_one(one.info, other.info) else (*COUNTED_WITH, *TRACKED_WITH)
     clocks_alike = (one.start_time is None) == (other.start_time is None)
-    return facts[0] == facts[1] and clocks_alike and same_camera(one.info, other.info)
+    return not one.site.differs(other.site, keys) and clocks_alike and same_camera(one.info, other.info)
 
 
 def _start_s(run: Findings) -> float:

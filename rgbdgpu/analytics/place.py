@@ -25,7 +25,7 @@ class Place:
 
     def __init__(self, findings: list[Findings], settings: AnalyticsSettings) -> None:
         first, last = findings[0], findings[-1]
-        self.findings, self.settings, self.site = findings, settings, first.site
+        self.findings, self.settings, self.site = findings, settings, last.site
         self.name = first.name if first is last else f"{first.name} to {last.name}"
         ends_s = np.cumsum([0, *(run.observed.end_s for run in findings[:-1])])
         self._starts_s = {

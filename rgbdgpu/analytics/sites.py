@@ -1,15 +1,14 @@
 """The site that a run is counted with: its own, or one whose zones and lines were drawn after tracking."""
 
 from collections.abc import Iterator
+from itertools import combinations
 from pathlib import Path
 
-from rgbdgpu.analytics.cameras import SAME_MOUNT_M, same_camera, shift_m
+from rgbdgpu.analytics.cameras import SAME_MOUNT_M, known_as_one, same_camera, shift_m
+from rgbdgpu.analytics.place import Place
 from rgbdgpu.errors import UserError
-from rgbdgpu.geometry.site import Site, read_site
+from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, Site, read_site
 from rgbdgpu.results.run import Run
-
-_COUNTED_WITH = {"zones", "lines", "time_zone"}
-_TRACKED_WITH = {"area", "exclusions", "entrances"}
 
 
 def redrawn(run: Run, site: Site) -> Site:
@@ -35,11 +34,12 @@ def refuse_to_misplace(site: Site, origin: object, runs: list[Run]) -> None:
 
 
 def site_warnings(runs: list[Run], given: Site | None) -> Iterator[str]:
-    """Where the user may expect facts to hold that the runs know nothing of."""
+    """Where the user may expect facts to hold that the runs know nothing of. A live run cannot be tracked again."""
     if given:
-        stated = _TRACKED_WITH & given.model_fields_set
-        if run := next((run for run in runs if _differ(given, run.info.site, stated)), None):
-            yield f"{run.path} was tracked with another area, exclusions or entrances; track again to apply the site's"
+        stated = given.model_fields_set.intersection(TRACKED_WITH)
+        if run := next((run for run in runs if given.differs(run.info.site, stated)), None):
+            remedy = "they stay as they were" if run.info.live else "track again to apply the site's"
+            yield f"{run.path} was tracked with another area, exclusions or entrances; {remedy}"
         return
     for run in {(run.info.site_file, run.info.site.model_dump_json()): run for run in runs}.values():
         if (file := run.info.site_file) is None or not Path(file).exists():
@@ -50,11 +50,20 @@ def site_warnings(runs: list[Run], given: Site | None) -> Iterator[str]:
             yield f"the site of {run.path} is used as it was when tracked, and can no longer be read: {error}"
             continue
         moved = now.camera and shift_m(now.camera, run.info.site.camera) > SAME_MOUNT_M
-        if moved or _differ(now, run.info.site, _TRACKED_WITH):
-            yield f"{file} has changed since {run.path} was tracked, and is used as it was; track again to apply it"
-        elif _differ(now, run.info.site, _COUNTED_WITH):
-            yield f"{file} has changed since {run.path} was tracked, and is used as it was; apply it with --site"
+        changed = f"{file} has changed since {run.path} was tracked, and is used as it was"
+        if not run.info.live and (moved or now.differs(run.info.site, TRACKED_WITH)):
+            yield f"{changed}; track again to apply it"
+        elif not moved and now.differs(run.info.site, COUNTED_WITH):
+            yield f"{changed}; apply it with --site"
 
 
-def _differ(one: Site, other: Site, keys: set[str]) -> bool:
-    return one.model_dump(mode="json", include=keys) != other.model_dump(mode="json", include=keys)
+def parted(places: list[Place]) -> Iterator[str]:
+    """One camera's runs that would add up, if they were counted alike."""
+    for one, other in combinations(places, 2):
+        infos = one.findings[-1].info, other.findings[0].info
+        if known_as_one(*infos) and same_camera(*infos) and one.site.differs(other.site, COUNTED_WITH):
+            yield (
+                f"{one.name} and {other.name} are shown apart, as their zones, lines or time zones differ;"
+                " give --site to count them alike and add them up"
+            )
+            return

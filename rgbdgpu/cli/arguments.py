@@ -77,6 +77,7 @@ def parse(argv: Sequence[str]) -> Namespace:
 
     usage = "OUT/NAME... -o report.html [--site FILE] [--tables DIR] [--overwrite] [key=value ...]"
     report = command("report", "make one page of counts, dwell times and paths", usage, many, "run folder OUT/NAME")
+    report.description = f"{report.description} OUT alone stands for all the runs in it."
     output(report, "report.html", "the page")
     report.add_argument("--tables", type=Path, metavar="DIR", help="also write its tables there, as CSV")
 

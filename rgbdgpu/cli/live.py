@@ -7,6 +7,7 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from pathlib import Path
 
 from rgbdgpu.cli.outputs import check_output
@@ -17,7 +18,7 @@ from rgbdgpu.geometry.site import read_site
 from rgbdgpu.live.feed import Feed, Replay
 from rgbdgpu.live.growing import recover
 from rgbdgpu.live.kinect import Kinect
-from rgbdgpu.live.moment import Moment
+from rgbdgpu.live.moment import ENDED, Moment
 from rgbdgpu.live.outlet import Outlet
 from rgbdgpu.live.session import Live
 from rgbdgpu.page.server import Page
@@ -66,19 +67,29 @@ class _Teller:
     def __init__(self, session: Live, page: Page, out: Path, say: Say, stream: Outlet | None) -> None:
         self._session, self._page, self._out, self._say, self._stream = session, page, out, say, stream
         self._last: Moment | None = None
+        self._day: date | None = None
 
     def __call__(self, moment: Moment) -> None:
+        self._day = self._day or moment.time.date()
+        if moment.health.state != ENDED:
+            self._tell(moment)
+            return
+        self._page.end_run(moment.final)
+        if moment.time.date() != self._day:
+            self._page.reset_counts()
+            self._day = None
+
+    def _tell(self, moment: Moment) -> None:
         last, self._last = self._last or moment._replace(run="", trouble=None), moment
         if self._stream and (moment.frame or moment.health.state != last.health.state or moment.run != last.run):
             self._stream.write(moment.as_json())
         if moment.run != last.run:
             self._say(f"tracking into {self._out / moment.run}; Ctrl-C ends it")
-        if moment.time.date() > last.time.date():
-            self._page.reset_counts()
         if moment.trouble != last.trouble:
             self._say(f"{moment.time:%Y-%m-%d %H:%M:%S} {moment.trouble or 'tracking again'}")
         self._page.show(moment.frame, moment.people, moment.health, moment.mount, moment.final)
-        self._session.site = self._page.site
+        if (site := self._page.site) != self._session.site:
+            self._session.site, self._session.site_file = site, str(self._page.site_file.absolute())
 
 
 def _feed(replay: Path | None, settings: Settings) -> Feed:

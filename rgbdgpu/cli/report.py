@@ -40,8 +40,11 @@ def write_report(analysis: Analysis, path: Path) -> None:
         for line, ins, outs in place.counts.itertuples(index=False):
             print(f"  line {line}: {words.number(ins)} in, {words.number(outs)} out")
         for zone in place.dwell.itertuples():
-            mean = f", {words.duration(zone.mean_s)} on average" * (zone.visits > 0)
+            bound = "at least " * (zone.cut_off == zone.visits)
+            mean = f", {bound}{words.duration(zone.mean_s)} on average" * (zone.visits > 0)
             print(f"  zone {zone.zone}: {words.counted(zone.visits, 'visit')}{mean}")
+        if not (place.lines or place.zones):
+            print("  no zones or lines; draw them on the page of 'rgbdgpu site' or 'live', and give --site")
     print(f"report: {path}")
 
 

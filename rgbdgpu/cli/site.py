@@ -72,6 +72,7 @@ def _play(pipeline: Pipeline, filmed: Recording | None, page: Page, saved: Site)
         period_s += _SMOOTHING * (time.monotonic() - shown_s - period_s)
         time_s, shown_s = tracked.time_s, time.monotonic()
         page.show(frame, tracked.people, Health(1 / period_s, None, 0, f"playing, at {time_s:.0f} s"), mount)
+    page.end_run()
 
 
 def _track(pipeline: Pipeline) -> Iterator[tuple[TrackedFrame, Mount | None]]:

@@ -2,14 +2,16 @@
 
 import hashlib
 import os
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 import cv2
 import numpy as np
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from rgbdgpu.files import read_yaml
 from rgbdgpu.geometry.pose import Pose
@@ -18,6 +20,10 @@ from rgbdgpu.schema import Schema
 
 MAX_CORNERS = 1000
 FARTHEST_M = 100
+TRACKED_WITH = ("area", "exclusions", "entrances")
+"""The facts that decide the tracks, beside the pose and the mesh."""
+COUNTED_WITH = ("zones", "lines", "time_zone")
+"""Those that can be applied afterwards."""
 
 
 def _in_metres(point: tuple[float, float]) -> tuple[float, float]:
@@ -42,13 +48,19 @@ def _enclosing(corners: tuple[Point, ...]) -> tuple[Point, ...]:
 Polygon = Annotated[tuple[Point, ...], Field(min_length=3, max_length=MAX_CORNERS), AfterValidator(_enclosing)]
 
 
+def _two(ends: Any) -> Any:
+    if isinstance(ends, list | tuple) and len(ends) != 2:
+        raise ValueError("a line has two ends; write it as [[x, y], [x, y]]")
+    return ends
+
+
 def _apart(ends: tuple[Point, Point]) -> tuple[Point, Point]:
     if ends[0] == ends[1]:
         raise ValueError("the line's two ends are the same place; move them apart")
     return ends
 
 
-Line = Annotated[tuple[Point, Point], AfterValidator(_apart)]
+Line = Annotated[tuple[Point, Point], BeforeValidator(_two), AfterValidator(_apart)]
 
 
 class Site(Schema):
@@ -62,6 +74,24 @@ class Site(Schema):
     """In a site file, relative to that file."""
     time_zone: ZoneInfo | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_are_known(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if (folded := str(key).strip().lower()) not in cls.model_fields:
+                close = get_close_matches(folded, cls.model_fields, 1)
+                remedy = f"did you mean {close[0]}?" if close else f"a site has {', '.join(cls.model_fields)}"
+                raise ValueError(f"{folded} is not a known key; {remedy}")
+        return data
+
+    @field_validator("time_zone", mode="wrap")
+    @classmethod
+    def _zone_is_known(cls, name: Any, read: Callable[[Any], ZoneInfo | None]) -> ZoneInfo | None:
+        try:
+            return read(name)
+        except (ValidationError, OSError):  # A region alone, such as Europe, is a folder.
+            raise ValueError("no such time zone; give its IANA name, such as Europe/Lisbon") from None
+
     @field_validator("exclusions", "entrances", mode="before")
     @classmethod
     def _one_polygon_is_a_list_of_one(cls, polygons: Any) -> Any:
@@ -72,11 +102,13 @@ class Site(Schema):
     @field_validator("zones", "lines", mode="before")
     @classmethod
     def _names_are_as_typed(cls, named: Any) -> Any:
-        for name in named if isinstance(named, dict) else ():
+        if named and not isinstance(named, dict):
+            raise ValueError("each needs a name; write them as {name: [[x, y], ...]}")
+        for name in named or ():
             # YAML makes numbers, dates and truth values of 007, 1.10, 2027-01-05 and true.
             if not isinstance(name, str) and (type(name) is not int or str(name) in named):
                 raise ValueError(f"the name read as {name} is not plain text, or is given twice; put it in quotes")
-        return {} if named is None else named
+        return named or {}
 
     def identity(self, *keys: str) -> dict[str, Any]:
         """These facts, or all, as JSON. The mesh stands for its contents."""
@@ -85,6 +117,11 @@ class Site(Schema):
             return facts
         with self.mesh.open("rb") as file:
             return facts | {"mesh": hashlib.file_digest(file, "sha256").hexdigest()}
+
+    def differs(self, other: "Site", keys: Iterable[str]) -> bool:
+        """As JSON, in which the names 7 and "7" are the same."""
+        wanted = set(keys)
+        return self.model_dump(mode="json", include=wanted) != other.model_dump(mode="json", include=wanted)
 
     def covers(self, xy_m: np.ndarray) -> np.ndarray:
         """Which of the places (n, 2) lie in the area and in no exclusion."""

@@ -12,7 +12,7 @@ from rgbdgpu.page.health import Health
 from rgbdgpu.sources import Frame
 from rgbdgpu.track import Person, TrackedFrame
 
-RUNNING = "running"
+RUNNING, ENDED = "running", "ended"
 _PULSE_S = 2.0
 
 
@@ -20,7 +20,7 @@ class Moment(NamedTuple):
     run: str
     time: datetime
     frame: Frame | None
-    """None while nothing is observed; then nobody knows who is there, and `trouble` says why."""
+    """None at a run's end, and while nothing is observed: then nobody knows who is there, and `trouble` says why."""
     people: list[Person]
     latency_ms: float | None
     """From the frame's arrival until now."""
@@ -29,7 +29,7 @@ class Moment(NamedTuple):
     mount: Mount | None = None
     """Where the camera hangs, if it has been knocked."""
     final: Sequence[TrackedFrame] = ()
-    """The earlier frames that have just become final, as the run holds them."""
+    """The earlier frames that have just become final, as the run holds them. Its last moment has all the rest."""
 
     def as_json(self) -> str:
         frame = self.frame

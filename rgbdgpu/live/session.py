@@ -10,7 +10,7 @@ from typing import Self
 from rgbdgpu.compute import Backend, open_backend
 from rgbdgpu.config import Settings
 from rgbdgpu.detect import Detector
-from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, Site
 from rgbdgpu.live.feed import Feed
 from rgbdgpu.live.moment import Moment
 from rgbdgpu.live.shift import Shift
@@ -22,7 +22,6 @@ from rgbdgpu.sources import refuse_inside_recording
 from rgbdgpu.track import make_tracker
 
 _STRETCH_S = 0.25
-_DECIDING = ("area", "exclusions", "entrances")
 
 
 class Live:
@@ -44,6 +43,8 @@ class Live:
             """What each run starts from."""
             self.site = self.info.site
             """Set it to change all but the pose and the mesh. Zones and lines go into the run that is going."""
+            self.site_file = self.info.site_file
+            """Where `site` is kept, for the runs to record."""
             self._warm_up()
         except BaseException:
             self.__exit__()
@@ -58,7 +59,7 @@ class Live:
         self._stopping = True
 
     def run(self, show: Callable[[Moment], object], finished: Callable[[Run], object] = id) -> None:
-        """`show` gets every frame's people, and a few moments a second during an outage. It must be quick."""
+        """`show` must be quick. It gets every frame, a few moments a second in an outage, and each run's end."""
         start, dropped, finishing = Pause(), 0, list[Future[Run | None]]()
 
         def collect(wait: bool) -> None:
@@ -84,7 +85,7 @@ class Live:
         old, recording = self._pipeline, self._feed.recording
         site = self.site.replace(camera=old.pose, mesh=old.site.mesh)
         self._turning, start_time = False, self._source.begin(site.time_zone)
-        if _differ(site, old.site):
+        if site.differs(old.site, TRACKED_WITH):
             self._pipeline = Pipeline(self._source, old.settings, site, old.backend)
         path, name = self._feed.path, f"{start_time:%Y-%m-%d_%H-%M-%S}"
         if recording is not None:
@@ -92,16 +93,17 @@ class Live:
             name = path.name if path.is_dir() else path.stem
         info = self._pipeline.info()
         config = info.config | {"live": old.settings.live.model_dump(mode="json")}
-        surveyed = {key: getattr(self.info, key) for key in ("site_file", "pose_doubt", "floor_residual_m")}
+        surveyed = {key: getattr(self.info, key) for key in ("pose_doubt", "floor_residual_m")}
         info = info.replace(**surveyed, live=True, input=str(path), config=config, site=site)
-        return Shift(self._pipeline, self._source, info, self._out / name, start)
+        return Shift(self._pipeline, self._source, info.replace(site_file=self.site_file), self._out / name, start)
 
     def _follow_site(self, shift: Shift) -> None:
         """A run is tracked with one area throughout, so a new area begins a new run."""
         site, used = self.site, shift.site
         if site != used:
-            shift.site = site.replace(**{key: getattr(used, key) for key in ("camera", "mesh", *_DECIDING)})
-        self._turning = _differ(site, used) or shift.is_over
+            shift.site_file = self.site_file
+            shift.site = used.replace(**{key: getattr(site, key) for key in COUNTED_WITH})
+        self._turning = (site != used and site.differs(used, TRACKED_WITH)) or shift.is_over
 
     def _warm_up(self) -> None:
         """Whatever loads or compiles on first use would cost frames later, when the first people come."""
@@ -111,7 +113,3 @@ class Live:
         list(detector.detect(self._source.sample(2)))
         make_tracker(settings.tracker, pipeline.station.sight(()))
         import_module("scipy.optimize")
-
-
-def _differ(one: Site, other: Site) -> bool:
-    return any(getattr(one, key) != getattr(other, key) for key in _DECIDING)

@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rgbdgpu.detect import Detections
-from rgbdgpu.geometry.site import Site
-from rgbdgpu.live.moment import Moment, Pulse
+from rgbdgpu.live.moment import ENDED, Moment, Pulse
 from rgbdgpu.live.recorder import Recorder
 from rgbdgpu.live.source import LiveSource
 from rgbdgpu.page.health import Health
@@ -29,7 +28,7 @@ class Shift:
     def __init__(self, pipeline: Pipeline, source: LiveSource, info: RunInfo, folder: Path, start: Pause) -> None:
         """It takes `folder`, or the next free name. `start` is what the run before knew of the camera."""
         self._pipeline, self._source, self._info, self._pause = pipeline, source, info, start
-        self.site: Site = info.site
+        self.site, self.site_file = info.site, info.site_file
         """What the run is saved with."""
         self._began_s = info.start_time.timestamp() if info.start_time else time.time()
         self._clocks_apart_s, self._pulse = time.time() - time.monotonic(), Pulse()
@@ -61,8 +60,8 @@ class Shift:
                 health = self._pulse.health(dropped)
                 yield Moment(name, at, source.latest.frame, people, latency_ms, health, mount=mount, final=final)
             elif isinstance(event, Pause) and (problem := self._take(event)):
-                state, trouble = problem
-                yield Moment(name, self._wall(time.time()), None, [], None, Health(0, None, dropped, state), trouble)
+                at, (state, trouble) = self._wall(time.time()), problem
+                yield Moment(name, at, None, [], None, Health(0, None, dropped, state), trouble, final=final)
 
     def finish(self) -> Future[Run | None]:
         return self._recorder.finish(self._so_far(), [*self._final, *self._pending()])
@@ -72,12 +71,12 @@ class Shift:
         moves = tuple(move.replace(frame=0, time_s=0.0) for move in self._pause.moves[-1:])
         return Pause(moves=moves, cameras=self._cameras)
 
-    def _take(self, pause: Pause) -> tuple[str, str] | None:
+    def _take(self, pause: Pause) -> tuple[str, str | None] | None:
         """Saves, if that is due. Gives the state and the reason, if nothing is being observed."""
         lost = pause.frame > self._pause.frame and pause.frames_read == self._pause.frames_read
         self._pause, self._cameras = pause, pause.cameras or self._cameras
         if pause.final:
-            return None
+            return ENDED, None
         if self._recorder.is_ready() and time.monotonic() >= self._saved_s + self._pipeline.settings.live.save_s:
             self._recorder.save(self._so_far(), self._final, self._pending())
             self._final, self._saved_s = [], time.monotonic()
@@ -95,7 +94,11 @@ class Shift:
         gaps = sorted([*info.gaps, *held], key=lambda gap: gap.time_s)
         ends_s = [gap.end_s or gap.time_s + gap.duration_s for gap in gaps if gap.kind == "outage"]
         return info.replace(
-            site=self.site, gaps=gaps, duration_s=max([info.duration_s, *ends_s]), frames_dropped=self._source.dropped
+            site=self.site,
+            site_file=self.site_file,
+            gaps=gaps,
+            duration_s=max([info.duration_s, *ends_s]),
+            frames_dropped=self._source.dropped,
         )
 
     def _wall(self, since_1970_s: float) -> datetime:

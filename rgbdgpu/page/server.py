@@ -26,7 +26,7 @@ class Page:
     """Serves on 127.0.0.1 while it is entered. `site` holds the camera's pose, and drawings go to `site_file`."""
 
     def __init__(self, camera: "Camera | Rig", site: Site, site_file: Path, settings: Settings) -> None:
-        self._camera, self._site, self._site_file, self._settings = camera, site, site_file, settings
+        self._camera, self._site, self.site_file, self._settings = camera, site, site_file, settings
         self._board: Board | None = None
         self._stack = ExitStack()
         self.url: str | None = None
@@ -66,6 +66,13 @@ class Page:
             self._board.tally.count(frame.time_s, people)
         self._board.post(frame, people, health, mount)
 
+    def end_run(self, final: Sequence[TrackedFrame] = ()) -> None:
+        """Count the run's last frames, and those who were in mid-stride. Another run may follow."""
+        if self._board:
+            for tracked in final:
+                self._board.tally.count(tracked.time_s, tracked.people)
+            self._board.tally.end_run()
+
     def reset_counts(self) -> None:
         if self._board:
             self._board.tally.reset()
@@ -75,7 +82,7 @@ class Page:
         from rgbdgpu.page.board import Board
         from rgbdgpu.page.listener import Listener
 
-        board = Board(self._camera, self._site, self._site_file, self._settings)
+        board = Board(self._camera, self._site, self.site_file, self._settings)
         try:
             listener = Listener(make_app(board), self._settings.page.port, board.file.poll)
         except OSError as error:

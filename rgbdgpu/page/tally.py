@@ -29,7 +29,7 @@ class Tally:
         self._settings, self._lock = settings, threading.Lock()
         self._counts: dict[tuple[Point, Point], _Count] = {}
         self._past: deque[tuple[float, list[Person]]] = deque(maxlen=_TRAIL_POINTS)
-        self._time_s = self._counted_s = -math.inf
+        self._time_s = -math.inf
         self.follow(site)
 
     def follow(self, site: Site) -> None:
@@ -44,12 +44,14 @@ class Tally:
 
     def count(self, time_s: float, people: list[Person]) -> None:
         with self._lock:
-            for ends, count in self._counts.items():
-                if time_s < self._counted_s:  # A new run, whose ids stand for other people.
-                    count.crossings.update(crossing.direction for crossing in count.counter.finish())
-                    count.counter = self._counter(ends)
+            for count in self._counts.values():
                 count.crossings.update(crossing.direction for crossing in count.counter.update(time_s, people))
-            self._counted_s = time_s
+
+    def end_run(self) -> None:
+        """The counts go on, but ids and times start afresh."""
+        with self._lock:
+            for count in self._counts.values():
+                count.crossings.update(crossing.direction for crossing in count.counter.finish())
 
     def trace(self, time_s: float, people: list[Person]) -> None:
         with self._lock:

@@ -161,8 +161,9 @@ class Run:
 def read_info(folder: Path) -> RunInfo:
     path = folder / INFO_FILE
     if not path.is_file():
-        runs = sorted(file.parent for file in folder.glob(f"*/{INFO_FILE}"))
-        remedy = f"did you mean {runs[0]}?" if runs else "give the folder OUT/NAME that 'rgbdgpu track' wrote"
+        near = [*folder.glob(f"*/{INFO_FILE}"), *folder.glob(f"*/*/{INFO_FILE}"), *folder.parent.glob(INFO_FILE)]
+        runs = sorted(file.parent for file in near)
+        remedy = f"did you mean {runs[0]}?" if runs else "give the folder OUT/NAME that 'track' or 'live' wrote"
         raise UserError(f"{folder}: not a run ({'no ' + INFO_FILE if folder.exists() else 'no such folder'}); {remedy}")
     document = read_versioned(path, _MAX_INFO_BYTES, FORMAT_VERSION, "damaged; remove the run and track again")
     return RunInfo.parse(document, path)

@@ -47,6 +47,7 @@ def test_the_page_and_the_tables(report, run, shopper, tmp_path):
     folder = run(shopper, gaps=gaps, pose_doubt=f"{tmp_path}/site.yaml is wrong")
     outcome, page = report(folder, "--tables", tmp_path / "tables")
     assert "line door: 1 in, 0 out" in outcome.out
+    assert "at least" not in outcome.out
     crossings = pd.read_csv(tmp_path / "tables/crossings.csv")
     assert crossings.iloc[:, :4].to_dict("records") == [
         {"line": "door", "track_id": 1, "time_s": 11.1, "direction": "in"}
@@ -74,7 +75,8 @@ def test_times_are_written_as_each_place_has_them(report, run, walk, site, tmp_p
 
 def test_a_real_run_without_zones_or_lines(cli, report, shop, tmp_path):
     assert cli("track", shop, "-o", tmp_path / "out", "source.start_time='2026-06-01T09:00+02:00'").code == 0
-    _, page = report(tmp_path / "out/shop", "--tables", tmp_path / "tables")
+    outcome, page = report(tmp_path / "out/shop", "--tables", tmp_path / "tables")
+    assert "no zones or lines; draw them" in outcome.out
     assert all(words in page for words in ("No zones or counting lines", "UTC+02:00", 'class="heat h1" d="M'))
     assert (tmp_path / "tables/crossings.csv").read_text().startswith("line,track_id,time_s,direction")
 
@@ -87,6 +89,11 @@ def test_nobody_came(days, report, run, site):
     assert "0 people" in outcome.out
     assert {1: "By 5 s", 3: "By day", 200: "By month"}[days] in page
     assert not re.search(r"\bnan\b|<NA>|NaT", re.sub(r'"data:[^"]*"', "", page))
+
+
+def test_dwell_is_a_lower_bound_if_every_visit_is_cut_off(report, run, walk):
+    outcome, page = report(run(walk(1, (0, 2, 4), (8, 2, 4))))
+    assert ("1 visit, at least 8.1 s on average" in outcome.out, "≥ 8.1 s" in page) == (True, True)
 
 
 def test_nothing_was_observed(report, run):
@@ -119,6 +126,37 @@ def test_a_site_drawn_after_tracking(report, run, shopper, site, tmp_path):
     assert ("has changed since" in outcome.err, "line door: 1 in" in outcome.out) == (True, True)
     outcome, _ = report(folder, "--site", file)
     assert (outcome.err, "line back: 0 in, 1 out" in outcome.out, "door" in outcome.out) == ("", True, False)
+
+
+def test_a_live_camera_stays_one_place_when_its_site_is_edited(report, run, shopper, site, tmp_path):
+    file, fenced = tmp_path / "site.yaml", site.replace(area=((-4, 0), (4, 0), (4, 8), (-4, 8)))
+    sites = site, fenced, fenced.replace(lines={"back": ((1, 2), (-1, 2))})
+    save_site(file, sites[2])
+    live = {"live": True, "input": "kinect-1"}
+    days = [run(shopper, name=f"day {n}", start_time=MORNING + timedelta(n), site=sites[n], **live) for n in range(3)]
+    outcome, page = report(*days)
+    assert re.findall(r"(?m)^(.*): (\d) pe", outcome.out) == [("day 0 to day 1", "2"), ("day 2", "1")]
+    assert ("give --site" in outcome.err, "Up to the run “day 0”" in page) == (True, True)
+    outcome, _ = report(*days, "--site", file)
+    assert ("line back: 0 in, 3 out" in outcome.out, "track again" in outcome.err) == (True, False)
+    other = run(shopper, name="other", start_time=MORNING + timedelta(5), **live | {"input": "kinect-2"})
+    assert "day 1 to other" not in report(days[1], other)[0].out
+
+
+def test_a_folder_of_runs_stands_for_its_runs(report, run, walk, tmp_path):
+    out = tmp_path / "out"
+    for start_s in (10, 20):
+        run(walk(1, (start_s, 0, 1), (start_s + 2, 0, 3)), name=f"out/from {start_s}")
+    (out / "site.yaml").touch()
+    (out / "tables").mkdir()
+    assert "line door: 2 in" in report(out)[0].out
+    outcome, _ = report(*out.iterdir())
+    assert "line door: 2 in" in outcome.out
+    assert outcome.err == f"warning: {out / 'tables'} is left out: it is not a run\n"
+    assert "no such folder" in report(out / "from 10", out / "from 30")[0].err
+    assert f"did you mean {out / 'from 10'}?" in report(out / "from 10/tracks.parquet")[0].err
+    (out / "from 20/run.json").unlink()
+    assert "from 20: not a run" in report(out)[0].err
 
 
 def test_a_site_of_another_camera_is_refused(report, run, shopper, site, tmp_path):

@@ -6,14 +6,16 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from rgbdgpu import Run
+from rgbdgpu import Run, analyze
 from rgbdgpu.live.outlet import Outlet
+from rgbdgpu.page.server import Page
 from tests.live.helpers import QUICK, assert_whole
 
 WITH_A_STAND_IN = (
@@ -61,7 +63,7 @@ def test_ctrl_c_ends_the_run_and_the_output_is_json_alone(start, tmp_path):
     assert process.wait() == 0
     run = Run(tmp_path / lines[0]["run"])
     assert_whole(run)
-    assert list(run.info.site.lines) == ["door"]
+    assert (list(run.info.site.lines), run.info.site_file) == (["door"], str(tmp_path / "site.yaml"))
     assert len(lines) == run.info.frames_read
     assert {person["track_id"] for line in lines for person in line["people"]} <= set(run.tracks()["track_id"])
     since = datetime.fromisoformat(lines[-1]["time"]) - run.info.start_time
@@ -91,6 +93,44 @@ def test_kill_9_loses_a_moment_and_the_next_start_finishes_the_run(start, tmp_pa
     for folder in tmp_path.iterdir():
         assert_whole(Run(folder))
     assert Run(crashed.path).tracks().equals(tracks)
+
+
+def test_the_page_counts_what_the_report_counts_since_midnight(cli, camera, tmp_path, monkeypatch):
+    lines = "lines: {a: [[-3, 3], [3, 3]], b: [[-3, 4], [3, 4]], c: [[0, 1], [0, 7]], d: [[-3, 5], [3, 5]]}\n"
+    (tmp_path / "site.yaml").write_text(lines)
+    show, close, wall, on_page = Page.show, Page.__exit__, time.time, {}
+
+    def script():
+        for step in (
+            lambda: monkeypatch.setattr(time, "time", lambda: wall() + 90_000),
+            lambda: (tmp_path / "site.yaml").write_text(lines + "area: [[-4, 0], [4, 0], [4, 8], [-4, 8]]\n"),
+            lambda: signal.raise_signal(signal.SIGINT),
+        ):
+            while (index := (yield)) < 40:
+                pass
+            step()
+            while (yield) >= index:
+                pass
+
+    def showing(page, frame, *rest):
+        show(page, frame, *rest)
+        if frame:
+            steps.send(frame.index)
+
+    def closing(page, *_):
+        with build_opener(ProxyHandler({})).open(f"{page.url}api/state") as answer:
+            on_page.update({line["name"]: [line["in"], line["out"]] for line in json.load(answer)["counts"]["lines"]})
+        close(page)
+
+    next(steps := script())
+    monkeypatch.setattr(Page, "show", showing)
+    monkeypatch.setattr(Page, "__exit__", closing)
+    assert cli("live", "-o", tmp_path, *QUICK, "page.enabled=true", "page.port=0").code == 0
+    analysis = analyze(tmp_path)
+    crossings, (yesterday, *today) = analysis.table("crossings"), sorted(analysis.table("runs")["run"])
+    assert (len(today), set(crossings["run"])) == (2, {yesterday, *today})
+    counts = Counter(crossings.loc[crossings["run"] != yesterday, ["line", "direction"]].itertuples(index=False))
+    assert on_page == {name: [counts[name, "in"], counts[name, "out"]] for name in "abcd"}
 
 
 def test_a_reader_who_reads_nothing_holds_nothing_up_and_later_gets_the_newest_lines():

@@ -56,6 +56,7 @@ def test_lines_count_final_frames_and_carry_on_into_a_new_run(serve):
         for step, y_m in enumerate(np.linspace(2, 4, 20)):
             final = SimpleNamespace(time_s=step / 10, people=[Person(1, 0, y_m, 1.7, True, False)])
             served.show((0, 6 - y_m), final=[final])
+        served.page.end_run()
     assert tallies(served) == {"door": (2, 0)}
 
 

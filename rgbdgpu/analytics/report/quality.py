@@ -9,6 +9,7 @@ import shapely
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.report.sight import in_sight
 from rgbdgpu.analytics.report.words import counted, duration, percent
+from rgbdgpu.geometry.site import TRACKED_WITH
 
 _DOUBTFUL_LOSS, _DOUBTFUL_UNSEEN, _DOUBTFUL_ENDS = 0.02, 0.2, 0.2
 _CAUSES = {
@@ -62,7 +63,10 @@ def _cameras(place: Place) -> Iterator[Note]:
     if any(info.pose_doubt for info in infos):
         yield Note("The camera does not seem to hang as the site states, so positions may be off.", True)
     if len(infos) > 1:
-        yield Note(f"The {len(infos)} runs are added up, as they have the same lens, mount and site.")
+        yield Note(f"The {len(infos)} runs are added up, as they have the same lens, mount, zones and lines.")
+    if earlier := [run.name for run in place.findings if run.site.differs(place.site, TRACKED_WITH)]:
+        text = f"Up to the run “{earlier[-1]}”, people were tracked with another area, exclusions or entrances."
+        yield Note(f"{text} The plan shows the latest.", True)
 
 
 def _drawings(place: Place) -> Iterator[Note]:
