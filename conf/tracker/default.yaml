@@ -17,3 +17,12 @@ appearance_weight: 12.0   # a match gains weight * (likeness - neutral), where l
 appearance_neutral: 0.78
 appearance_memory_s: 5.0
 overlap_m: 0.5            # appearance is frozen while another head is this close
+misfit_gain_s: null       # a track whose colours lose this much gain, summed over time, is cut where they began to
+
+silhouettes:              # with colour cameras, these take the place of the values above
+  position_noise_m: 0.125
+  height_noise_m: 0.125
+  emergers_per_m2: 0.0005
+  appearance_weight: 40.0
+  appearance_neutral: 0.68
+  misfit_gain_s: 2.0

@@ -20,6 +20,7 @@ _MOST_CANDIDATES = 15
 _LIMB_PX, _LEAST_ABSENCE = 7, 0.2
 _MOST_FLICKER = 12.0**2
 _SHARP, _ENOUGH_EDGE_PX, _LEAST_EDGES_KEPT = 10.0, 100, 0.25
+_LEAST_CONTRAST = 4.0
 _THRESHOLD = 2.0  # standard deviations
 
 
@@ -94,6 +95,11 @@ class Comparison:
         background.flicker = np.minimum(
             background.flicker + (variance - background.flicker) * (slow * free), _MOST_FLICKER
         )
+
+
+def is_blank(image: np.ndarray) -> bool:
+    """For a camera's own image: a lens cap, a dead feed or darkness."""
+    return bool(cv2.meanStdDev(np.ascontiguousarray(image[::4, ::4]))[1].max() < _LEAST_CONTRAST)
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

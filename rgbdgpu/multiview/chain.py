@@ -36,6 +36,8 @@ class Estimate:
     """The evidence that nobody else explains."""
     census: np.ndarray
     """(chains, samples): how many people there were in each sample."""
+    log_density: float
+    """The mean over the samples."""
 
 
 class Chains:
@@ -101,7 +103,8 @@ class Chains:
         there = slots[(chosen := np.flatnonzero(slots["there"]))]
         bodies = np.ascontiguousarray(there["body"]).view(np.float32).reshape(-1, 4)
         spread_m2 = there["sum_m2"] / (2 * there["samples"])
-        return Estimate(chosen, bodies, spread_m2, there["gain_nats"], self._outputs["census"].host.copy())
+        census, merits = (self._outputs[name].host.copy() for name in ("census", "merits"))
+        return Estimate(chosen, bodies, spread_m2, there["gain_nats"], census, float(merits.max()) / settings.samples)
 
     def paint(self, bodies: np.ndarray) -> list[np.ndarray]:
         """For each view, which of the bodies (n, 4) each pixel shows, or -1."""

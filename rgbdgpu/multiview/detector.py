@@ -8,7 +8,7 @@ import numpy as np
 from rgbdgpu.compute import Lane
 from rgbdgpu.detect import Detections
 from rgbdgpu.multiview.arrivals import prior_cells, promise
-from rgbdgpu.multiview.background import Background, Comparison
+from rgbdgpu.multiview.background import Background, Comparison, is_blank
 from rgbdgpu.multiview.chain import Chains, Estimate
 from rgbdgpu.multiview.crowd import Crowd
 from rgbdgpu.multiview.layout import Layout
@@ -29,12 +29,19 @@ class Sighted(NamedTuple):
     """None if fewer than two views could be used."""
     astray: list[int]
     """The views that no longer show their background: knocked, covered or dark."""
+    log_density: float = 0.0
+    """Of the chain's samples, against that of an empty floor."""
+
+
+def _lit(images: Images) -> dict[int, np.ndarray]:
+    return {view: image for view, image in enumerate(images) if image is not None and not is_blank(image)}
 
 
 def first_memory(layout: Layout, samples: Sequence[Images]) -> MultiviewMemory:
     """From frames in order of time, best far apart."""
+    lit = list(map(_lit, samples))
     by_view = (
-        [lookout.straightened(image) for images in samples if (image := images[view]) is not None]
+        [lookout.straightened(image) for images in lit if (image := images.get(view)) is not None]
         for view, lookout in enumerate(layout.lookouts)
     )
     return MultiviewMemory([Background.at_start(images) if images else None for images in by_view])
@@ -53,9 +60,9 @@ class MultiviewDetector:
         crowd = memory.crowd if step_s else Crowd()
         predicted = crowd.predicted(step_s)
         free = [owners < 0 for owners in self._chains.paint(predicted * _SURROUND)]
-        given = {view: self._compare(view, image, free[view]) for view, image in enumerate(images) if image is not None}
+        given = {view: self._compare(view, image, free[view]) for view, image in _lit(images).items()}
         seen = {view: comparison for view, comparison in given.items() if comparison.aligned}
-        astray = sorted(given.keys() - seen.keys())
+        astray = [view for view, image in enumerate(images) if image is not None and view not in seen]
         if len(seen) < 2:
             return Sighted(None, astray)
         evidence = [
@@ -72,7 +79,7 @@ class MultiviewDetector:
         memory.crowd, memory.time_s = crowd.after(estimate, step_s, prior), time_s
         looks = appearances(layout.lookouts, seen, self._chains.paint(estimate.bodies), estimate.bodies)
         self._learn(seen, estimate.bodies, step_s)
-        return Sighted(self._detections(frame, time_s, estimate, looks), astray)
+        return Sighted(self._detections(frame, time_s, estimate, looks), astray, estimate.log_density)
 
     def _compare(self, view: int, image: np.ndarray, free: np.ndarray) -> Comparison:
         picture = self._layout.lookouts[view].straightened(image)

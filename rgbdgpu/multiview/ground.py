@@ -95,7 +95,11 @@ def _bounds_m(views: Sequence[Viewpoint], site: Site) -> tuple[np.ndarray, np.nd
         xy_m = _grid_m(eyes_m.min(axis=0) - _FARTHEST_M, eyes_m.max(axis=0) + _FARTHEST_M, 0.5)
     common_m = xy_m[sum(_in_view(view, xy_m) for view in views) >= 2]
     if not len(common_m):
-        where = "the site's area; give its corners in metres, in the calibration's frame" if site.area else "any floor"
-        raise UserError(f"no two cameras see a person of {_SMALLEST_PX} pixels or more on {where}")
+        heights = " and ".join(f"{bound(view.position_m[2] for view in views):.3g}" for bound in (min, max))
+        raise UserError(
+            f"no two cameras see a person of {_SMALLEST_PX} pixels or more on "
+            + ("the site's area; give its corners in metres, in the calibration's frame" if site.area else "any floor")
+            + f". The cameras hang between {heights} m high; if they do not, correct the rig's 'unit'"
+        )
     spots_m = corners_m if site.area else common_m
     return spots_m.min(axis=0) - _MARGIN_M, spots_m.max(axis=0) + _MARGIN_M

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from rgbdgpu.compute import Backend
@@ -11,8 +12,9 @@ from rgbdgpu.detect import Detections
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.mesh import read_mesh
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.multiview.detector import MultiviewDetector, first_memory
+from rgbdgpu.multiview.detector import Images, MultiviewDetector, first_memory
 from rgbdgpu.multiview.layout import Layout
+from rgbdgpu.multiview.mixup import mixups
 from rgbdgpu.pipeline.observer import Pause
 from rgbdgpu.results.run import Move
 from rgbdgpu.sources import Bookmark, Gap
@@ -22,6 +24,7 @@ from rgbdgpu.track.identity import InSight
 _ASTRAY = (
     "no longer shows its background: it was knocked or covered, or it is dark. If it was knocked, calibrate it anew"
 )
+_MIXED_UP = "fit each other's calibration better than their own; if the two are mixed up, every track is wrong"
 
 
 class ColorRigStation:
@@ -29,8 +32,12 @@ class ColorRigStation:
     coarse = True
 
     def __init__(self, rig: ColorRig, site: Site, settings: Settings, backend: Backend) -> None:
-        self._rig, self._settings, self._backend = rig, settings.multiview, backend
-        self.site = site.replace(camera=None)
+        self._rig, self.site, self._settings, self._backend = rig, site, settings.multiview, backend
+        if site.camera:
+            raise UserError(
+                f"{rig.path}: its site has a 'camera', so it was drawn for one depth camera, in that camera's frame; "
+                "draw the rig's own with 'rgbdgpu site'"
+            )
         mesh = read_mesh(site.mesh) if site.mesh else None
         try:
             self._layout = Layout(rig.views, site, mesh, self._settings.person_px)
@@ -41,22 +48,26 @@ class ColorRigStation:
         return self.site.identity("area", "exclusions", "entrances", "mesh")
 
     def facts(self) -> dict[str, Any]:
-        return {"views": self._rig.views}
+        views = self._rig.views
+        pairs = mixups(views, self.site, self._samples, self._settings, self._backend.lane())
+        doubts = [f"cameras {a} and {b} {_MIXED_UP}" for a, b in pairs]
+        return {"views": views, "pose_doubt": "; ".join(doubts) or None}
 
     def frames(self, after: Bookmark | None, threads: int | None) -> Iterator[RigFrame]:
         return self._rig.frames(after, threads, self._layout.shrinks)
 
     def observer(self, start: Pause) -> "ColorRigObserver":
-        memory = deepcopy(start.multiview)
-        if memory is None:
-            samples = self._rig.sample(self._settings.background.samples, self._layout.shrinks)
-            memory = first_memory(self._layout, [frame.images for frame in samples])
+        memory = deepcopy(start.multiview) or first_memory(self._layout, self._samples)
         return ColorRigObserver(
             self._rig, MultiviewDetector(self._layout, self._settings, self._backend.lane(), memory)
         )
 
     def sight(self, moves: tuple[Move, ...]) -> InSight:
         return self._layout.ground.holds
+
+    @cached_property
+    def _samples(self) -> list[Images]:
+        return [frame.images for frame in self._rig.sample(self._settings.background.samples, self._layout.shrinks)]
 
 
 class ColorRigObserver:
@@ -65,7 +76,7 @@ class ColorRigObserver:
 
     def observe(self, frames: Iterable[RigFrame]) -> Iterator[Detections | Gap]:
         for frame in frames:
-            detections, astray = self._detector.detect(frame.index, frame.time_s, frame.images)
+            detections, astray, _ = self._detector.detect(frame.index, frame.time_s, frame.images)
             if astray:
                 yield Gap(
                     frame=frame.index,

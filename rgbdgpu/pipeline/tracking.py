@@ -13,7 +13,7 @@ class Tracking:
     def __init__(self, station: Station, settings: TrackerSettings, start: Checkpoint) -> None:
         self._station, self._moves = station, start.pause.moves
         self._sight = station.sight(self._moves)
-        settings = settings.for_silhouettes() if station.coarse else settings
+        settings = settings.for_silhouettes() if station.coarse and settings.method == "default" else settings
         self.tracker = make_tracker(settings, lambda xy_m, height_m: self._sight(xy_m, height_m), start.tracker)
 
     def take(self, event: Event) -> list[TrackedFrame]:

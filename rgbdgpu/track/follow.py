@@ -68,7 +68,10 @@ class Follower:
                 track.weigh(_MISS_SCORE * step_s)
             # Who has once walked is a person, however they look now. The others must go on looking like one.
             track.lost = track.evidence_score_s < 0 and (track.static or not track.confirmed)
-        return [track for track in (*tracks, *born.values()) if track.confirmed or not track.lost]
+        # Somebody else has taken over such a track. Who they are is then judged as for anybody who turns up.
+        limit_s = settings.misfit_gain_s or math.inf
+        parts = [t.cut(t.misfit) for t in owners.values() if t.misfit and t.misfit.gain_s > limit_s]
+        return [track for track in (*tracks, *born.values(), *filter(None, parts)) if track.confirmed or not track.lost]
 
     def _is_recent(self, track: Track, time_s: float, step_s: float) -> bool:
         """Whether the track may take a detection. If not, it is marked as lost."""
@@ -124,5 +127,8 @@ class Follower:
             doubted = track.static and state.time_s - track.born_s > _TIME_TO_MOVE_S
             track.weigh((head.score - settings.static_doubt * doubted) * step_s)
             track.confirmed |= track.evidence_score_s >= settings.confirm_score_s
-            look = None if track in overlapping and track.id is not None else head.appearance
+            if settings.misfit_gain_s and track.id is not None and head.appearance is not None:
+                gain = appearance_gain(track.appearance, head.appearance, settings)
+                track.check(head.appearance, max(gain, _WORST_LOOK_GAIN) * step_s)
+            look = None if track.misfit or (track in overlapping and track.id is not None) else head.appearance
             track.learn(head.height_m, look, head.score * step_s, settings.appearance_memory_s)

@@ -13,11 +13,6 @@ class CommonSettings(Schema):
     position_noise_m: float = Field(ge=0.001, le=1)
     speed_m_s: float = Field(gt=0, le=10)
     static_radius_m: float = Field(gt=0, le=10)
-    silhouette_noise: float = Field(ge=1, le=10)
-
-    def for_silhouettes(self) -> Self:
-        noises_m = {name: self.silhouette_noise * value for name, value in self if name.endswith("_noise_m")}
-        return self.model_copy(update=noises_m)
 
 
 class PaperTrackerSettings(CommonSettings):
@@ -28,6 +23,15 @@ class PaperTrackerSettings(CommonSettings):
     mu: float = Field(ge=0, le=1000)
     nu_per_cm: float = Field(ge=0, le=10)
     histogram: Literal["joint", "color", "height"]
+
+
+class SilhouetteSettings(Schema):
+    position_noise_m: float = Field(ge=0.001, le=1)
+    height_noise_m: float = Field(ge=0.005, le=1)
+    emergers_per_m2: float = Field(gt=0, le=10)
+    appearance_weight: float = Field(ge=0, le=100)
+    appearance_neutral: float = Field(ge=0, le=1)
+    misfit_gain_s: float | None = Field(gt=0)
 
 
 class DefaultTrackerSettings(CommonSettings):
@@ -45,6 +49,11 @@ class DefaultTrackerSettings(CommonSettings):
     appearance_neutral: float = Field(ge=0, le=1)
     appearance_memory_s: float = Field(gt=0, le=3600)
     overlap_m: float = Field(ge=0, le=5)
+    misfit_gain_s: float | None = Field(gt=0)
+    silhouettes: SilhouetteSettings
+
+    def for_silhouettes(self) -> Self:
+        return self.replace(**dict(self.silhouettes))
 
 
 TrackerSettings = Annotated[DefaultTrackerSettings | PaperTrackerSettings, Field(discriminator="method")]

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -22,6 +22,15 @@ class Sighting(NamedTuple):
     x_m: float
     y_m: float
     height_m: float
+
+
+class Misfit(NamedTuple):
+    """A run of sightings whose colours are not the track's."""
+
+    since_s: float
+    gain_s: float
+    looks: Array
+    """Their sum."""
 
 
 @dataclass(eq=False, slots=True)
@@ -43,6 +52,7 @@ class Track:
     """It was lost as it went out of sight, and not behind something."""
     static: bool = True
     """It has not moved so far."""
+    misfit: Misfit | None = None
 
     @classmethod
     def start(cls, sighting: Sighting) -> Self:
@@ -71,6 +81,22 @@ class Track:
         if appearance is not None:
             known = appearance if self.appearance is None else self.appearance
             self.appearance = known + fresh * (appearance - known)
+
+    def check(self, appearance: np.ndarray, gain_s: float) -> None:
+        """A cumulative sum of how badly the colours fit, which starts again whenever it comes back to 0."""
+        since_s, sum_s, looks = self.misfit or (self.state.time_s, 0.0, 0)
+        self.misfit = Misfit(since_s, sum_s - gain_s, looks + appearance) if sum_s > gain_s else None
+
+    def cut(self, misfit: Misfit) -> Self | None:
+        """End where the misfit began, as far as that has not been reported. Gives a nameless track of the rest."""
+        kept = max(sum(sighting.state.time_s < misfit.since_s for sighting in self.sightings), 1)
+        if not (rest := self.sightings[kept:]):
+            return None
+        look, learnt_s = misfit.looks / max(misfit.looks.sum(), 1e-9), self.state.time_s - misfit.since_s
+        later = replace(self, first=rest[0], sightings=rest, appearance=look, learnt_s=learnt_s, id=None, misfit=None)
+        del self.sightings[kept:]
+        self.state, self.lost, self.at_edge, self.misfit = self.sightings[-1].state, True, False, None
+        return later
 
     def continue_with(self, later: Self, motion: Motion) -> None:
         """Take over the sightings of a new track that has turned out to be the same person."""

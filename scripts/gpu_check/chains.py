@@ -34,7 +34,7 @@ class Clip:
         started_s = perf_counter()
         sighted = [detector.detect(index, index / 7.5, images) for index, images in enumerate(self._frames)]
         self.frame_ms = 1000 * (perf_counter() - started_s) / len(sighted)
-        return [detections for detections, _ in sighted if detections is not None]
+        return [detections for detections, *_ in sighted if detections is not None]
 
 
 def multiview(rig: Rig) -> str:

@@ -25,6 +25,7 @@ PAGE = ROOT / "docs" / "multiview.md"
 TERRACE = REAL.parent / "multiview" / "terrace"
 SEEDS = range(100, 105)  # No setting was chosen on these.
 SITES = {"with the mesh": "true-site.yaml", "without": "site.yaml"}
+_ROUTE = ("largest, cm", "mean lead, cm")
 
 
 def terrace(work: Path) -> list[Row]:
@@ -60,8 +61,7 @@ def paper(work: Path) -> list[Row]:
             row |= {name: float(np.mean([getattr(s, name.lower()) for s in scores])) for name in ("MOTA", "IDF1")}
             row["id switches"] = sum(s.switches for s in scores)
             row["mean error, cm"] = f"{100 * np.mean([s.mean_error_m for s in scores]):.2f}"
-            alone = "scene=osawa_route" in overrides
-            row["largest, cm"] = f"{100 * max(map(_largest_error_m, runs, rigs)):.1f}" if alone else ""
+            row |= _route_errors_cm(runs, rigs) if "scene=osawa_route" in overrides else dict.fromkeys(_ROUTE, "")
             rows.append(row)
     return rows
 
@@ -119,11 +119,16 @@ def _tracked(rig: Path, work: Path, site: Path | Site, *overrides: str) -> Run:
     return Pipeline(rig, load_settings(*overrides), site).save(folder)
 
 
-def _largest_error_m(run: Run, rig: Path) -> float:
-    """Of any track from the one person, however far."""
-    truth = read_truth(rig / "truth.csv")
-    both = run.tracks().merge(truth[truth["scored"] > 0], on="frame")
-    return float(np.hypot(both["x_m_x"] - both["x_m_y"], both["y_m_x"] - both["y_m_y"]).max())
+def _route_errors_cm(runs: list[Run], rigs: list[Path]) -> dict[str, str]:
+    """Of any track from the one person, however far: the largest, and the mean along the way."""
+    errors_m = []
+    for run, rig in zip(runs, rigs, strict=True):
+        truth = read_truth(rig / "truth.csv").query("scored > 0")
+        place = truth["x_m"].to_numpy() + 1j * truth["y_m"].to_numpy()
+        both = run.tracks().merge(truth[["frame"]].assign(place=place, way=np.angle(np.gradient(place))), on="frame")
+        errors_m += ((both["x_m"] + 1j * both["y_m"] - both["place"]) * np.exp(-1j * both["way"])).tolist()
+    figures_m = np.abs(errors_m).max(), np.real(errors_m).mean()
+    return {name: f"{100 * figure_m:.1f}" for name, figure_m in zip(_ROUTE, figures_m, strict=True)}
 
 
 if __name__ == "__main__":

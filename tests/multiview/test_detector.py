@@ -76,6 +76,15 @@ def test_a_view_that_is_knocked_or_dark_is_left_out_until_it_is_back(watch, film
         np.testing.assert_allclose(people(sighted), [(0, 1)], atol=0.1)
 
 
+def test_a_camera_that_starts_black_joins_once_it_sees(watch, film):
+    def capped(images):
+        return [images[0] * 0 + 16, *images[1:]]
+
+    found = watch([capped(film())], [capped(film((0, 1))), capped(film()), film(), film((1, 0)), film((1, 0))])
+    assert [sighted.astray for sighted in found] == [[0], [0], [], [], []]
+    np.testing.assert_allclose([people(found[0]), people(found[-1])], [[(0, 1)], [(1, 0)]], atol=0.1)
+
+
 def test_the_first_background_is_from_before_a_knock(watch, film):
     knocked = [np.roll(image, 5, axis=1) for image in film()]
     assert [s.astray for s in watch([film()] * 3 + [knocked] * 9, [film(), knocked])] == [[], [0, 1, 2]]

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from rgbdgpu import Pipeline, Run, evaluate, load_settings
+from rgbdgpu.files import read_yaml, write_yaml
 from rgbdgpu.simulate.rig import ColorRigSimulation, write_rig
 
 
@@ -52,8 +53,22 @@ def test_a_sweep_s_job_equals_the_job_alone(cli, three, plain, tmp_path):
     pd.testing.assert_frame_equal(Run(job).tracks(), plain.tracks(), check_exact=True)
 
 
+def test_mixed_up_calibrations_are_pointed_out(three, plain, tmp_path):
+    rig = read_yaml(three / "rig.yaml")
+    for camera, frames in zip(rig["cameras"], ("c1", "c0"), strict=True):
+        camera["frames"] = str(three / frames)
+    write_yaml(tmp_path / "rig.yaml", rig)
+    assert "fit each other's calibration" in Pipeline(tmp_path, site=three / "site.yaml").info().pose_doubt
+    assert plain.info.pose_doubt is None
+
+
+def test_a_depth_camera_s_site_is_refused(cli, three, shop, tmp_path):
+    code, _, errors = cli("track", three, "-o", tmp_path, "--site", shop / "true-site.yaml")
+    assert code == 1 and "drawn for one depth camera" in errors
+
+
 def test_terrace(cli, shared, tmp_path):
     terrace = shared / "data" / "multiview" / "terrace"
     assert cli("track", terrace, "-o", tmp_path).code == 0
     tracks = evaluate(Run(tmp_path / "terrace"), terrace / "truth.csv").tracks
-    assert tracks.mota >= 0.93 and tracks.idf1 >= 0.85
+    assert tracks.mota >= 0.93 and tracks.idf1 >= 0.9 and Run(tmp_path / "terrace").info.pose_doubt is None

@@ -166,3 +166,16 @@ def test_any_crowd_gives_sound_tables(seed, count, fps, overrides):
         for person in frame.people:
             apart_m = np.linalg.norm(frame.detections.xy_m - (person.x_m, person.y_m), axis=1)
             assert not person.observed or apart_m.min() < 0.6
+
+
+def test_tracks_that_took_each_other_s_person_are_cut_and_put_right():
+    """Two people meet and turn back, while their colours are hidden; motion alone says that they passed."""
+    pair = [Walker([(0, 3 * side, 0), (3, 0, 0), (6, 3 * side, 0)], shirt) for shirt, side in enumerate((-1, 1))]
+    frames = [found.without_appearance() if 2.4 < found.time_s < 3.8 else found for found in film(pair, 6)]
+
+    def ids_at_both_ends(*overrides):
+        table = tracked(frames, *overrides)
+        return [ids_on(table[(table.time_s - 3).abs() > 1], walker) for walker in pair]
+
+    assert sorted(ids_at_both_ends("tracker.misfit_gain_s=2")) == [[1], [2]]
+    assert sorted(ids_at_both_ends()) == [[1, 2], [2, 1]]
