@@ -89,8 +89,8 @@ def rig_rows(work: Path, seeds: range) -> list[Row]:
 
 def _summed(scores: list[TrackScores]) -> dict[str, object]:
     return {
-        "MOTA": float(np.mean([own.mota for own in scores])),
-        "IDF1": float(np.mean([own.idf1 for own in scores])),
+        "MOTA": float(np.mean([own.mota or 0 for own in scores])),
+        "IDF1": float(np.mean([own.idf1 or 0 for own in scores])),
         "id switches": sum(own.switches for own in scores),
         "tracks": sum(own.found_tracks for own in scores),
         "people": sum(own.truth_tracks for own in scores),

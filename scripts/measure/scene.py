@@ -32,14 +32,15 @@ def scores(name: str, model: Path, kitchen: Path) -> Row:
     truth, poses = (read_poses(folder / "poses.txt", FRAMES) for folder in (kitchen / "reference", model))
     placed = np.isfinite(poses[:, 0, 0])
     places_m, true_m = poses[placed, :3, 3], truth[placed, :3, 3]
-    similarity = pycolmap.estimate_sim3d(places_m, true_m)
+    if (similarity := pycolmap.estimate_sim3d(places_m, true_m)) is None:
+        raise RuntimeError(f"{name}: the poses cannot be aligned with the reference")
     up, middle_m = similarity.rotation.matrix()[:, 2], places_m.mean(axis=0) * (1, 1, 0)
 
     lens, mesh = read_intrinsics(kitchen / "K.txt", SIZE), read_mesh(model / "mesh.ply")
     lengths, errors_m = np.linalg.norm(lens.rays(), axis=-1), []
     rays = lens.rays() / lengths[..., None]
     for file in sorted((kitchen / "reference" / "depth").glob("*.png")):
-        pose, sensed_m = poses[int(file.stem)], cv2.imread(str(file), cv2.IMREAD_UNCHANGED) / 1000
+        pose, sensed_m = poses[int(file.stem)], np.asarray(cv2.imread(str(file), cv2.IMREAD_UNCHANGED)) / 1000
         depth_m = mesh.reach_m(pose[:3, 3], rays @ pose[:3, :3].T) / lengths if placed[int(file.stem)] else np.inf
         errors_m.append(np.abs(depth_m - sensed_m)[sensed_m > 0])
     error_m = np.concatenate(errors_m)
@@ -84,7 +85,7 @@ def fixed_cameras(kitchen: Path, work: Path) -> list[Row]:
 
     world_from_input = np.array(json.loads((work / "located" / "scene.json").read_text())["world_from_input"])
     found = {camera.pop("frames"): camera for camera in read_yaml(work / "located" / "rig.yaml")["cameras"]}
-    rows = []
+    rows: list[Row] = []
     for kind in lenses:
         errors = [
             Viewpoint(**camera).camera_from_world @ world_from_input @ truth[frame]

@@ -174,7 +174,7 @@ def test_tracks_that_took_each_other_s_person_are_cut_and_put_right():
     frames = [found.without_appearance() if 2.4 < found.time_s < 3.8 else found for found in film(pair, 6)]
 
     def ids_at_both_ends(*overrides):
-        table = tracked(frames, *overrides)
+        table = tracked(frames, "tracker.appearance_weight=40", "tracker.appearance_neutral=0.68", *overrides)
         return [ids_on(table[(table.time_s - 3).abs() > 1], walker) for walker in pair]
 
     assert sorted(ids_at_both_ends("tracker.misfit_gain_s=2")) == [[1], [2]]

@@ -42,8 +42,8 @@ def accuracy(work: Path) -> None:
         pipeline = Pipeline(source, settings, scene.site, backend, cache=work / "detections")
         (place,) = analyze(pipeline.save(work / source.path.name, overwrite=True), settings).places
         walks_m = truth.walks(scene)
-        lines += [{"seed": seed} | row for _, counts in place.counts.iterrows() for row in _line(walks_m, counts)]
-        zones += [{"seed": seed} | _zone(walks_m, dwell) for _, dwell in place.dwell.iterrows()]
+        lines += [{"seed": seed, **row} for _, counts in place.counts.iterrows() for row in _line(walks_m, counts)]
+        zones += [{"seed": seed, **_zone(walks_m, dwell)} for _, dwell in place.dwell.iterrows()]
     write_table(PAGE, "lines", lines)
     write_table(PAGE, "dwell", zones)
 
@@ -77,7 +77,7 @@ def scale(work: Path) -> None:
 
 def _timed(name: str, runs: list[Path], work: Path) -> Row:
     page, rows = work / "report.html", sum(pq.read_metadata(run / TRACKS_FILE).num_rows for run in runs)
-    words = ["report", *runs, "-o", page, "--tables", work / "tables", "--overwrite"]
+    words: list[str | Path] = ["report", *runs, "-o", page, "--tables", work / "tables", "--overwrite"]
     started_s = time.perf_counter()
     output = subprocess.run([sys.executable, "-c", _REPORT, *words], check=True, capture_output=True, text=True).stdout
     cpu_s, peak_kb = map(float, output.splitlines()[-1].split())

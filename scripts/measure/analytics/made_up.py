@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -39,7 +40,13 @@ def write_run(folder: Path, tracks: pd.DataFrame, duration_s: float, fps: float,
     usual = {"frame": (tracks["time_s"] * fps).round().astype(int), "height_m": 1.7, "observed": True, "static": False}
     rows = tracks.assign(**{name: value for name, value in usual.items() if name not in tracks})
     frames = round(duration_s * fps)
-    info = {"input": f"{folder}.mkv", "fingerprint": str(folder), "config": {}, "backend": "cpu", "site": SITE}
+    info: dict[str, Any] = {
+        "input": f"{folder}.mkv",
+        "fingerprint": str(folder),
+        "config": {},
+        "backend": "cpu",
+        "site": SITE,
+    }
     info |= {"fps": fps, "frames": frames, "frames_read": frames, "duration_s": duration_s, "finished": True}
     write_info(folder, RunInfo(**info | facts))
     table = pa.Table.from_pandas(rows.sort_values("time_s", kind="stable"), TRACKS_SCHEMA, preserve_index=False)

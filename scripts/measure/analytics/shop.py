@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +86,8 @@ def _shoppers(dice: Dice, routes: Routes) -> Iterator[Actor]:
 class Filming:
     """A source that needs no files."""
 
-    start_time = site_file = None
+    start_time: datetime | None = None
+    site_file = None
 
     def __init__(self, simulation: Simulation, name: str) -> None:
         self._simulation, self.path = simulation, Path("/") / name
