@@ -8,19 +8,15 @@ from typing import Self
 import cv2
 import numpy as np
 
+from rgbdgpu.multiview.health import is_aligned
+from rgbdgpu.multiview.light import light_on
 from rgbdgpu.multiview.settings import BackgroundSettings
 from rgbdgpu.schema import Array
 
-_DARK, _CLIPPED = 15, 245  # Pixels outside these tell nothing of the light.
-_LIGHT_SAMPLES = 1000
-_LIGHT_PATCHES = 12
-_LOCAL_CHANGE = 0.2  # of the logarithm; a larger change in a few pixels is a thing and not the light
 _ALIKE = 20.0  # grey levels, summed over the channels
 _MOST_CANDIDATES = 15
 _LIMB_PX, _LEAST_ABSENCE = 7, 0.2
 _MOST_FLICKER = 12.0**2
-_SHARP, _ENOUGH_EDGE_PX, _LEAST_EDGES_KEPT = 10.0, 100, 0.25
-_LEAST_CONTRAST = 4.0
 _THRESHOLD = 2.0  # standard deviations
 
 
@@ -36,15 +32,15 @@ class Background:
         """From images in order of time, without those from after the camera was knocked."""
         early = cls.of(images[: math.ceil(len(images) / 4)])
         everywhere = np.ones(early.flicker.shape, bool)
-        lit = ((image, early.color * _light(image, early.color, everywhere)) for image in images)
-        aligned = [image for image, expected in lit if _aligned(image, expected, everywhere)]
+        lit = ((image, early.color * light_on(image, early.color, everywhere)) for image in images)
+        aligned = [image for image, expected in lit if is_aligned(image, expected, everywhere)]
         return cls.of(aligned) if aligned else early
 
     @classmethod
     def of(cls, images: Sequence[np.ndarray]) -> Self:
         """Each pixel's commonest colour. People may be in every image, and cover a pixel in most."""
         rough = np.median(images[:: math.ceil(len(images) / _MOST_CANDIDATES)], axis=0)
-        stack = np.array([image / _light(image, rough, np.ones(rough.shape[1:], bool)) for image in images])
+        stack = np.array([image / light_on(image, rough, np.ones(rough.shape[1:], bool)) for image in images])
 
         def votes_for(color: np.ndarray) -> Iterator[np.ndarray]:
             return (_ALIKE - np.minimum(np.abs(image - color).sum(axis=0), _ALIKE) for image in stack)
@@ -62,9 +58,9 @@ class Comparison:
 
     def __init__(self, image: np.ndarray, background: Background, free: np.ndarray, settings: BackgroundSettings):
         self.image, self._background, self._settings = image, background, settings
-        self.light = _light(image, background.color, free)
+        self.light = light_on(image, background.color, free)
         self._expected = expected = np.minimum(background.color * self.light, 255)
-        self.aligned = _aligned(image, expected, free)
+        self.aligned = is_aligned(image, expected, free)
         self._change = change = image - expected
         # A shadow changes only the brightness, and by a share of it. Light that is thrown back does half as much.
         length2 = _dot(expected, expected) + 1
@@ -97,37 +93,5 @@ class Comparison:
         )
 
 
-def is_blank(image: np.ndarray) -> bool:
-    """For a camera's own image: a lens cap, a dead feed or darkness."""
-    return bool(cv2.meanStdDev(np.ascontiguousarray(image[::4, ::4]))[1].max() < _LEAST_CONTRAST)
-
-
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("cij,cij->ij", a, b)
-
-
-def _aligned(image: np.ndarray, expected: np.ndarray, free: np.ndarray) -> bool:
-    """Whether the image still has the background's edges. People add edges, but take away only those behind them."""
-    inner = cv2.erode((free & (expected[1] > 0)).view(np.uint8), np.ones((3, 3), np.uint8))
-    for order in (1, 0), (0, 1):
-        known, seen = (cv2.Sobel(planes[1], cv2.CV_32F, *order, ksize=1) for planes in (expected, image))
-        sharp = np.flatnonzero(inner.view(bool) & (np.abs(known) > _SHARP))
-        kept = (seen.take(sharp) / known.take(sharp)).clip(-1, 1)
-        if len(sharp) > _ENOUGH_EDGE_PX and kept.mean() < _LEAST_EDGES_KEPT:
-            return False
-    return True
-
-
-def _light(image: np.ndarray, background: np.ndarray, free: np.ndarray) -> np.ndarray:
-    """The smooth factor, for each pixel and channel, by which the image is brighter than the background."""
-    step = math.ceil(math.sqrt(free.size / _LIGHT_SAMPLES))
-    some = np.s_[..., step // 2 :: step, step // 2 :: step]
-    seen = image[some]
-    change = np.log((seen + 1) / (np.maximum(background[some], 0) + 1))
-    telling = free[some] & (seen.min(axis=0) > _DARK) & (seen.max(axis=0) < _CLIPPED)
-    overall = np.sort(change[:, telling])[:, telling.sum() // 2] if telling.any() else np.zeros(3, np.float32)
-    change -= overall[:, None, None]
-    votes = (telling & (_dot(change, change) < 3 * _LOCAL_CHANGE**2)).astype(np.float32)
-    blurred = cv2.GaussianBlur(cv2.merge([*change * votes, votes]), (0, 0), max(votes.shape) / _LIGHT_PATCHES)
-    factors = np.exp(overall + blurred[..., :3] / (blurred[..., 3:] + 0.02))
-    return np.array([cv2.resize(factor, free.shape[::-1]) for factor in cv2.split(factors)])

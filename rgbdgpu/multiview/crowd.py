@@ -16,7 +16,7 @@ _VELOCITY_MEMORY_S = 0.3
 _COASTING_S = 2.0
 _SHAPE_MEMORY_S = 3.0
 _SHAPE_SD = 0.6  # of the spread among strangers
-_JITTER_M = 0.06
+_JITTER_M, _LEAP_M = 0.06, 0.3
 _NEW_SPEED_M_S, _RUNNING_M_S = 1.0, 3.0
 _WALKED_M, _TIME_TO_WALK_S = 0.6, 1.0
 _FRESH_S = 0.4  # Frames that are closer than this repeat each other's evidence.
@@ -64,9 +64,8 @@ class Crowd:
             age_s[known] = self.age_s[old] + step_s
             trust = np.maximum(-math.expm1(-step_s / _VELOCITY_MEMORY_S), step_s / age_s[known])[:, None]
             stride_m_s = (bodies[known, :2] - self.bodies[old, :2]) / step_s
-            stride_m_s[np.hypot(*stride_m_s.T) > _RUNNING_M_S + _WALKED_M / 2 / step_s] = (
-                0  # A leap corrects a mistake.
-            )
+            leapt = np.hypot(*stride_m_s.T) > _RUNNING_M_S + _LEAP_M / step_s  # That only puts a mistake right.
+            stride_m_s[leapt] = 0
             velocity_m_s[known] = (1 - trust) * self.velocity_m_s[old] + trust * stride_m_s
             log_odds[known] = self.log_odds[old] - prior.fading_nats_s * step_s
             fresh = np.maximum(-math.expm1(-step_s / _SHAPE_MEMORY_S), step_s / (age_s[known] + step_s))[:, None]

@@ -8,9 +8,10 @@ import numpy as np
 from rgbdgpu.compute import Lane
 from rgbdgpu.detect import Detections
 from rgbdgpu.multiview.arrivals import prior_cells, promise
-from rgbdgpu.multiview.background import Background, Comparison, is_blank
+from rgbdgpu.multiview.background import Background, Comparison
 from rgbdgpu.multiview.chain import Chains, Estimate
 from rgbdgpu.multiview.crowd import Crowd
+from rgbdgpu.multiview.health import is_blank
 from rgbdgpu.multiview.layout import Layout
 from rgbdgpu.multiview.looks import appearances
 from rgbdgpu.multiview.memory import MultiviewMemory

@@ -33,11 +33,6 @@ class ColorRigStation:
 
     def __init__(self, rig: ColorRig, site: Site, settings: Settings, backend: Backend) -> None:
         self._rig, self.site, self._settings, self._backend = rig, site, settings.multiview, backend
-        if site.camera:
-            raise UserError(
-                f"{rig.path}: its site has a 'camera', so it was drawn for one depth camera, in that camera's frame; "
-                "draw the rig's own with 'rgbdgpu site'"
-            )
         mesh = read_mesh(site.mesh) if site.mesh else None
         try:
             self._layout = Layout(rig.views, site, mesh, self._settings.person_px)
