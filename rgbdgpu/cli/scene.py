@@ -33,7 +33,7 @@ def scene(arguments: Namespace) -> None:
     given = {name: getattr(arguments, name) for name in ("intrinsics", "poses", "units", "up", "site", "cameras")}
     request = Request(arguments.paths[0], _scale(arguments), **given)
     check_folder(folder, [path for path in request if isinstance(path, Path)], arguments.overwrite)
-    import_open3d()
+    import_open3d("scene")
     work = partial(_with_progress, chosen.threads or core_count())
     cameras = fixed_cameras(request.cameras, chosen) if request.cameras else None
     model, scan, stated, doubt = build_model(request, chosen, work)
@@ -99,4 +99,6 @@ def _describe(model: Model, scan: Scan | None) -> None:
     site = model.site
     area_m2 = shapely.Polygon(site.area).area - sum(shapely.Polygon(each).area for each in site.exclusions)
     floor = f"{area_m2:.1f} m² in which people count" if site.area else "none in the mesh, so the area is left open"
+    if model.views and not scan:  # That area runs on through walls, so its size would mislead.
+        floor = "all that the cameras look over"
     print(f"floor    {floor}; exclusions: {len(site.exclusions)}")

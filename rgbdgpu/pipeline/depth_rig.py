@@ -1,6 +1,6 @@
 """The station of several depth cameras. Each works alone in its own floor frame, and their detections are fused."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from rgbdgpu.config import Settings
 from rgbdgpu.detect import Detections
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.mesh import Mesh, read_mesh
-from rgbdgpu.geometry.overlap import disagreement
+from rgbdgpu.geometry.overlap import Depths, disagreement
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.sight import Sight
 from rgbdgpu.geometry.site import Site
@@ -30,7 +30,8 @@ from rgbdgpu.sources.rig.document import RgbdCamera
 from rgbdgpu.track.identity import InSight
 
 _BATCHES_A_TURN = 2
-_FRAMES_TO_COMPARE = 5
+_HEADS_M, _STEP_M = (0.9, 2.0), 0.25
+_FRAMES_TO_COMPARE, _MOMENTS_TO_COMPARE = 5, 40
 
 
 class DepthRigStation:
@@ -38,7 +39,7 @@ class DepthRigStation:
     coarse = False
 
     def __init__(self, rig: DepthRig, site: Site, settings: Settings, backend: Backend) -> None:
-        self._rig, self._settings, self._backend, self.site = rig, settings, backend, site.replace(camera=None)
+        self._rig, self._settings, self._backend, self.site = rig, settings, backend, site
         origins = [f"{rig.file}, camera {name}" for name in rig.names]
         self._stated = [_stated(*camera) for camera in zip(rig.document.cameras, origins, strict=True)]
         self._cameras = [
@@ -51,12 +52,17 @@ class DepthRigStation:
 
     def facts(self) -> dict[str, Any]:
         views, own = self._views(()), [camera.facts() for camera in self._cameras]
+        self._refuse_area_unseen(views)
         doubts = [
             f"camera {view.name}: {facts['pose_doubt']}"
             for view, facts in zip(views, own, strict=True)
             if facts["pose_doubt"]
         ]
-        doubts += filter(None, [disagreement(views, list(map(self._depths_m, self._rig.recordings)))])
+        rooms = [
+            self._usable(own, [frame.depth for frame in own.sample(_FRAMES_TO_COMPARE)]) for own in self._rig.recordings
+        ]
+        moments = list(map(self._usable, self._rig.recordings, self._rig.moments(_MOMENTS_TO_COMPARE)))
+        doubts += filter(None, [disagreement(views, rooms, moments)])
         residuals_m = [facts["floor_residual_m"] for facts in own if facts["floor_residual_m"] is not None]
         return {
             "views": views,
@@ -81,9 +87,21 @@ class DepthRigStation:
     def _mesh(self) -> Mesh | None:
         return read_mesh(self.site.mesh) if self.site.mesh else None
 
-    def _depths_m(self, recording: Recording) -> np.ndarray:
-        lens, depths = recording.camera.depth, [frame.depth for frame in recording.sample(_FRAMES_TO_COMPARE)]
-        return np.array(unmoved(depths, lens, self._settings.watch), np.float32) * lens.unit_m
+    def _refuse_area_unseen(self, views: Sequence[Viewpoint]) -> None:
+        ranges_m = np.arange(_STEP_M, self._settings.detector.points.max_depth_m, _STEP_M)[:, None, None]
+        seen_m = (view.position_m + ranges_m * view.shrunk(8).rays().reshape(-1, 3) for view in views)
+        heads_m = (own_m[(_HEADS_M[0] < own_m[..., 2]) & (own_m[..., 2] < _HEADS_M[1])] for own_m in seen_m)
+        if self.site.area and not any(self.site.covers(own_m[:, :2]).any() for own_m in heads_m):
+            raise UserError(
+                f"{self._rig.path}: no camera can see a head in the site's area; give its corners in metres, in the "
+                "frame of the cameras' poses"
+            )
+
+    def _usable(self, recording: Recording, depths: Sequence[np.ndarray | None]) -> Depths:
+        """Without those from after a knock, for which the stated pose no longer holds."""
+        lens, present = recording.camera.depth, [depth for depth in depths if depth is not None]
+        kept = set(map(id, unmoved(present, lens, self._settings.watch)))
+        return Depths([depth if id(depth) in kept else None for depth in depths], lens.unit_m)
 
     def _mounts(self, moves: tuple[Move, ...]) -> list[Mount]:
         cameras = zip(self._cameras, self._stated, strict=True)

@@ -4,6 +4,7 @@ from typing import cast
 
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import Settings
+from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.pipeline.depth_camera import DepthCamera
 from rgbdgpu.pipeline.observer import Station
@@ -14,6 +15,11 @@ def station_for(source: Source, site: Site, origin: object, settings: Settings, 
     """`origin` is where the site comes from."""
     if hasattr(source, "camera"):
         return DepthCamera(cast(DepthSource, source), site, origin, settings, backend)
+    if site.camera:
+        raise UserError(
+            f"{origin}: has a 'camera', so it was drawn for one depth camera, in that camera's frame, and not for the "
+            f"rig {source.path}; draw the rig's own with 'rgbdgpu site'"
+        )
     from rgbdgpu.pipeline.color_rig import ColorRigStation
     from rgbdgpu.pipeline.depth_rig import DepthRigStation
     from rgbdgpu.sources.rig import ColorRig, DepthRig

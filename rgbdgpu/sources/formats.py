@@ -14,7 +14,8 @@ from rgbdgpu.sources.source import Source
 
 _KNOWN = (
     "a recording is an Azure Kinect .mkv, a bag (.bag, .mcap, .db3 or a ROS 2 folder), a TUM RGB-D or Open3D folder, "
-    "a folder that holds depth/, camera.yaml and, optionally, color/, or a folder with a rig.yaml"
+    "or a folder that holds depth/, camera.yaml and, optionally, color/. For ordinary cameras, give a folder with a "
+    "rig.yaml that lists the videos or images of two or more, and their calibrations"
 )
 _BY_FIRST_BYTES = MappingProxyType(
     {

@@ -27,6 +27,7 @@ from rgbdgpu.sources.settings import SourceSettings
 PLAUSIBLE_MEDIAN_DEPTH_M = (0.5, 12.0)
 _FRAMES_CHECKED = 5
 _MOST_TRIES = 32
+_MOST_SEEKS, _NEAR_PERIODS = 4, 0.6
 _FRAMES_A_CHUNK = 8
 
 Step = tuple[Pair | None, Bookmark | None, list[Gap]]
@@ -110,6 +111,22 @@ class Recording(ABC):
             Frame(index, index * self._period_s, depth, self._color_loader(pair.color, lambda reason: None))
             for index, pair, depth in self._spread(count, [])
         ]
+
+    def depth_near(self, time_s: float) -> tuple[float, np.ndarray] | None:
+        """The time and depth of the frame at that moment, by its own stamp, found without reading up to it."""
+        origin_s, index = next(self._pairs_from(0)).capture.depth.stamp_s, round(time_s * self.fps)
+        for _ in range(_MOST_SEEKS):
+            near = islice(self._pairs_from(min(index, len(self) - 1) - _MOST_TRIES // 2), _MOST_TRIES)
+            lags = [(pair.capture.depth.stamp_s - origin_s - time_s, pair) for pair in near]
+            lag_s, pair = min(lags, key=lambda own: abs(own[0]), default=(0, None))
+            if pair and abs(lag_s) <= _NEAR_PERIODS * self._period_s:
+                depth = self._depth_or_fault(pair)
+                return None if isinstance(depth, Unreadable) else (time_s + lag_s, depth)
+            index -= round(lag_s * self.fps) + int(math.copysign(_MOST_TRIES // 2, lag_s))
+        return None
+
+    def _pairs_from(self, index: int) -> Iterator[Pair]:
+        return pairs(self._packets((self._seek(index) if index > 0 else None) or ()), max(index, 0), self._period_s)
 
     def _frames(self, after: Bookmark | None, threads: int, record: Callable[[Gap], None]) -> Iterator[Frame]:
         def note(at: Bookmark, stream: Stream, kind: GapKind, reason: str) -> None:

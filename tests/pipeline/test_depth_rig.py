@@ -11,6 +11,7 @@ from rgbdgpu import Pipeline, UserError, evaluate, load_settings
 from rgbdgpu.detect import Detections
 from rgbdgpu.files import read_yaml, write_yaml
 from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.site import Site
 from rgbdgpu.pipeline.fusion import fused
 from rgbdgpu.simulate.cast import Cast
 from rgbdgpu.simulate.rig import DepthRigSimulation, write_rig
@@ -25,6 +26,14 @@ def filmed(tmp_path_factory, cpu):
     simulation = DepthRigSimulation(load_settings(*(f"simulate.{own}" for own in SCENE)).simulate, cpu)
     write_rig(simulation, folder := tmp_path_factory.mktemp("rigs") / "rig")
     return simulation, folder
+
+
+@pytest.fixture(scope="module")
+def bare(tmp_path_factory, cpu):
+    scene = (*SCENE, "fps=2", "fixtures=0", "color=false", "sensor=time_of_flight")
+    simulation = DepthRigSimulation(load_settings(*(f"simulate.{own}" for own in scene)).simulate, cpu)
+    write_rig(simulation, folder := tmp_path_factory.mktemp("rigs") / "bare")
+    return folder, poses(folder)
 
 
 @pytest.fixture
@@ -62,6 +71,21 @@ def test_a_pose_that_is_far_off_is_pointed_out(rig, cpu):
     assert "counted twice" in pipeline.station.facts()["pose_doubt"]
 
 
+@pytest.mark.parametrize(("along_m", "offset_s", "warns"), [(0.1, 0, False), (1, 0, True), (0, 1, True)])
+def test_people_show_an_error_that_bare_walls_do_not(bare, cpu, along_m, offset_s, warns):
+    folder, (first, second) = bare
+    restated(folder, {"pose": first}, {"pose": second | {"x_m": second["x_m"] + along_m}, "offset_s": offset_s})
+    doubt = Pipeline(folder, backend=cpu).station.facts()["pose_doubt"]
+    assert "% of the people" in doubt if warns else doubt is None
+
+
+def test_a_site_of_another_place_is_refused(rig, cpu):
+    with pytest.raises(UserError, match="drawn for one depth camera"):
+        Pipeline(rig, site=Site(camera=Pose(height_m=2.6, down_deg=30)), backend=cpu)
+    with pytest.raises(UserError, match="no camera can see a head"):
+        Pipeline(rig, site=Site(area=[(20, 0), (25, 0), (25, 5)]), backend=cpu).info()
+
+
 def test_a_run_with_a_knock_and_damage_resumes_exactly(filmed, rig, tmp_path, cpu):
     simulation = filmed[0]
     knocked = Studio(replace(simulation.setups[1], pose=Pose(height_m=2.6, down_deg=36, roll_deg=4)), cpu)
@@ -74,6 +98,7 @@ def test_a_run_with_a_knock_and_damage_resumes_exactly(filmed, rig, tmp_path, cp
         (rig / name).write_bytes(b"damaged")
     run = Pipeline(rig, load_settings(OFTEN[1]), backend=cpu).save(tmp_path / "unbroken")
     assert [(move.view, move.frame) for move in run.info.moves] == [(1, 14)]
+    assert run.info.pose_doubt is None
     assert [(gap.stream, gap.frame) for gap in run.info.gaps] == [("view", 4), ("camera", 21)]
     assert evaluate(run, rig / "truth.csv").tracks.mean_error_m < 0.08
     pipeline = Pipeline(rig, load_settings(*OFTEN), backend=cpu)

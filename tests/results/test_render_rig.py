@@ -126,6 +126,14 @@ def test_the_plan_shows_the_mesh_where_it_stands(make_run, settings, tmp_path):
     assert np.ptp(footprint, axis=0) == pytest.approx([540 * 2 / (1.25 * 9)] * 2, abs=5)
 
 
+def test_the_plans_labels_keep_apart_far_from_the_origin(make_run, settings):
+    mounts = [mount.replace(shift_m=np.add(mount.shift_m, (-5000, 0)).tolist()) for mount in MOUNTS]
+    views = [Viewpoint.at("c", LENS, np.linalg.inv(mount.world_from_camera)) for mount in mounts]
+    picture = render_picture(make_run(views, (-4999, 3, 1.8)), shot(None, None, None), settings)
+    inked = np.flatnonzero(picture[-20:-4, -480:].max(axis=(0, 2)) > 100)
+    assert 3 <= (np.diff(inked) > 15).sum() <= 6
+
+
 def test_a_colour_rig_is_not_shown_when_only_depth_is_wanted(make_run, settings):
     with pytest.raises(UserError, match="only colour cameras"):
         render_picture(make_run(), shot(None, None, None), settings.replace(view="depth"))

@@ -1,3 +1,5 @@
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -167,3 +169,8 @@ def test_a_lens_that_is_in_doubt_is_refused(tmp_path, text, told):
     (tmp_path / "K.txt").write_text(text)
     with pytest.raises(UserError, match=told):
         read_intrinsics(tmp_path / "K.txt", Size(240, 180))
+
+
+def test_without_open3d_the_extra_that_scene_needs_is_named(cli, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "open3d", None)
+    assert "scripts/setup scene" in cli("scene", tmp_path / "scan", "-o", tmp_path / "model").err

@@ -53,13 +53,15 @@ def write_folder(folder, frames, name="{:04d}.jpg".format, size=(96, 64)):
         cv2.imwrite(str(folder / name(number)), picture(number, size))
 
 
-def write_video(path, frames, fps=10, codec="libx264", picture=picture, **options):
+def write_video(path, frames, fps=10, codec="libx264", picture=picture, turn_deg=0, **options):
     options |= {"mjpeg": {}, "libx264": {"g": "8", "bf": "2", "sc_threshold": "0"}}.get(
         codec, {"g": "8", "bf": "2", "sc_threshold": "1e9"}
     )
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, fps, options)
         stream.width, stream.height, stream.pix_fmt = 96, 64, "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        if turn_deg:
+            stream.set_display_rotation(turn_deg)
         for number in frames:
             frame = av.VideoFrame.from_ndarray(picture(number), "bgr24")
             frame.pts, frame.time_base = number, Fraction(1, fps)

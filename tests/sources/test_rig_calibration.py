@@ -122,11 +122,19 @@ def test_a_calibration_of_unknown_size_must_fit_the_frames_or_be_given_its_size(
         ([((4, -3, 3), (0, 0, 9))], "the cameras see no common floor"),
         ([(EYES_M[1], (0, 0, 0)), ((60, 0, 3), (64, 0, 0))], "c2 sees no common floor"),
         ([(EYES_M[0], (0, 0, 0))], "in one place"),
+        ([(EYES_M[1], (0, 0, 0))] * 2, "c1 and c2 have the same pose"),
     ],
 )
 def test_cameras_that_cannot_work_together_are_refused(tmp_path, others, message):
     with pytest.raises(UserError, match=message):
         opened(tmp_path, [inline("", EYES_M[0]), *(inline("", *other) for other in others)])
+
+
+def test_frames_on_their_side_are_refused_but_squeezed_ones_are_not(tmp_path):
+    cameras = [inline("", eye_m) for eye_m in EYES_M[:2]]
+    assert opened(tmp_path, cameras, (56, 64)).views[0].lens.fx == 52.5
+    with pytest.raises(UserError, match="turned on their side"):
+        opened(tmp_path, cameras, (32, 48))
 
 
 def test_a_rotation_is_checked(tmp_path):

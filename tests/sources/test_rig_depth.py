@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import numpy as np
 import pytest
 
 from rgbdgpu.files import write_yaml
@@ -53,6 +54,17 @@ def test_staggered_shutters_lose_no_frame(tmp_path, lag_s):
     assert all(all(frame.frames) and frame.skew_s <= 0.06 for frame in frames[2:-1])
     assert sum(bool(own) for frame in frames for own in frame.frames) == 24
     assert {gap.stream for gap in rig.take_gaps()} <= {"view"}
+
+
+@pytest.mark.parametrize("kind", ["tum", "mkv", "mcap"])
+def test_moments_are_found_by_their_stamps_however_many_frames_were_dropped(tmp_path, kind):
+    captures = numbered(100)
+    rig = opened(tmp_path, ("folder", captures, 10, {"offset_s": 1}), (kind, captures[:20] + captures[70:], 10, {}))
+    together = {frame.index: [own and own.depth for own in frame.frames] for frame in rig.frames()}
+    moments = list(zip(*rig.moments(11), strict=True))
+    assert sum(all(depth is not None for depth in own) for own in moments) == 4
+    for index, depths in zip(range(0, 110, 10), moments, strict=True):
+        assert all(map(np.array_equal, depths, together[index]))
 
 
 def test_the_slowest_camera_sets_the_rate(tmp_path):

@@ -201,11 +201,37 @@ def test_a_video_that_drops_frames_or_ends_early_stays_in_step(tmp_path, keys):
     assert spans(rig) == [("view", "missing", 10, 3), ("view", "missing", 25, 5)]
 
 
-def test_videos_of_different_rates_and_starts_pair_by_time(tmp_path):
+@pytest.mark.parametrize("name", ["c0.mp4", "c0.mkv"])
+def test_one_ordinary_video_is_told_to_join_a_rig(tmp_path, name):
+    write_video(tmp_path / name, range(5))
+    with pytest.raises(UserError, match=r"rig\.yaml that lists"):
+        open_source(tmp_path / name)
+
+
+def test_a_video_is_turned_as_its_tag_says(tmp_path):
+    write_video(tmp_path / "c0.mp4", range(5))
+    write_video(tmp_path / "c1.mp4", range(5), picture=lambda number: picture(number)[:, ::-1].copy(), turn_deg=180)
+    assert numbers(open_source(write_rig(tmp_path, ("c0.mp4", "c1.mp4")))) == [(n, n) for n in range(5)]
+    write_video(tmp_path / "c1.mp4", range(5), turn_deg=90)
+    with pytest.raises(UserError, match="the frames are 64x96"):
+        open_source(tmp_path)
+
+
+@pytest.mark.parametrize(("other", "keys"), [("c1.mp4", {"fps": 4}), ("c1.mp4", {"times": "t"}), ("c1", {"fps": 10})])
+def test_cameras_of_different_rates_are_never_paired_by_number(tmp_path, other, keys):
+    write_video(tmp_path / "c0.mp4", range(60), 30)
+    write_video(tmp_path / "c1.mp4", range(20), 10)
+    write_folder(tmp_path / "c1", range(20))
+    with pytest.raises(UserError, match=r"frames a second \(c0.mp4 30, .* 10\)"):
+        open_source(write_rig(tmp_path, ("c0.mp4", other), **keys))
+
+
+@pytest.mark.parametrize("keys", [{}, {"fps": 10}, {"fps": 30}])
+def test_videos_of_different_rates_and_starts_pair_by_time(tmp_path, keys):
     write_video(tmp_path / "c0.mp4", range(60), 30)
     write_video(tmp_path / "c1.mp4", range(15), 10)
     cameras = [inline("c0.mp4", EYES_M[0]), inline("c1.mp4", EYES_M[1]) | {"offset_s": 0.5}]
-    rig = open_source(write_rig(tmp_path, cameras=cameras))
+    rig = open_source(write_rig(tmp_path, cameras=cameras, **keys))
     assert numbers(rig)[:15] == [(15 + 3 * number, number) for number in range(15)]
     assert rig.fps == pytest.approx(10, abs=0.5)
 

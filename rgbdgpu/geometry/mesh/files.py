@@ -14,12 +14,12 @@ MAX_BYTES, MAX_TRIANGLES = 1_000_000_000, 20_000_000
 _PLY_HEADER_BYTES = 65_536
 
 
-def import_open3d() -> ModuleType:
+def import_open3d(extra: str = "open3d") -> ModuleType:
     try:
         import open3d
     except ImportError as error:
         raise UserError(
-            f"a scene mesh needs Open3D ({error}); install the extra 'open3d' (scripts/setup open3d), "
+            f"a scene mesh needs Open3D ({error}); install the extra '{extra}' (scripts/setup {extra}), "
             "and on Debian libusb-1.0-0, libegl1 and libgl1"
         ) from None
     open3d.utility.set_verbosity_level(open3d.utility.VerbosityLevel.Error)

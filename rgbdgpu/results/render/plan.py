@@ -89,10 +89,12 @@ class FloorPlan:
         step_m = 1 if self.side_m <= 16 else 5 * int(np.ceil(self.side_m / 80))
         steps_m = step_m * np.arange(np.ceil(self.side_m / step_m) + 1, dtype=int)
         margin_px = 12 * pen.unit_px
+        widest_px = max(pen.width_px(f"{x_m:.0f} m", 11) for x_m in (left_m, left_m + self.side_m))
+        label_m = step_m * math.ceil(1.1 * widest_px * self.side_m / self._side_px / step_m)
         grid = np.zeros_like(image)
         for x_m, y_m in np.c_[int(left_m // step_m) * step_m + steps_m, int(top_m // step_m) * step_m - steps_m]:
             column, row = np.rint(self._pixels((x_m, y_m))).astype(int).tolist()
-            if 3 * margin_px < column < self._side_px - 1.5 * margin_px:
+            if x_m % label_m == 0 and 3 * margin_px < column < self._side_px - 1.5 * margin_px:
                 pen.text(image, f"{x_m} m", (column, self._side_px - margin_px), MUTED, 11)
             if margin_px < row < self._side_px - 2 * margin_px:
                 pen.text(image, f"{y_m} m", (margin_px / 2, row), MUTED, 11, align=0)
@@ -134,7 +136,9 @@ class FloorPlan:
         else:
             pen.fill(image, place + pen.unit_px * np.array([(0, -4), (-6, -14), (6, -14)]) @ turn, BRIGHT)
         if len(self._views) > 1:
-            pen.text(image, view.name, place + pen.unit_px * np.array([0, 20]) @ turn, BRIGHT, 11)
+            behind = np.array([0, 1]) @ turn
+            half_px = np.array([pen.width_px(view.name, 11) / 2, 6 * pen.unit_px])
+            pen.text(image, view.name, place + behind * (14 * pen.unit_px + half_px), BRIGHT, 11)
 
 
 def _square(views: Sequence[Viewpoint], site: Site, shown_m: np.ndarray) -> tuple[np.ndarray, float]:

@@ -35,11 +35,10 @@ def read_color_scan(path: Path, intrinsics: Path | None, settings: SceneSettings
     if path.is_dir():
         present = {each.name.lower(): each for each in sorted(path.iterdir())}
         reel = Pictures(next((present[name] for name in _IMAGE_FOLDERS if name in present), path))
-        intrinsics, fps = intrinsics or present.get("k.txt"), 0.0
+        intrinsics, fps, turns = intrinsics or present.get("k.txt"), 0.0, _quarter_turns(reel)
     else:
         reel = Video(path)
-        fps = (len(reel) - 1) / max(reel.times_s[-1], 1e-3)
-    turns = _quarter_turns(reel)
+        fps, turns = (len(reel) - 1) / max(reel.times_s[-1], 1e-3), 0
     shown = Size(*reel.size[:: -1 if turns % 2 else 1])
     lens = resized(read_intrinsics(intrinsics, shown), *fitted(shown, settings.side_px)) if intrinsics else None
     size = fitted(reel.size, settings.side_px)
@@ -89,14 +88,10 @@ def read_depth_scan(recording: Recording, with_color: bool, settings: SceneSetti
     return Scan(numbers, length, size, greys, lens, depths_m, plain, color.color_from_depth, missed)
 
 
-def _quarter_turns(reel: Pictures | Video) -> int:
+def _quarter_turns(reel: Pictures) -> int:
     """Anticlockwise. A phone stores its frames as the sensor lies, with a note of how to show them."""
-    with suppress(OSError, av.FFmpegError, StopIteration):
-        if isinstance(reel, Pictures):
-            with Image.open(reel.path / list(reel.names())[len(reel) // 2]) as image:
-                return {8: 1, 3: 2, 6: 3}.get(image.getexif().get(ExifTags.Base.Orientation, 1), 0)
-        with av.open(str(reel.path.absolute()), metadata_errors="ignore") as container:
-            return round(next(container.decode(video=0)).rotation / 90)
+    with suppress(OSError), Image.open(reel.path / list(reel.names())[len(reel) // 2]) as image:
+        return {8: 1, 3: 2, 6: 3}.get(image.getexif().get(ExifTags.Base.Orientation, 1), 0)
     return 0
 
 

@@ -37,7 +37,7 @@ class KinectRecording(Recording):
         if "DEPTH" not in mkv.tracks:
             raise UserError(
                 f"{path}: has no DEPTH track; it must come from an Azure Kinect or Orbbec recorder, "
-                "in a depth mode other than OFF and PASSIVE_IR"
+                "in a depth mode other than OFF and PASSIVE_IR. Ordinary cameras need a rig.yaml that lists two or more"
             )
         self._depth_track, self._color_track = mkv.tracks["DEPTH"], mkv.tracks.get("COLOR")
         self._has_color = self._color_track is not None

@@ -15,6 +15,7 @@ from rgbdgpu.sources.rig.document import ColorCamera, as_rotation
 from rgbdgpu.sources.rig.tsai import is_tsai, read_tsai
 
 _MOST_OFF_CENTRE = 0.2
+_SAME_SHAPE = 0.08
 
 
 class Calibration(NamedTuple):
@@ -80,6 +81,13 @@ def scaled_lens(keys: dict[str, Any], size: Size, origin: str) -> Lens:
     lens = Lens.parse(keys, f"{origin}: lens")
     if (lens.width, lens.height) == size:
         return lens
+    shape, frames_shape = np.log(lens.width / lens.height), np.log(size.width / size.height)
+    # Other shapes pass: recorders squeeze their images, as from 1920x1080 to 960x1080.
+    if abs(shape + frames_shape) < _SAME_SHAPE < abs(shape) / 2:
+        raise UserError(
+            f"{origin}: the calibration is for {lens.width}x{lens.height} images, but the frames are "
+            f"{size.width}x{size.height}, turned on their side; turn them back, or calibrate them as they are"
+        )
     across, down = size.width / lens.width, size.height / lens.height
     focal = {"fx": lens.fx * across, "fy": lens.fy * down}
     centre = {"cx": (lens.cx + 0.5) * across - 0.5, "cy": (lens.cy + 0.5) * down - 0.5}

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
+import numpy as np
+
 from rgbdgpu.errors import UserError
 from rgbdgpu.parallel import core_count
 from rgbdgpu.sources.belongings import digest_of, site_beside
@@ -19,6 +21,7 @@ from rgbdgpu.sources.settings import SourceSettings
 
 _LATE_PERIODS, _JITTER_PERIODS, _WIDEST_PERIODS = 1.5, 0.1, 0.95
 _FASTER = 1.1
+_TOGETHER_S = 0.11
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,21 @@ class DepthRig:
         cameras = zip(self.names, self.recordings, self._starts_s, marks, strict=True)
         each = min(threads, max(2, threads // len(marks)))
         return self._frames([Feed(*camera, each) for camera in cameras], after, self._log.add)
+
+    def moments(self, count: int) -> list[list[np.ndarray | None]]:
+        """Each camera's depth images at the same moments, spread over the recording; None where it has none."""
+        found: list[list[np.ndarray | None]] = [[] for _ in self.recordings]
+        slowest_first = sorted(zip(self.recordings, self._starts_s, found, strict=True), key=lambda own: own[0].fps)
+        count = min(count, len(self))
+        for wanted_s in (np.arange(count) * len(self) // count / self.fps).tolist():
+            moment_s = None
+            for recording, start_s, depths in slowest_first:
+                near = recording.depth_near((wanted_s if moment_s is None else moment_s) - start_s)
+                if near and moment_s is None:
+                    moment_s = start_s + near[0]
+                together = near and moment_s is not None and abs(start_s + near[0] - moment_s) <= _TOGETHER_S
+                depths.append(near[1] if near and together else None)
+        return found
 
     def _frames(
         self, feeds: list[Feed], last: Bookmark | None, record: Callable[[Gap], None]

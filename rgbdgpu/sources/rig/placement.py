@@ -1,6 +1,7 @@
 """Calibrated colour cameras become viewpoints in metres, if they make sense together."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from types import MappingProxyType
 
@@ -82,6 +83,11 @@ def _in_metres(view: Viewpoint, unit: str, rig: Path) -> Viewpoint:
 def _refuse_apart(views: Sequence[Viewpoint], rig: Path) -> None:
     if np.ptp([view.position_m for view in views], axis=0).max() < _LEAST_BASELINE_M:
         raise UserError(f"{rig}: all cameras are in one place; give each its own calibration")
+    for one, other in combinations(views, 2):
+        if np.allclose(one.camera_from_world, other.camera_from_world, rtol=0, atol=1e-3):
+            raise UserError(
+                f"{rig}: cameras {one.name} and {other.name} have the same pose; give each its own calibration"
+            )
     floors = [_floor_seen(view) for view in views]
     shared = np.array([[_shows_people(view, floor).any() for view in views] for floor in floors])
     np.fill_diagonal(shared, False)

@@ -19,6 +19,7 @@ _MAX_TIMES_BYTES = 100_000_000
 _LONGEST_STEP_S = 10
 _DAY_S = 86_400
 _LATE_STEPS = 1.5
+_SAME_RATE, _MOST_DRIFT_FRAMES = 0.05, 2
 
 
 class Timeline(NamedTuple):
@@ -36,20 +37,39 @@ class Timeline(NamedTuple):
 def timeline(reels: Sequence[Pictures | Video], document: ColorDocument, fps: float | None, rig: Path) -> Timeline:
     """`fps` goes before what the document says."""
     offsets_s = [camera.offset_s or 0 for camera in document.cameras]
-    if fps := fps or (None if document.times else document.fps):
+    fps = fps or (None if document.times else document.fps)
+    videos = [reel for reel in reels if isinstance(reel, Video)]
+    if (fps or document.times) and (rates := _rates_out_of_step(reels, videos, fps)):
+        if not fps or len(videos) < len(reels) or not np.isclose(list(rates.values()), fps, _SAME_RATE).any():
+            listed = ", ".join(f"{name} {rate:.4g}" for name, rate in rates.items())
+            raise UserError(
+                f"{rig}: the cameras differ in their frames a second ({listed}), so their frames do not pair by "
+                "number; give videos alone, without 'fps' or 'times', or bring all cameras to one rate"
+            )
+    elif fps:
         indices, places = _numbered(reels, [round(offset_s * fps) for offset_s in offsets_s], rig)
         return Timeline(indices, indices / fps, places, fps, _LATE_STEPS / fps)
-    if document.times:
+    elif document.times:
         if any(offsets_s):
             raise UserError(
                 f"{rig}: 'times' holds for all cameras, so none can have an offset_s; remove one of the two"
             )
         return _listed(reels, rig.parent / document.times, rig)
-    videos = [reel for reel in reels if isinstance(reel, Video)]
     if len(videos) < len(reels):
         raise UserError(f"{rig}: a folder of images tells no time; add 'fps', or 'times' with a file of seconds")
     stamps_s, places = matched([video.times_s + offset_s for video, offset_s in zip(videos, offsets_s, strict=True)])
     return _timed(stamps_s - stamps_s[0], places)
+
+
+def _rates_out_of_step(reels: Sequence[Pictures | Video], videos: list[Video], fps: float | None) -> dict[str, float]:
+    """The cameras' own rates, if their frames would drift apart when paired by number."""
+    if len({len(reel) for reel in reels}) == 1:
+        return {}
+    rates = {own.path.name: counted(own.times_s)[-1] / own.times_s[-1] for own in videos if len(own) > 1}
+    if fps and len(videos) < len(reels):
+        rates["the folders"] = fps
+    drift = (max(rates.values(), default=1) / min(rates.values(), default=1) - 1) * min(map(len, reels))
+    return rates if drift > _MOST_DRIFT_FRAMES else {}
 
 
 def _numbered(reels: Sequence[Pictures | Video], shifts: Sequence[int], rig: Path) -> tuple[np.ndarray, np.ndarray]:

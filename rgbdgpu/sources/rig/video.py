@@ -37,7 +37,7 @@ class Video:
                     keys.append(packet.is_keyframe)
                 tick_s, rate = float(stream.time_base or 0), float(stream.guessed_rate or 25)
                 codec, self._stamps = stream.codec_context, np.sort(stamps)
-                self.size, reorders = Size(codec.width, codec.height), codec.has_b_frames
+                self._stored, reorders = Size(codec.width, codec.height), codec.has_b_frames
             timed = bool(np.isfinite(self._stamps[0]) and (np.diff(self._stamps) > 0).all())
         except (av.FFmpegError, IndexError, AttributeError):
             raise UserError(
@@ -50,6 +50,10 @@ class Video:
         """Whether frames can be told by their time stamps. If not, they are counted from the start."""
         places = np.searchsorted(self._stamps, stamps) if self._stamped else np.arange(len(stamps))
         self._keys = np.union1d([0], places[np.array(keys, bool)])
+        with closing(self._decoded_near(0)) as frames:
+            # A phone stores its frames as the sensor lies, with a note of how to show them.
+            self._turns = next((round(frame.rotation / 90) for _, frame in frames if frame), 0)
+        self.size = Size(*self._stored[:: -1 if self._turns % 2 else 1])
 
     def __len__(self) -> int:
         return len(self._stamps)
@@ -70,10 +74,11 @@ class Video:
                 decoded, at = self._decoded(self._key_before(place) if self._stamped else 0), -1
             while at < place:
                 at, frame = next(decoded, (len(self), None))
-            if at != place or frame is None or (frame.width, frame.height) != self.size:
+            if at != place or frame is None or (frame.width, frame.height) != self._stored:
                 yield Unreadable(f"frame {place} of {self.path.name} is damaged, or is built on one that is")
             else:
-                yield _halved(np.ascontiguousarray(converter.reformat(frame, format="bgr24").to_ndarray()), shrink)
+                image = np.rot90(converter.reformat(frame, format="bgr24").to_ndarray(), self._turns)
+                yield _halved(np.ascontiguousarray(image), shrink)
 
     def _decoded(self, key: int) -> Decoded:
         """Frames with their places, from that key frame or before. Some formats seek too far, and get another try."""
