@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
-from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
