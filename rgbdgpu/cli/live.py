@@ -20,10 +20,11 @@ from rgbdgpu.live.growing import recover
 from rgbdgpu.live.kinect import Kinect
 from rgbdgpu.live.moment import ENDED, Moment
 from rgbdgpu.live.outlet import Outlet
+from rgbdgpu.live.recorder import check_out
 from rgbdgpu.live.session import Live
 from rgbdgpu.page.server import Page
 from rgbdgpu.results.run import Run
-from rgbdgpu.sources import open_recording, refuse_inside_recording
+from rgbdgpu.sources import open_recording
 
 Say = Callable[[str], None]
 _SWITCH_S = 0.001
@@ -33,7 +34,7 @@ def live(arguments: Namespace) -> None:
     model = [path_override("detector.model", arguments.model)] if arguments.model else []
     settings, out = load_settings(*arguments.overrides, *model), arguments.output
     site_file: Path = arguments.site or out / "site.yaml"
-    refuse_inside_recording(out)
+    check_out(out)
     if site_file.exists():
         read_site(site_file)  # A faulty one fails before the camera starts.
     elif site_file.name.lower() not in ("site.yaml", "site.yml"):

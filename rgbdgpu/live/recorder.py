@@ -10,8 +10,9 @@ from typing import TypeVar
 from rgbdgpu.errors import UserError
 from rgbdgpu.live.growing import GrowingTable, finished
 from rgbdgpu.results import store
-from rgbdgpu.results.run import SCHEMAS, Run, RunInfo
+from rgbdgpu.results.run import INFO_FILE, SCHEMAS, Run, RunInfo
 from rgbdgpu.results.tables import rows_of
+from rgbdgpu.sources import refuse_inside_recording
 from rgbdgpu.track import TrackedFrame
 
 T = TypeVar("T")
@@ -73,6 +74,15 @@ class Recorder:
         with self._claim:
             self._save(info, final, [])
             return finished(self.folder)
+
+
+def check_out(out: Path) -> None:
+    """A run within a run would be missing from a report over the folder that holds them."""
+    refuse_inside_recording(out)
+    if (out / INFO_FILE).exists():
+        raise UserError(f"{out} is a run; give -o the folder that holds the runs, {out.absolute().parent}")
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file; give -o a folder")
 
 
 def _new_folder(wanted: Path) -> Path:

@@ -13,12 +13,12 @@ from rgbdgpu.detect import Detector
 from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, Site
 from rgbdgpu.live.feed import Feed
 from rgbdgpu.live.moment import Moment
+from rgbdgpu.live.recorder import check_out
 from rgbdgpu.live.shift import Shift
 from rgbdgpu.live.source import LiveSource
 from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.pipeline.observer import Pause
 from rgbdgpu.results.run import Run
-from rgbdgpu.sources import refuse_inside_recording
 from rgbdgpu.track import make_tracker
 
 _STRETCH_S = 0.25
@@ -30,7 +30,7 @@ class Live:
     def __init__(
         self, feed: Feed, out: Path, settings: Settings, site: Site | Path | None = None, backend: Backend | None = None
     ) -> None:
-        refuse_inside_recording(out)
+        check_out(out)
         backend = copy(backend or open_backend(settings.backend, settings.threads))
         backend.lanes = backend.batch_frames = 1  # No frame waits for the next.
         self._feed, self._out, self._stopping, self._turning = feed, out, False, False

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
+from rgbdgpu import analyze
 from rgbdgpu.geometry.site import Site, save_site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.simulate.cameras import ideal_camera
@@ -137,10 +138,10 @@ def test_a_live_camera_stays_one_place_when_its_site_is_edited(report, run, shop
     outcome, page = report(*days)
     assert re.findall(r"(?m)^(.*): (\d) pe", outcome.out) == [("day 0 to day 1", "2"), ("day 2", "1")]
     assert ("give --site" in outcome.err, "Up to the run “day 0”" in page) == (True, True)
-    outcome, _ = report(*days, "--site", file)
-    assert ("line back: 0 in, 3 out" in outcome.out, "track again" in outcome.err) == (True, False)
+    alike = analyze(days, site=file)
+    assert (alike.table("counts")["out"].tolist(), "track again" in str(alike.warnings)) == ([3], False)
     other = run(shopper, name="other", start_time=MORNING + timedelta(5), **live | {"input": "kinect-2"})
-    assert "day 1 to other" not in report(days[1], other)[0].out
+    assert len(analyze([days[1], other]).places) == 2
 
 
 def test_a_folder_of_runs_stands_for_its_runs(report, run, walk, tmp_path):
@@ -149,7 +150,7 @@ def test_a_folder_of_runs_stands_for_its_runs(report, run, walk, tmp_path):
         run(walk(1, (start_s, 0, 1), (start_s + 2, 0, 3)), name=f"out/from {start_s}")
     (out / "site.yaml").touch()
     (out / "tables").mkdir()
-    assert "line door: 2 in" in report(out)[0].out
+    assert analyze(out).table("counts")["in"].tolist() == [2]
     outcome, _ = report(*out.iterdir())
     assert "line door: 2 in" in outcome.out
     assert outcome.err == f"warning: {out / 'tables'} is left out: it is not a run\n"

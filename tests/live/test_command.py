@@ -162,3 +162,5 @@ def test_a_replay_takes_its_real_time_and_never_touches_an_earlier_run(cli, shop
     assert (info.frames, info.site_file) == (10, str(shop_copy / "site.yaml"))
     assert [gap.frame for gap in info.gaps if gap.kind == "unreadable"] == [4]
     assert "into the recording" in cli("live", "-o", shop_copy / "out", "--replay", shop_copy).err
+    assert "is a run; give -o" in cli("live", "-o", tmp_path / "out/shop-2", "--replay", shop_copy).err
+    assert "is a file; give -o" in cli("live", "-o", tmp_path / "out/shop/run.json", "--replay", shop_copy).err

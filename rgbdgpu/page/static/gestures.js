@@ -8,6 +8,11 @@ const SAME_CORNER_PX = 14;
 const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const rounded = (place) => place.map((m) => Math.round(m * 100) / 100);
 
+const prevent = (event) => event.preventDefault();
+
+// Chromium takes a quick drag for a fling, and spends the next tap, on any button, on stopping it.
+const preventFlings = (element) => element.addEventListener("touchmove", prevent, { passive: false });
+
 export function listen(view, drawing) {
   const plan = view.element;
   const down = new Map();
@@ -15,6 +20,7 @@ export function listen(view, drawing) {
 
   plan.addEventListener("pointerdown", (event) => {
     if (event.button) return;
+    preventFlings(event.target); // It may be drawn anew, and then its touches no longer reach the plan.
     const start = view.pointer(event);
     plan.setPointerCapture(event.pointerId);
     down.set(event.pointerId, start);
@@ -43,6 +49,7 @@ export function listen(view, drawing) {
       gesture = null;
     });
   }
+  preventFlings(plan);
   plan.addEventListener("pointerleave", () => hover(drawing, []));
   plan.addEventListener("wheel", (event) => {
     event.preventDefault();
