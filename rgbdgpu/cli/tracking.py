@@ -82,14 +82,18 @@ def summary(run: Run, pace: str) -> str:
     info = run.info
     residual_m = info.floor_residual_m
     found = "from the site" if residual_m is None else f"floor found, residual {100 * residual_m:.1f} cm"
-    cameras = ("rig", f"{len(info.views)} cameras") if info.views else ("camera", f"{info.pose} ({found})")
+    heights = ", ".join(f"{view.position_m[2]:.1f}" for view in info.views)
+    rig = f"{len(info.views)} cameras, {heights} m high"
+    cameras = ("rig", rig) if info.views else ("camera", f"{info.pose} ({found})")
     lines = [("site", info.site_file), ("mesh", info.site.mesh), cameras, ("WARNING", info.pose_doubt)]
     if info.moves:
         lines.append(
             ("knocked", f"at {info.moves[0].time_s:.1f} s; the camera was followed, and run.json has its moves")
         )
-    brief = "; a track needs about a second" * (info.duration_s < 1)
-    lines.append(("tracks", f"{info.moving_tracks} moving, {info.static_tracks} static{brief}"))
+    hint = "; a track needs about a second" * (info.duration_s < 1)
+    if info.site.area and not (hint or info.moving_tracks or info.static_tracks):
+        hint = "; if people were there, check the site's area"
+    lines.append(("tracks", f"{info.moving_tracks} moving, {info.static_tracks} static{hint}"))
     for label, streams in (("unseen", ("depth", "camera")), ("no colour", ("color",)), ("view lost", ("view",))):
         if gaps := [gap for gap in info.gaps if gap.stream in streams]:
             worst = max(gaps, key=lambda gap: gap.duration_s)

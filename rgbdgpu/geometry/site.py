@@ -28,7 +28,7 @@ COUNTED_WITH = ("zones", "lines", "time_zone")
 
 def _in_metres(point: tuple[float, float]) -> tuple[float, float]:
     if max(map(abs, point)) > FARTHEST_M:
-        raise ValueError(f"{list(point)} is over {FARTHEST_M} m from the camera; give metres on the floor, not pixels")
+        raise ValueError(f"{list(point)} is over {FARTHEST_M} m from the origin; give metres on the floor, not pixels")
     return point
 
 

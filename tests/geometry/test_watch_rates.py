@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 import pytest
 
+from rgbdgpu import load_settings
 from rgbdgpu.compute import open_backend
 from rgbdgpu.files import read_yaml
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.geometry.watch import Watch, WatchSettings
 from rgbdgpu.resources import CONF_DIR
-from rgbdgpu.simulate import SimulateSettings
 from rgbdgpu.simulate.body import draw_person
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.raycast import Raycaster
@@ -57,9 +57,7 @@ class Film:
     def __init__(self, shop, seed, backend, duration_s=30):
         sensor, self.pose, people = SHOPS[shop]
         chosen = {"seed": seed, "duration_s": duration_s, "people": people, "sensor": sensor, "camera": self.pose}
-        self._scene = random_scene(
-            SimulateSettings(scene="shop", fps=FPS, mannequins=0, fixtures=30, color=False, light=1, **chosen)
-        )
+        self._scene = random_scene(load_settings().simulate.replace(fps=FPS, color=False, **chosen))
         self.lens, self._backend, self._knock = self._scene.setup.camera.depth, backend, None
 
     def depth(self, index, props=(), **knock):

@@ -194,7 +194,7 @@ def test_a_camera_that_does_not_travel_gives_no_model(cli, frames, tmp_path, kin
     assert done.code == 1 and "walk" in done.err and not (tmp_path / "model").exists()
 
 
-@pytest.mark.parametrize(("module", "extra"), [("pycolmap", "'scene'"), ("open3d", "'open3d'")])
-def test_a_missing_extra_is_named(cli, scan, tmp_path, monkeypatch, module, extra):
+@pytest.mark.parametrize("module", ["pycolmap", "open3d"])
+def test_a_missing_extra_is_named(cli, scan, tmp_path, monkeypatch, module):
     monkeypatch.setitem(sys.modules, module, None)
-    assert f"install the extra {extra}" in cli("scene", scan, "-o", tmp_path / "model", "--camera-height", 1.5).err
+    assert "install the extra 'scene'" in cli("scene", scan, "-o", tmp_path / "model", "--camera-height", 1.5).err
