@@ -6,8 +6,10 @@ import pytest
 
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.multiview.detector import MultiviewDetector, first_memory
 from rgbdgpu.multiview.layout import Layout
+from rgbdgpu.simulate.solids import placement
 
 
 @pytest.fixture(scope="module")
@@ -98,3 +100,9 @@ def test_people_outside_the_area_are_explained_but_not_reported(watch, film):
 def test_an_area_that_no_two_cameras_see_is_refused(views):
     with pytest.raises(UserError, match=r"no two cameras see a person .* on the site's area"):
         Layout(views, Site(area=((50, 50), (55, 50), (55, 55))), None, 45)
+
+
+def test_map_coordinates_are_refused(views):
+    moved = [Viewpoint.at(view.name, view.lens, view.camera_from_world @ placement(-5e5, -4e6)) for view in views]
+    with pytest.raises(UserError, match="4000 km from the origin"):
+        Layout(moved, Site(), None, 45)
