@@ -8,7 +8,7 @@ import shapely
 
 from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.mesh import Mesh
-from rgbdgpu.geometry.pose import transform
+from rgbdgpu.geometry.pose import raised, transform
 from rgbdgpu.geometry.sight import Door, Whereabouts
 from rgbdgpu.geometry.site import Polygon, Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
@@ -63,10 +63,6 @@ class Ground:
     def _within(self, polygons: Sequence[Polygon]) -> np.ndarray:
         union = shapely.union_all([shapely.Polygon(corners).buffer(self.cell_m / 2) for corners in polygons])
         return shapely.contains_xy(union, self.xy_m[..., 0], self.xy_m[..., 1])
-
-
-def raised(xy_m: np.ndarray, z_m: float) -> np.ndarray:
-    return np.concatenate([xy_m, np.full_like(xy_m[..., :1], z_m)], axis=-1)
 
 
 def tall_px(view: Viewpoint, xy_m: np.ndarray) -> np.ndarray:

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from rgbdgpu.geometry.mesh import Mesh
-from rgbdgpu.geometry.pose import transform
+from rgbdgpu.geometry.pose import raised, transform
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.multiview.ground import TALL_M, Ground, raised, tall_px
+from rgbdgpu.multiview.ground import TALL_M, Ground, tall_px
 
 _RADIUS_M = 0.25
 _REACH_M = 2.4

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from rgbdgpu.geometry.pose import raised
 from rgbdgpu.multiview.background import Comparison
-from rgbdgpu.multiview.ground import raised
 from rgbdgpu.multiview.lookout import Lookout
 
 _LAYERS, _BINS = 4, (8, 4, 4)

@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from rgbdgpu.geometry.pose import raised
 from rgbdgpu.simulate import stances
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.looks import Look, random_look
 from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.studio import Subject
-from rgbdgpu.simulate.view import View, raised
+from rgbdgpu.simulate.view import View
 
 _GROUPS = {"alone": 24, "browsing": 32, "seated": 22, "abreast": 11, "family": 4, "queue": 4, "crowd": 4}
 _RANGE_M = 7.5

@@ -8,10 +8,11 @@ import numpy as np
 import scipy  # Its parts load on first use, which spares the commands that only read the settings.
 
 from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.pose import raised
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.fixture import Seat
 from rgbdgpu.simulate.shop import CELL_M, Shop
-from rgbdgpu.simulate.view import USEFUL_RANGE_M, raised
+from rgbdgpu.simulate.view import USEFUL_RANGE_M
 
 BODY_RADIUS_M = 0.27
 UNREACHABLE_M = 1e3

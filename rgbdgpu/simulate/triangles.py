@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from rgbdgpu.files import replacing
+from rgbdgpu.geometry.pose import raised
 from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.solids import BALL, BOX
-from rgbdgpu.simulate.view import raised
 
 _SIDES, _BALL_RINGS = 12, 7
 

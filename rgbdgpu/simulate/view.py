@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rgbdgpu.geometry.camera import Lens
-from rgbdgpu.geometry.pose import Pose, transform
+from rgbdgpu.geometry.pose import Pose, raised, transform
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.solids import placement
 
@@ -63,7 +63,3 @@ class View:
         xy_m = self.eye_m[:2] + radius_m[:, None] * np.stack([np.sin(angle), np.cos(angle)], axis=1)
         thinned = dice.arrays().random(len(xy_m)) < radius_m / 3
         return xy_m[thinned & self.sees(raised(xy_m, height_m), margin_m)]
-
-
-def raised(xy_m: np.ndarray, z_m: float) -> np.ndarray:
-    return np.concatenate([xy_m, np.full_like(xy_m[..., :1], z_m)], axis=-1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from rgbdgpu.compute import Backend
 from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.pose import raised
 from rgbdgpu.simulate.body import draw_person
 from rgbdgpu.simulate.cases.stage import Stage
 from rgbdgpu.simulate.cast import Cast, frame_count
@@ -19,7 +20,6 @@ from rgbdgpu.simulate.rig.store import random_store
 from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.solids import Pen, extents
 from rgbdgpu.simulate.truth import Placed
-from rgbdgpu.simulate.view import raised
 
 _WAIST_M = 1.0
 

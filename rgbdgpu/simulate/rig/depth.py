@@ -7,6 +7,7 @@ import numpy as np
 
 from rgbdgpu.compute import Backend
 from rgbdgpu.errors import UserError
+from rgbdgpu.geometry.pose import raised
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.simulate import finishes
@@ -20,7 +21,7 @@ from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.shop import Room, Shop
 from rgbdgpu.simulate.studio import Setup, Shot, Studio
 from rgbdgpu.simulate.truth import Person
-from rgbdgpu.simulate.view import USEFUL_RANGE_M, Place, View, raised
+from rgbdgpu.simulate.view import USEFUL_RANGE_M, Place, View
 
 _HEAD_M, _OVERLAP, _ENDS_M = 1.6, 0.4, 6.0
 
