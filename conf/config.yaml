@@ -14,6 +14,7 @@ defaults:
   - simulate: default
   - train: default
   - render: default
+  - override hydra/launcher: rgbdgpu
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none
   - _self_
@@ -21,6 +22,7 @@ defaults:
 backend: auto             # auto, cuda or cpu
 classifier: kernel        # kernel, or cuml for cuML's decision_function on the same weights
 threads: null             # for each recording; null takes all the cores
+block_frames: null        # how many frames pass through the pipeline together; null takes the backend's choice
 checkpoint_s: 5           # of wall-clock time between checkpoints: the most work that a crash can lose
 
 hydra:

@@ -1,28 +1,48 @@
-// Turn depth samples into world points through a table of rays, which holds the lens and the camera's pose.
+// Turn depth samples into world points, and take the counting sort's first step: how many points each cell holds,
+// and which is its top. Only points in the band of heights are kept, in no set order.
 #include "ensemble.cuh"
 
+#define TILE 512
+
 KERNEL backproject(const u16* __restrict__ samples_mm,  // [frames, samples]
-                   const float* __restrict__ rays,      // [4, samples]: x, y, z, and area, per mm and mm² of depth
+                   const u8* __restrict__ moved,        // [frames, samples]
+                   const float* __restrict__ rays,      // [4, samples]
                    const Grid* __restrict__ floor_grid, int samples, float camera_height_mm, int low_mm, int high_mm,
-                   Point* __restrict__ points,          // [frames, samples]; meaningless where the cell is -1
-                   int* __restrict__ cells) {           // [frames, samples]; -1 for a sample that is left out
+                   PackedPoint* __restrict__ points,    // [frames, samples]
+                   Rank* __restrict__ ranks,            // [frames, samples]: one for each point
+                   int* __restrict__ counts,            // [frames, cells + 1], zeroed; the last counts all points
+                   int* __restrict__ tops) {            // [frames, cells], zeroed
+    __shared__ u32 places[TILE], rests[TILE];
+    __shared__ int cells[TILE];
+    __shared__ u8 kept[TILE];
+    __shared__ u16 chosen[TILE];
     const Grid grid = *floor_grid;
+    const int cell_count = grid.columns * grid.rows;
     const float cells_per_mm = 1.0f / (float)grid.cell_mm;
-    const float *ray_y = rays + samples, *ray_z = ray_y + samples, *spread = ray_z + samples;
-    samples_mm += FRAME * samples, points += FRAME * samples, cells += FRAME * samples;
-    GRID_LOOP(i, samples) {
-        const float depth_mm = samples_mm[i];
-        const int x_mm = (int)rintf(rays[i] * depth_mm), y_mm = (int)rintf(ray_y[i] * depth_mm);
-        const int z_mm = (int)rintf(ray_z[i] * depth_mm + camera_height_mm);
-        const float area = spread[i] * depth_mm * depth_mm;
-        const int right_mm = x_mm - grid.x_mm, ahead_mm = y_mm - grid.y_mm;
-        // The half keeps the rounded product on the right side of a cell's edge.
-        const int column = (int)(((float)right_mm + 0.5f) * cells_per_mm);
-        const int row = (int)(((float)ahead_mm + 0.5f) * cells_per_mm);
-        const bool kept = (area > 0.0f) & (z_mm >= low_mm) & (z_mm <= high_mm) & (column > 0) & (row > 0) &
-                          (column < grid.columns - 1) & (row < grid.rows - 1);
-        cells[i] = kept ? row * grid.columns + column : -1;
-        points[i].x_mm = (short)x_mm, points[i].y_mm = (short)y_mm, points[i].z_mm = (short)z_mm;
-        points[i].area = (u16)(int)min(area * (1.0f / AREA_UNIT_MM2) + 1.0f, 65535.0f);
+    samples_mm += FRAME * samples, moved += FRAME * samples, points += FRAME * samples, ranks += FRAME * samples;
+    counts += FRAME * (cell_count + 1), tops += FRAME * cell_count;
+    EACH_BLOCK(tile, (samples + TILE - 1) / TILE) {
+        const int first = tile * TILE, size = min(samples - first, TILE);
+        BLOCK_LOOP(i, size) {
+            Point point = point_of(rays, samples, camera_height_mm, first + i, samples_mm[first + i]);
+            point.moved = moved[first + i];
+            // The half keeps the rounded product on the right side of a cell's edge.
+            const int column = (int)(((float)(point.x_mm - grid.x_mm) + 0.5f) * cells_per_mm);
+            const int row = (int)(((float)(point.y_mm - grid.y_mm) + 0.5f) * cells_per_mm);
+            const bool inside = (point.area > 0) & (point.z_mm >= low_mm) & (point.z_mm <= high_mm) & (column > 0) &
+                                (row > 0) & (column < grid.columns - 1) & (row < grid.rows - 1);
+            cells[i] = (row * grid.columns + column) * inside;
+            places[i] = packed(point).place, rests[i] = packed(point).rest;
+        }
+        BLOCK_LOOP(i, size) kept[i] = cells[i] > 0;
+        const int count = block_select(kept, size, chosen), start = block_reserve(&counts[cell_count], count);
+        BLOCK_LOOP(k, count) {
+            const int i = chosen[k], cell = cells[i];
+            const PackedPoint point{places[i], rests[i]};
+            points[start + k] = point;
+            ranks[start + k] = {cell, atomicAdd(&counts[cell], 1)};
+            atomicMax(&tops[cell], top_of(unpacked(point).z_mm, first + i));
+        }
+        __syncthreads();
     }
 }

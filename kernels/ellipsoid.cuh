@@ -3,7 +3,7 @@
 #include "portable.cuh"
 
 // All the views' images lie one after another in flat arrays; this one starts at `first`.
-struct Lookout { float projection[12], x_m, y_m; int width, height, first; };
+struct ViewModel { float projection[12], x_m, y_m; int width, height, first; };
 struct Body { float x_m, y_m, height_m, radius_m; };
 
 // An ellipse. `range_cm` is how far the body is from the camera, measured along the floor.
@@ -15,8 +15,8 @@ DEVICE int first_pixel_from(float place, int pixels) { return (int)min(max(floor
 DEVICE Silhouette no_silhouette() { return {0.f, 0.f, 0.f, 0.f, 1.f, 0, 0, 0}; }
 
 // The ellipsoid's dual quadric, projected, in pixels from where its centre falls.
-DEVICE Silhouette silhouette_of(const Body& body, const Lookout& lookout) {
-    const float* p = lookout.projection;
+DEVICE Silhouette silhouette_of(const Body& body, const ViewModel& model) {
+    const float* p = model.projection;
     const float half_m = 0.5f * body.height_m, wide = body.radius_m * body.radius_m, tall = half_m * half_m;
     const auto row_at_centre = [&](int i) {
         return p[i] * body.x_m + p[i + 1] * body.y_m + p[i + 2] * half_m + p[i + 3];
@@ -32,11 +32,11 @@ DEVICE Silhouette silhouette_of(const Body& body, const Lookout& lookout) {
     const float du = -form(across, p + 8) / clear, dv = -form(down, p + 8) / clear;
     const float uu = du * du + form(across, across) / clear, uv = du * dv + form(across, down) / clear;
     const float vv = dv * dv + form(down, down) / clear, half_height = sqrtf(vv), half_width = sqrtf(uu);
-    if (u + du + half_width < 0.f || u + du - half_width > (float)lookout.width) return no_silhouette();
-    const float east_m = body.x_m - lookout.x_m, north_m = body.y_m - lookout.y_m;
+    if (u + du + half_width < 0.f || u + du - half_width > (float)model.width) return no_silhouette();
+    const float east_m = body.x_m - model.x_m, north_m = body.y_m - model.y_m;
     return {u + du, v + dv, uv / vv, max(uu - uv * uv / vv, 0.f), 1.f / vv,
-            first_pixel_from(v + dv - half_height, lookout.height),
-            first_pixel_from(v + dv + half_height, lookout.height),
+            first_pixel_from(v + dv - half_height, model.height),
+            first_pixel_from(v + dv + half_height, model.height),
             (int)min(100.f * sqrtf(east_m * east_m + north_m * north_m), 30000.f)};
 }
 

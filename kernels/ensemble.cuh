@@ -3,9 +3,37 @@
 #pragma once
 #include "portable.cuh"
 
-// `area` is the surface that the point's sample covers, facing the camera, in units of AREA_UNIT_MM2.
-struct alignas(8) Point { short x_mm, y_mm, z_mm; u16 area; };
+// `area` is the surface that the point's sample covers, facing the camera, in units of AREA_UNIT_MM2. `moved` is 1
+// if it is in front of the background.
+struct Point { int x_mm, y_mm, z_mm, moved, area; };
 #define AREA_UNIT_MM2 0.25f
+
+// A point as it is stored. From the lowest bit, `place` has 16 of x and 16 of y; `rest` has 15 of z, one that says
+// whether it has moved, and 16 of area. A CPU vectorises whole words better than it does short members.
+struct alignas(8) PackedPoint { u32 place, rest; };
+
+DEVICE PackedPoint packed(const Point& point) {
+    return {((u32)point.x_mm & 65535) | (u32)point.y_mm << 16,
+            (u32)point.z_mm | (u32)point.moved << 15 | (u32)point.area << 16};
+}
+
+DEVICE Point unpacked(const PackedPoint& point) {
+    const u32 place = point.place, rest = point.rest;
+    return {(int)(place << 16) >> 16, (int)place >> 16, (int)(rest & 32767), (int)(rest >> 15 & 1), (int)(rest >> 16)};
+}
+
+// The point that a sample shows, with no area if it shows none. The table of rays holds the lens and the camera's
+// pose: it is [4, samples] of x, y, z and area, per mm and mm² of depth.
+DEVICE Point point_of(const float* __restrict__ rays, int samples, float camera_height_mm, int i, float depth_mm) {
+    const float *ray_y = rays + samples, *ray_z = ray_y + samples, *spread = ray_z + samples;
+    const float area_mm2 = spread[i] * depth_mm * depth_mm;
+    const int area = (int)min(area_mm2 * (1.0f / AREA_UNIT_MM2) + 1.0f, 65535.0f) * (area_mm2 > 0.0f);
+    return {(int)rintf(rays[i] * depth_mm), (int)rintf(ray_y[i] * depth_mm),
+            (int)rintf(ray_z[i] * depth_mm + camera_height_mm), 0, area};
+}
+
+// Where a point belongs in the sorted order: its cell, and how many of that cell's points come before it.
+struct alignas(8) Rank { int cell, within; };
 
 // Cell (column, row) has the index row * columns + column, and its lower corner is at (x_mm, y_mm) for (0, 0).
 // The cells along the border stay empty, so every cell with a point has eight neighbours.
@@ -24,43 +52,3 @@ struct Detection { Head head; float score; };
 DEVICE int top_of(int z_mm, int sample) { return z_mm << SAMPLE_BITS | (LAST_SAMPLE - sample); }
 DEVICE int height_of(int top) { return top >> SAMPLE_BITS; }
 DEVICE int sample_of(int top) { return LAST_SAMPLE - (top & LAST_SAMPLE); }
-
-struct Span { int begin, end; };
-
-// The cells whose centres lie within a radius of one cell's. In each row they are neighbours in memory,
-// and so are their points.
-struct Disc {
-    int column, row, columns, radius2;
-    Span rows;
-};
-
-DEVICE Disc disc_around(const Grid& grid, int column, int row, int radius_mm) {
-    const int radius2 = radius_mm * radius_mm / (grid.cell_mm * grid.cell_mm), reach = radius_mm / grid.cell_mm;
-    return {column, row, grid.columns, radius2, {max(row - reach, 0), min(row + reach + 1, grid.rows)}};
-}
-
-DEVICE Disc disc_at(const Grid& grid, int x_mm, int y_mm, int radius_mm) {
-    const int column = min(max((x_mm - grid.x_mm) / grid.cell_mm, 0), grid.columns - 1);
-    const int row = min(max((y_mm - grid.y_mm) / grid.cell_mm, 0), grid.rows - 1);
-    return disc_around(grid, column, row, radius_mm);
-}
-
-DEVICE Span cells_in(const Disc& disc, int row) {
-    const int reach = (int)sqrtf((float)(disc.radius2 - (row - disc.row) * (row - disc.row)));
-    const int first = row * disc.columns;
-    return {first + max(disc.column - reach, 0), first + min(disc.column + reach + 1, disc.columns)};
-}
-
-DEVICE Span points_in(const Disc& disc, int row, const int* cell_start) {
-    const Span cells = cells_in(disc, row);
-    return {cell_start[cells.begin], cell_start[cells.end]};
-}
-
-// Share a disc's cells, or the places of its points in the sorted order, among the threads of a block.
-// A row is shorter than a block, so several rows are walked at once, each by STRANDS threads.
-#define DISC_LOOP(i, disc, span_of_row)                                                                  \
-    BLOCK_LOOP(strand, ((disc).rows.end - (disc).rows.begin) * STRANDS)                                  \
-        for (int row = (disc).rows.begin + strand / STRANDS, once = 1; once; once = 0)                   \
-            for (int i = (span_of_row).begin + strand % STRANDS, end = (span_of_row).end; i < end; i += STRANDS)
-#define CELL_LOOP(i, disc) DISC_LOOP(i, disc, cells_in(disc, row))
-#define POINT_LOOP(i, disc, cell_start) DISC_LOOP(i, disc, points_in(disc, row, cell_start))

@@ -2,22 +2,22 @@
 #include "color.cuh"
 #include "histogram.cuh"
 
-KERNEL head_jhch(const Head* __restrict__ heads,      // [frames, capacity]
-                 const int* __restrict__ head_count,  // [frames]
-                 const Point* __restrict__ sorted,    // [frames, samples]
-                 const int* __restrict__ cell_start,  // [frames, cells + 1]
-                 const u8* __restrict__ bgr,          // [frames, height, width, 3]
-                 const u8* __restrict__ has_color,    // [frames]
+KERNEL head_jhch(const Head* __restrict__ heads,          // [frames, capacity]
+                 const int* __restrict__ head_count,      // [frames]
+                 const PackedPoint* __restrict__ sorted,  // [frames, samples]
+                 const int* __restrict__ cell_start,      // [frames, cells + 1]
+                 const u8* __restrict__ bgr,              // [images, height, width, 3]
+                 const int* __restrict__ image,           // [frames]: which of the images is the frame's, or -1
                  const Grid* __restrict__ floor_grid, const Projection* __restrict__ to_color,
                  int samples, int capacity, int radius_mm, int drop_mm, int layers, int black_value,
                  float grey_saturation, int length, int offset,
-                 float* __restrict__ histograms) {    // [frames, capacity, length]; gets [layers, 11] from `offset`
+                 float* __restrict__ histograms) {        // [frames, capacity, length]; gets [layers, 11] from `offset`
     __shared__ int counts[MAX_BINS];
     const Grid grid = *floor_grid;
     const Projection to = *to_color;
     const int bins = layers * (HUES + 2);
     sorted += FRAME * samples, cell_start += FRAME * (grid.columns * grid.rows + 1);
-    bgr += FRAME * to.width * to.height * 3;
+    bgr += (i64)max(image[FRAME], 0) * to.width * to.height * 3;
     EACH_BLOCK(candidate, head_count[FRAME]) {
         const Head head = heads[FRAME * capacity + candidate];
         const Disc disc = disc_at(grid, head.x_mm, head.y_mm, radius_mm);
@@ -31,9 +31,9 @@ KERNEL head_jhch(const Head* __restrict__ heads,      // [frames, capacity]
             const int layer = quotient((head.top_mm - point.z_mm) * layers, drop_mm);
             return layer * (HUES + 2) + (color.value < black_value ? HUES : tint);
         };
-        if (has_color[FRAME])
-            count_points(counts, disc, sorted, cell_start, pixel, [=](int at) { return bgr_at(bgr, at); }, bin_of,
-                         [](const Point&) { return 1; });
+        const auto fetch = [=](int at) { return bgr_at(bgr, at); };
+        if (image[FRAME] >= 0)
+            count_into(counts, DiscPoints{disc, sorted, cell_start}, pixel, fetch, bin_of, [](auto) { return 1; });
         write_shares(counts, bins, histograms + (FRAME * capacity + candidate) * length + offset);
     }
 }

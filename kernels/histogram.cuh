@@ -1,6 +1,6 @@
 // A block's histogram: whole-number counts in shared memory.
 #pragma once
-#include "ensemble.cuh"
+#include "disc.cuh"
 
 #define MAX_BINS 2048
 
@@ -9,45 +9,55 @@ DEVICE void start_histogram(int* counts, int bins) {
     __syncthreads();
 }
 
-// Count the points in a disc, in three steps: `find` gives a point's key, or -1 to leave it out; `fetch` looks
-// that key up in memory; and `place` makes a bin of the point and what was fetched. The bin gains `weight`.
+// Count a disc's contents. `find` gives an item's bin, or -1 to leave it out, and the bin gains the item's `weight`.
+// In the longer form `find` gives a key, `fetch` looks that up in memory, and `place` makes a bin of the item and
+// what was fetched.
 #ifdef ONE_THREAD
-// A disc's rows are too short to vectorise, and a branch on each point is unpredictable. So the CPU gathers the
-// points and takes one step at a time for all of them; `find` and `place` are then vectorised.
-template <class Find, class Fetch, class Place, class Weight>
-DEVICE void count_points(int* counts, const Disc& disc, const Point* sorted, const int* cell_start,
-                         Find find, Fetch fetch, Place place, Weight weight) {
-    constexpr int ROOM = 1024;
-    Point points[ROOM];
-    int keys[ROOM], row = disc.rows.begin;
-    for (Span span{0, 0}; row < disc.rows.end || span.begin < span.end;) {
-        int held = 0, kept = 0;
-        while (held < ROOM && (span.begin < span.end || row < disc.rows.end)) {
-            if (span.begin == span.end) span = points_in(disc, row++, cell_start);
-            const int taken = min(span.end - span.begin, ROOM - held);
-            __builtin_memcpy(points + held, sorted + span.begin, taken * sizeof(Point));
-            held += taken, span.begin += taken;
-        }
-        for (int i = 0; i < held; ++i) keys[i] = find(points[i]);
-        for (int i = 0; i < held; ++i) {
-            const int key = keys[i];
-            points[kept] = points[i], keys[kept] = key, kept += key >= 0;
-        }
-        for (int i = 0; i < kept; ++i) keys[i] = fetch(keys[i]);
-        for (int i = 0; i < kept; ++i) keys[i] = place(points[i], keys[i]);
-        for (int i = 0; i < kept; ++i) counts[keys[i]] += weight(points[i]);
-    }
+
+// The CPU takes one step at a time for all items, so that `find` and `place` are vectorised.
+template <class Contents, class Find, class Use>
+DEVICE void gather_found(const Contents& contents, Find find, Use use) {
+    gather(contents, [&](auto* held, int count) {
+        alignas(64) int keys[GATHERED];
+        alignas(64) u8 found[GATHERED];
+        u16 chosen[GATHERED];
+        for (int i = 0; i < PADDED(count); ++i) keys[i] = find(Contents::read(held[i]));
+        for (int i = 0; i < PADDED(count); ++i) found[i] = keys[i] >= 0;
+        use(held, keys, chosen, block_select(found, count, chosen));
+    });
 }
+
+template <class Contents, class Find, class Weight>
+DEVICE void count_into(int* counts, const Contents& contents, Find find, Weight weight) {
+    gather_found(contents, find, [&](const auto* held, const int* bins, const u16* chosen, int count) {
+        for (int i = 0; i < count; ++i) counts[bins[chosen[i]]] += weight(Contents::read(held[chosen[i]]));
+    });
+}
+
+template <class Contents, class Find, class Fetch, class Place, class Weight>
+DEVICE void count_into(int* counts, const Contents& contents, Find find, Fetch fetch, Place place, Weight weight) {
+    gather_found(contents, find, [&](auto* held, int* keys, const u16* chosen, int count) {
+        for (int i = 0; i < count; ++i) keys[i] = fetch(keys[chosen[i]]), held[i] = held[chosen[i]];
+        for (int i = 0; i < count; ++i) keys[i] = place(Contents::read(held[i]), keys[i]);
+        for (int i = 0; i < count; ++i) counts[keys[i]] += weight(Contents::read(held[i]));
+    });
+}
+
 #else
-template <class Find, class Fetch, class Place, class Weight>
-DEVICE void count_points(int* counts, const Disc& disc, const Point* sorted, const int* cell_start,
-                         Find find, Fetch fetch, Place place, Weight weight) {
-    POINT_LOOP(i, disc, cell_start) {
-        const Point point = sorted[i];
-        const int key = find(point);
-        if (key >= 0) atomicAdd(&counts[place(point, fetch(key))], weight(point));
-    }
+
+template <class Contents, class Find, class Fetch, class Place, class Weight>
+DEVICE void count_into(int* counts, const Contents& contents, Find find, Fetch fetch, Place place, Weight weight) {
+    for_each(contents, [&](const auto& item) {
+        const int key = find(item);
+        if (key >= 0) atomicAdd(&counts[place(item, fetch(key))], weight(item));
+    });
 }
+
+template <class Contents, class Find, class Weight>
+DEVICE void count_into(int* counts, const Contents& contents, Find find, Weight weight) {
+    count_into(counts, contents, find, [](int bin) { return bin; }, [](const auto&, int bin) { return bin; }, weight);
+}
+
 #endif
 
 // Write the counts times `scale`. Each thread reads only the bins that it zeroes next.

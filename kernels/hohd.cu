@@ -1,5 +1,4 @@
 // Liu's Histogram of Height Difference: how far the tops of the cells around a crown lie below it.
-#include "ensemble.cuh"
 #include "histogram.cuh"
 
 KERNEL hohd(const Head* __restrict__ heads,      // [frames, capacity]
@@ -15,14 +14,12 @@ KERNEL hohd(const Head* __restrict__ heads,      // [frames, capacity]
     EACH_BLOCK(candidate, head_count[FRAME]) {
         const Head head = heads[FRAME * capacity + candidate];
         const Disc disc = disc_at(grid, head.x_mm, head.y_mm, radius_mm);
-        // Cells that do not count go to one more bin, which spares a CPU an unpredictable branch.
-        start_histogram(counts, bins + 1);
-        CELL_LOOP(cell, disc) {
-            const int below_mm = head.top_mm - height_of(tops[cell]);
-            const bool counted = (tops[cell] > 0) & ((u32)below_mm < (u32)drop_mm);
-            const int bin = (int)(((float)below_mm + 0.001f) * bins_per_mm);
-            atomicAdd(&counts[bins + (bin - bins) * counted], 1);
-        }
+        start_histogram(counts, bins);
+        const auto bin_of = [=](int top) {
+            const int below_mm = head.top_mm - height_of(top), bin = (int)(((float)below_mm + 0.001f) * bins_per_mm);
+            return (top > 0) & ((u32)below_mm < (u32)drop_mm) ? bin : -1;
+        };
+        count_into(counts, DiscTops{disc, tops}, bin_of, [](int) { return 1; });
         write_shares(counts, bins, histograms + (FRAME * capacity + candidate) * length + offset);
     }
 }

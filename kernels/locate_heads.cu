@@ -1,35 +1,33 @@
 // From crowns to candidate heads: drop specks, and find the middle of what is just below each crown.
-#include "ensemble.cuh"
+#include "disc.cuh"
 
-KERNEL locate_heads(const int* __restrict__ crowns,       // [frames, capacity]
-                    const int* __restrict__ crown_count,  // [frames]
-                    const Point* __restrict__ points,     // [frames, samples]
-                    const Point* __restrict__ sorted,     // [frames, samples]
-                    const int* __restrict__ order,        // [frames, samples]
-                    const int* __restrict__ cell_start,   // [frames, cells + 1]
-                    const u8* __restrict__ moved,         // [frames, samples]
+KERNEL locate_heads(const int* __restrict__ crowns,          // [frames, capacity]
+                    const int* __restrict__ crown_count,     // [frames]
+                    const u16* __restrict__ samples_mm,      // [frames, samples]
+                    const float* __restrict__ rays,          // [4, samples]
+                    const PackedPoint* __restrict__ sorted,  // [frames, samples]
+                    const int* __restrict__ cell_start,      // [frames, cells + 1]
                     const Grid* __restrict__ floor_grid, int samples, int capacity, float camera_height_mm,
                     int radius_mm, int drop_mm, float min_area_mm2, int centred, float hidden_mm,
-                    Head* __restrict__ heads,             // [frames, capacity], in no set order
-                    int* __restrict__ head_count) {       // [frames], zeroed
+                    Head* __restrict__ heads,                // [frames, capacity], in no set order
+                    int* __restrict__ head_count) {          // [frames], zeroed
     const Grid grid = *floor_grid;
-    points += FRAME * samples, sorted += FRAME * samples, order += FRAME * samples, moved += FRAME * samples;
+    samples_mm += FRAME * samples, sorted += FRAME * samples;
     cell_start += FRAME * (grid.columns * grid.rows + 1);
     EACH_BLOCK(candidate, min(crown_count[FRAME], capacity)) {
         const int sample = crowns[FRAME * capacity + candidate];
-        const Point crown = points[sample];
+        const Point crown = point_of(rays, samples, camera_height_mm, sample, samples_mm[sample]);
         const Disc disc = disc_at(grid, crown.x_mm, crown.y_mm, radius_mm);
-        int area = 0, support = 0, moved_area = 0, x_moment = 0, y_moment = 0;
-        POINT_LOOP(i, disc, cell_start) {
-            const Point point = sorted[i];
+        int sums[5] = {};
+        int &area = sums[0], &support = sums[1], &moved_area = sums[2], &x_moment = sums[3], &y_moment = sums[4];
+        for_each(DiscPoints{disc, sorted, cell_start}, [&](const Point& point) {
             const int weight = (u32)(crown.z_mm - point.z_mm) <= (u32)drop_mm ? point.area : 0;
             // Of a head with black hair only a rim may show, so the neck below counts too.
             const int supporting = (u32)(crown.z_mm - point.z_mm) <= (u32)(2 * drop_mm) ? point.area : 0;
-            area += weight, support += supporting, moved_area += weight * moved[order[i]];
+            area += weight, support += supporting, moved_area += weight * point.moved;
             x_moment += weight * (point.x_mm - crown.x_mm), y_moment += weight * (point.y_mm - crown.y_mm);
-        }
-        area = block_sum(area), support = block_sum(support), moved_area = block_sum(moved_area);
-        x_moment = block_sum(x_moment), y_moment = block_sum(y_moment);
+        });
+        block_sums(sums);
         if (threadIdx.x > 0 || (float)support * AREA_UNIT_MM2 < min_area_mm2) continue;
 
         const float x_mm = (float)crown.x_mm + (centred ? (float)x_moment / (float)area : 0.0f);

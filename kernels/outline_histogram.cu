@@ -5,7 +5,8 @@
 #include "projection.cuh"
 
 #define KINDS 5  // no depth; in front; at the head's depth; just behind; far behind
-#define MAX_PANES 1024
+#define PROBES 4
+#define TILE 128
 #define CROWN_TO_MIDDLE_MM 110.0f
 
 KERNEL outline_histogram(const Head* __restrict__ heads,      // [frames, capacity]
@@ -18,43 +19,53 @@ KERNEL outline_histogram(const Head* __restrict__ heads,      // [frames, capaci
                                                               // [KINDS, rows from the top, columns]
     // A thread touches only its own panes, so there is no barrier. The steps are separate loops because a CPU
     // can vectorise all but the look-up.
-    __shared__ float lefts[MAX_PANES], tops[MAX_PANES];
-    __shared__ int indices[MAX_PANES], seen_mm[MAX_PANES], tallies[MAX_PANES];  // a tally has four bits a kind
+    __shared__ float lefts[TILE], tops[TILE];
+    __shared__ int inside[PROBES * TILE], seen_mm[PROBES * TILE];  // At first `seen_mm` holds where to look.
+    __shared__ int tallies[TILE];                                  // four bits a kind
     const Projection to = *to_samples;
     const int panes = rows * columns;
     samples_mm += FRAME * to.width * to.height;
-    BLOCK_LOOP(pane, panes) {
-        lefts[pane] = (float)(pane % columns) - 0.5f * (float)columns;
-        tops[pane] = (float)(pane / columns - rows_above);
-    }
-    EACH_BLOCK(candidate, head_count[FRAME]) {
-        const Head head = heads[FRAME * capacity + candidate];
-        const float x = head.x_mm, y = head.y_mm, z = (float)head.top_mm - CROWN_TO_MIDDLE_MM;
-        const float lean = head.steepness * pane_mm;
-        const float fall = sqrtf(max(1.0f - head.steepness * head.steepness, 0.0f)) * pane_mm;
-        const Pixel middle = project(to, x, y, z);
-        const Pixel right = project(to, x + head.away_y * pane_mm, y - head.away_x * pane_mm, z);
-        const Pixel down = project(to, x - head.away_x * lean, y - head.away_y * lean, z - fall);
-        BLOCK_LOOP(pane, panes) tallies[pane] = 0;
-        for (int probe = 0; probe < 4; ++probe) {
-            const float across = probe & 1 ? 0.75f : 0.25f, along = probe & 2 ? 0.75f : 0.25f;
-            const auto probed = [&](int pane, float at_middle, float at_right, float at_down) {
+    for (int first = 0; first < panes; first += TILE) {
+        const int size = min(panes - first, TILE);
+        BLOCK_LOOP(pane, size) {
+            lefts[pane] = (float)((first + pane) % columns) - 0.5f * (float)columns;
+            tops[pane] = (float)((first + pane) / columns - rows_above);
+        }
+        EACH_BLOCK(candidate, head_count[FRAME]) {
+            const Head head = heads[FRAME * capacity + candidate];
+            const float x = head.x_mm, y = head.y_mm, z = (float)head.top_mm - CROWN_TO_MIDDLE_MM;
+            const float lean = head.steepness * pane_mm;
+            const float fall = sqrtf(max(1.0f - head.steepness * head.steepness, 0.0f)) * pane_mm;
+            const Pixel middle = project(to, x, y, z);
+            const Pixel right = project(to, x + head.away_y * pane_mm, y - head.away_x * pane_mm, z);
+            const Pixel down = project(to, x - head.away_x * lean, y - head.away_y * lean, z - fall);
+            const auto probed = [&](int probe, int pane, float at_middle, float at_right, float at_down) {
+                const float across = probe & 1 ? 0.75f : 0.25f, along = probe & 2 ? 0.75f : 0.25f;
                 return at_middle + (lefts[pane] + across) * (at_right - at_middle) +
                        (tops[pane] + along) * (at_down - at_middle);
             };
-            BLOCK_LOOP(pane, panes)
-                indices[pane] = pixel_index(to, probed(pane, middle.u, right.u, down.u),
-                                            probed(pane, middle.v, right.v, down.v));
-            BLOCK_LOOP(pane, panes) seen_mm[pane] = samples_mm[max(indices[pane], 0)];
-            BLOCK_LOOP(pane, panes) {
-                const float beyond_mm =
-                    (float)seen_mm[pane] - probed(pane, middle.depth_mm, right.depth_mm, down.depth_mm);
-                const int farness = 1 + (beyond_mm > -front_mm) + (beyond_mm > behind_mm) + (beyond_mm > far_mm);
-                tallies[pane] += (indices[pane] >= 0 ? 1 : 0) << 4 * (seen_mm[pane] > 0 ? farness : 0);
+            BLOCK_LOOP(pane, size)
+                for (int probe = 0; probe < PROBES; ++probe) {
+                    const int index = pixel_index(to, probed(probe, pane, middle.u, right.u, down.u),
+                                                  probed(probe, pane, middle.v, right.v, down.v));
+                    inside[probe * TILE + pane] = index >= 0, seen_mm[probe * TILE + pane] = max(index, 0);
+                }
+            BLOCK_LOOP(pane, size)
+                for (int at = pane; at < pane + PROBES * TILE; at += TILE) seen_mm[at] = samples_mm[seen_mm[at]];
+            BLOCK_LOOP(pane, size) {
+                int tally = 0;
+                for (int probe = 0; probe < PROBES; ++probe) {
+                    const int depth_mm = seen_mm[probe * TILE + pane];
+                    const float beyond_mm =
+                        (float)depth_mm - probed(probe, pane, middle.depth_mm, right.depth_mm, down.depth_mm);
+                    const int farness = 1 + (beyond_mm > -front_mm) + (beyond_mm > behind_mm) + (beyond_mm > far_mm);
+                    tally += inside[probe * TILE + pane] << 4 * (depth_mm > 0 ? farness : 0);
+                }
+                tallies[pane] = tally;
             }
+            float* out = histograms + (FRAME * capacity + candidate) * length + offset + first;
+            for (int kind = 0; kind < KINDS; ++kind)
+                BLOCK_LOOP(pane, size) out[kind * panes + pane] = 0.25f * (float)(tallies[pane] >> 4 * kind & 15);
         }
-        float* out = histograms + (FRAME * capacity + candidate) * length + offset;
-        for (int kind = 0; kind < KINDS; ++kind)
-            BLOCK_LOOP(pane, panes) out[kind * panes + pane] = 0.25f * (float)(tallies[pane] >> 4 * kind & 15);
     }
 }

@@ -8,30 +8,31 @@
 
 // Height has a spread of its own on each side of its mode, for children. The radius goes with the height.
 struct Belief { Body mean; float place_sd_m, shorter_sd_m, taller_sd_m, radius_sd_m, log_odds; };
-struct Rules {
-    Belief stranger;
+struct Prior {
+    Belief newcomer;
     float min_height_m, max_height_m, min_radius_m, max_radius_m, crowding_nats, leap_nats, nats_per_unit;
     float west_m, south_m, cell_m;
     int columns, rows;
 };
 struct Cell { float floor_nats, log_arrivals; };
 
-DEVICE int cell_of(const Rules& rules, const Body& body) {
-    const float column = floorf((body.x_m - rules.west_m) / rules.cell_m);
-    const float row = floorf((body.y_m - rules.south_m) / rules.cell_m);
-    const bool within = column >= 0.f && column < (float)rules.columns && row >= 0.f && row < (float)rules.rows;
-    return within ? (int)row * rules.columns + (int)column : -1;
+DEVICE int cell_of(const Prior& prior, const Body& body) {
+    const float column = floorf((body.x_m - prior.west_m) / prior.cell_m);
+    const float row = floorf((body.y_m - prior.south_m) / prior.cell_m);
+    const bool within = column >= 0.f && column < (float)prior.columns && row >= 0.f && row < (float)prior.rows;
+    return within ? (int)row * prior.columns + (int)column : -1;
 }
 
-DEVICE bool is_human(const Rules& rules, const Body& body) {
-    return body.height_m >= rules.min_height_m && body.height_m <= rules.max_height_m &&
-           body.radius_m >= rules.min_radius_m && body.radius_m <= rules.max_radius_m;
+DEVICE bool is_human(const Prior& prior, const Body& body) {
+    return body.height_m >= prior.min_height_m && body.height_m <= prior.max_height_m &&
+           body.radius_m >= prior.min_radius_m && body.radius_m <= prior.max_radius_m;
 }
 
-DEVICE float bell(float off, float sd) { return -0.5f * (off / sd) * (off / sd); }
+DEVICE float log_gaussian(float off, float sd) { return -0.5f * (off / sd) * (off / sd); }
 
 DEVICE float log_place(const Belief& belief, const Body& body) {
-    return bell(body.x_m - belief.mean.x_m, belief.place_sd_m) + bell(body.y_m - belief.mean.y_m, belief.place_sd_m);
+    return log_gaussian(body.x_m - belief.mean.x_m, belief.place_sd_m) +
+           log_gaussian(body.y_m - belief.mean.y_m, belief.place_sd_m);
 }
 
 DEVICE float usual_radius_m(const Belief& belief, float height_m) {
@@ -40,13 +41,13 @@ DEVICE float usual_radius_m(const Belief& belief, float height_m) {
 
 DEVICE float log_shape(const Belief& belief, const Body& body) {
     const float taller_m = body.height_m - belief.mean.height_m;
-    return bell(taller_m, taller_m < 0.f ? belief.shorter_sd_m : belief.taller_sd_m) +
-           bell(body.radius_m - usual_radius_m(belief, body.height_m), belief.radius_sd_m);
+    return log_gaussian(taller_m, taller_m < 0.f ? belief.shorter_sd_m : belief.taller_sd_m) +
+           log_gaussian(body.radius_m - usual_radius_m(belief, body.height_m), belief.radius_sd_m);
 }
 
-DEVICE float log_apart(const Rules& rules, const Body& a, const Body& b) {
+DEVICE float log_apart(const Prior& prior, const Body& a, const Body& b) {
     const float east_m = a.x_m - b.x_m, north_m = a.y_m - b.y_m, touching_m = a.radius_m + b.radius_m;
-    return -rules.crowding_nats * max(1.f - (east_m * east_m + north_m * north_m) / (touching_m * touching_m), 0.f);
+    return -prior.crowding_nats * max(1.f - (east_m * east_m + north_m * north_m) / (touching_m * touching_m), 0.f);
 }
 
 // By the table of the logarithms of whole numbers.
@@ -58,12 +59,12 @@ DEVICE float log_of(float x, const float* logs) {
 }
 
 // A counter through a hash, so that every thread of a block draws the same numbers without talking.
-struct Dice { u32 state; };
+struct Rng { u32 state; };
 
-DEVICE u32 scrambled(u32 x) {
+DEVICE u32 hashed(u32 x) {
     x = (x ^ x >> 16) * 0x7feb352du;
     x = (x ^ x >> 15) * 0x846ca68bu;
     return x ^ x >> 16;
 }
 
-DEVICE int roll(Dice& dice, int sides) { return (int)((i64)scrambled(dice.state += 0x9e3779b9u) * sides >> 32); }
+DEVICE int randint(Rng& rng, int sides) { return (int)((i64)hashed(rng.state += 0x9e3779b9u) * sides >> 32); }

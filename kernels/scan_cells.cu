@@ -1,7 +1,17 @@
-// The counting sort's second step: from each cell's count to where its points end. One block does a frame.
+// The counting sort's second step: from each cell's count to where its points start.
+// Blocks cannot wait for each other, so each one sums for itself the counts before its tiles.
 #include "portable.cuh"
 
-KERNEL scan_cells(int length, int* __restrict__ cell_start) {  // [frames, length]
-    if (blockIdx.x > 0) return;
-    block_running_sum(cell_start + FRAME * length, length);
+KERNEL scan_cells(const int* __restrict__ counts,  // [frames, length]
+                  int length,
+                  int* __restrict__ cell_start) {  // [frames, length]
+    counts += FRAME * length, cell_start += FRAME * length;
+    int sum = 0, summed = 0;
+    EACH_BLOCK(tile, (length + SCAN_TILE - 1) / SCAN_TILE) {
+        const int first = tile * SCAN_TILE, size = min(length - first, SCAN_TILE);
+        int skipped = 0;
+        BLOCK_LOOP(i, first - summed) skipped += counts[summed + i];
+        sum = block_scan(counts + first, size, sum + block_sum(skipped), cell_start + first);
+        summed = first + size;
+    }
 }

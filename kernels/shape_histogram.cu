@@ -1,17 +1,16 @@
 // The surface that the camera sees in a box around a head, in bins of height, distance along the view, and
 // distance across it. Counting area, not points, makes it the same at any range and resolution.
-#include "ensemble.cuh"
 #include "histogram.cuh"
 
-KERNEL shape_histogram(const Head* __restrict__ heads,      // [frames, capacity]
-                       const int* __restrict__ head_count,  // [frames]
-                       const Point* __restrict__ sorted,    // [frames, samples]
-                       const int* __restrict__ cell_start,  // [frames, cells + 1]
+KERNEL shape_histogram(const Head* __restrict__ heads,          // [frames, capacity]
+                       const int* __restrict__ head_count,      // [frames]
+                       const PackedPoint* __restrict__ sorted,  // [frames, samples]
+                       const int* __restrict__ cell_start,      // [frames, cells + 1]
                        const Grid* __restrict__ floor_grid, int samples, int capacity,
                        int radius_mm, int above_mm, int below_mm, int layers, int along_bins, int across_bins,
                        int length, int offset,
-                       float* __restrict__ histograms) {    // [frames, capacity, length]; gets, from `offset`,
-                                                            // [layers from the top, along_bins, across_bins]
+                       float* __restrict__ histograms) {        // [frames, capacity, length]; gets, from `offset`,
+                                                                // [layers from the top, along_bins, across_bins]
     __shared__ int counts[MAX_BINS];
     const Grid grid = *floor_grid;
     const int bins = layers * along_bins * across_bins, tall_mm = above_mm + below_mm;
@@ -28,6 +27,8 @@ KERNEL shape_histogram(const Head* __restrict__ heads,      // [frames, capacity
         const int along_x = (int)rintf(head.away_x * along_per_mm), along_y = (int)rintf(head.away_y * along_per_mm);
         const int across_x = (int)rintf(head.away_y * across_per_mm);
         const int across_y = (int)rintf(-head.away_x * across_per_mm);
+        float* out = histograms + (FRAME * capacity + candidate) * length + offset;
+        warm(out, bins);
         start_histogram(counts, bins);
         const auto bin_of = [=](const Point& point) {
             const int x_mm = point.x_mm - head.x_mm, y_mm = point.y_mm - head.y_mm;
@@ -37,8 +38,7 @@ KERNEL shape_histogram(const Head* __restrict__ heads,      // [frames, capacity
             const bool inside = (layer < (u32)layers) & (along < (u32)along_bins) & (across < (u32)across_bins);
             return inside ? (int)((layer * along_bins + along) * across_bins + across) : -1;
         };
-        count_points(counts, disc, sorted, cell_start, bin_of, [](int bin) { return bin; },
-                     [](const Point&, int bin) { return bin; }, [](const Point& point) { return (int)point.area; });
-        write_scaled(counts, bins, scale, histograms + (FRAME * capacity + candidate) * length + offset);
+        count_into(counts, DiscPoints{disc, sorted, cell_start}, bin_of, [](const Point& point) { return point.area; });
+        write_scaled(counts, bins, scale, out);
     }
 }

@@ -1,18 +1,28 @@
 """People tracking for fixed RGB-D cameras. `Pipeline` does it all; `docs/python.md` shows its parts."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from rgbdgpu.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from rgbdgpu.analytics.analysis import analyze
+    from rgbdgpu.api import Pipeline, analyze
     from rgbdgpu.config import Settings, load_settings
-    from rgbdgpu.errors import UserError
-    from rgbdgpu.pipeline import Pipeline
+    from rgbdgpu.core.blocks import DetectionBlock
+    from rgbdgpu.core.errors import UserError
+    from rgbdgpu.core.frames import Detections
+    from rgbdgpu.geometry.camera import Camera
     from rgbdgpu.results.evaluation import evaluate
     from rgbdgpu.results.run import Run
     from rgbdgpu.sources import Recording, open_recording
+    from rgbdgpu.sources.arrays import ArraySource
+else:
+    __getattr__, __dir__ = lazy_exports(__name__)
 
 __all__ = [
+    "ArraySource",
+    "Camera",
+    "DetectionBlock",
+    "Detections",
     "Pipeline",
     "Recording",
     "Run",
@@ -23,22 +33,3 @@ __all__ = [
     "load_settings",
     "open_recording",
 ]
-
-_HOMES = {
-    "Pipeline": "pipeline",
-    "Recording": "sources",
-    "Run": "results.run",
-    "Settings": "config",
-    "UserError": "errors",
-    "analyze": "analytics.analysis",
-    "evaluate": "results.evaluation",
-    "load_settings": "config",
-    "open_recording": "sources",
-}
-
-
-def __getattr__(name: str) -> Any:
-    """Each name loads on first use, so that `rgbdgpu --help` and single parts start quickly."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rgbdgpu' has no attribute '{name}'")
-    return getattr(import_module(f"rgbdgpu.{_HOMES[name]}"), name)

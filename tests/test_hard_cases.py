@@ -2,9 +2,9 @@
 
 import pytest
 
+from rgbdgpu.api import Pipeline
 from rgbdgpu.config import load_settings
 from rgbdgpu.geometry.site import read_site
-from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.evaluation import evaluate
 from rgbdgpu.simulate import Simulation, write_recording
 from rgbdgpu.simulate.cases import CASES

@@ -7,3 +7,4 @@ shortest_visit_s: 1.0     # less time in a zone is no visit
 heat_cell_m: 0.2
 period_s: null            # of the tables over time; it must divide an hour. null takes an hour, or less for short runs
 include_static: false     # count tracks that never moved too: mannequins, and clerks who stay seated
+site_as_tracked: false    # count each run with the site that it saved, and not with its site file as that is now

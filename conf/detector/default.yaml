@@ -15,20 +15,7 @@ crowns:
   max_height_m: 2.25      # below the points' limit, so that what that limit cuts off is no crown
   min_area_cm2: 40        # of surface where the head and neck would be; less is a speck
 
-features:                 # a model records these and is refused with any others
-  cell_m: 0.04
-  head:
-    centred: true         # describe the middle of the head, not its highest point
-    radius_m: 0.13
-    drop_m: 0.18
-    hidden_m: 0.05        # how far the middle lies behind the surface that is seen
-  hohd: {radius_m: 0.25, drop_m: 0.45, bins: 15}
-  head_jhch: null
-  shape: {radius_m: 0.35, above_m: 0.14, below_m: 0.7, layers: 12, along_bins: 7, across_bins: 9}
-  outline: {pane_m: 0.08, rows_above: 4, rows: 12, columns: 8, front_m: 0.25, behind_m: 0.15, far_m: 0.5}
-  place: {first_height_m: 0.9, height_step_m: 0.15, height_bins: 9, range_step_m: 1.3, range_bins: 6, total: 9}
-  rooted: true            # take each bin's square root
-  views: 3                # sets of weights, from a level view to one from above
+features: {}              # the model holds them; to train with others, state the changes here
 
 room:
   bonus: 0.6              # added to the score of a head that is wholly in front of the static room
@@ -38,6 +25,7 @@ room:
   margin_per_m: 0.03
 
 appearance:
+  interval_s: 0.125       # between the frames whose colour is decoded; 0 takes every frame
   min_score: 0.0          # colour is decoded only for frames with a head that scores this
   radius_m: 0.25
   min_height_m: 0.6

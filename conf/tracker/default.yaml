@@ -11,15 +11,26 @@ coast_s: 0.6              # a track unseen for longer takes no single detection;
 lag_s: 3.0                # how long a frame waits for later ones; gaps of up to half this are filled
 velocity_memory_s: 1.5    # how long people keep their velocity
 strangers_per_m2: 0.02    # how readily a detection is taken for somebody new
-emergers_per_m2: 0.002    # the same for a whole track that starts away from the edge of sight
-height_noise_m: 0.05
-appearance_weight: 12.0   # a match gains weight * (likeness - neutral), where likeness runs from 0 to 1
-appearance_neutral: 0.78
 appearance_memory_s: 5.0
 overlap_m: 0.5            # appearance is frozen while another head is this close
-misfit_gain_s: null       # a track whose colours lose this much gain, summed over time, is cut where they began to
 
-silhouettes:              # with colour cameras, these take the place of the values above
+# auto is the value below for the kind of camera. A value that you give here holds for every kind.
+position_noise_m: auto    # of a detection
+height_noise_m: auto
+emergers_per_m2: auto     # how readily a whole track that starts away from the edge of the view is taken for somebody new
+appearance_weight: auto   # a match gains weight * (likeness - neutral), where likeness runs from 0 to 1
+appearance_neutral: auto
+misfit_gain_s: auto       # a track whose colours lose this much gain, summed over time, is cut where they began to; null: never
+
+depth:                    # one depth camera, or a rig of them
+  position_noise_m: 0.05
+  height_noise_m: 0.05
+  emergers_per_m2: 0.002
+  appearance_weight: 12.0
+  appearance_neutral: 0.78
+  misfit_gain_s: null
+
+silhouettes:              # a rig of colour cameras
   position_noise_m: 0.125
   height_noise_m: 0.125
   emergers_per_m2: 0.0005

@@ -5,6 +5,7 @@ defaults:
 
 method: paper
 max_gap_s: 10.0           # how long a lost track lives
+position_noise_m: 0.05    # of a detection
 acceleration_density_m2_s3: 1.0
 gate_m: 0.6
 gamma: 0.5

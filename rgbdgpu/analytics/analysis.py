@@ -1,20 +1,23 @@
 """From runs to tables."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
 
-from rgbdgpu.analytics.cameras import by_place
-from rgbdgpu.analytics.findings import Findings, examine
+from rgbdgpu.analytics import sites
+from rgbdgpu.analytics.cameras import known_as_one, same_camera
+from rgbdgpu.analytics.chains import CountedRun, start_time, with_numbered_starts
+from rgbdgpu.analytics.grouping import by_place
 from rgbdgpu.analytics.named import runs_among
 from rgbdgpu.analytics.place import Place
-from rgbdgpu.analytics.sites import parted, redrawn, refuse_to_misplace, site_warnings
-from rgbdgpu.config import Settings, load_settings
-from rgbdgpu.errors import UserError
-from rgbdgpu.geometry.site import Site, read_site
+from rgbdgpu.analytics.repeats import repeats
+from rgbdgpu.analytics.settings import AnalyticsSettings
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.geometry.site import COUNTED_WITH, Site, read_site
 from rgbdgpu.results.run import Run
 
 
@@ -23,7 +26,7 @@ class Analysis:
     places: list[Place]
     """One for each camera or rig. Their figures are never added up, since two may see the same people."""
     repeats: dict[str, str]
-    """Each run that was left out, and the run of the same recording that was counted."""
+    """Each run that was left out, and the counted run that holds its footage."""
     warnings: list[str]
 
     def table(self, name: str) -> pd.DataFrame:
@@ -32,30 +35,38 @@ class Analysis:
 
 
 def analyze(
-    runs: Run | str | Path | Iterable[Run | str | Path],
-    settings: Settings | None = None,
-    site: Site | str | Path | None = None,
+    runs: Run | str | Path | Iterable[Run | str | Path], settings: AnalyticsSettings, site: Site | str | Path | None
 ) -> Analysis:
-    """Counts, dwell and the rest, of runs or of folders of runs. `site` replaces their zones, lines and time zone."""
     listed = [runs] if isinstance(runs, Run | str | Path) else runs
     opened, others = runs_among(listed)
     if not opened:
         raise UserError("there is no run to analyse; give the folders OUT/NAME that 'track' or 'live' wrote")
-    chosen, given = (settings or load_settings()).analytics, read_site(site) if isinstance(site, str | Path) else site
+    if site is not None and settings.site_as_tracked:
+        raise UserError("give either a site or analytics.site_as_tracked=true, not both")
+    given, file = (read_site(site), Path(site)) if isinstance(site, str | Path) else (site, None)
+    names, holders = dict(zip(opened, _names(opened), strict=True)), repeats(opened, given)
+    kept = [run for run in opened if run not in holders]
     if given:
-        refuse_to_misplace(given, "the site" if given is site else site, opened)
-    counted: list[Findings] = []
-    repeats, warnings = {}, [f"{folder} is left out: it is not a run" for folder in others]
-    warnings += site_warnings(opened, given)
-    for run, name in zip(opened, _names(opened), strict=True):
-        findings = examine(run, name, redrawn(run, given) if given else run.info.site, chosen)
-        if earlier := next((other for other in counted if _same_recording(findings, other)), None):
-            repeats[name] = earlier.name
-            warnings.append(f"{run.path} is left out: it tracks the same recording as {earlier.name}")
-        else:
-            counted.append(findings)
-    places = [Place(group, chosen) for group in by_place(counted)]
-    return Analysis(places, repeats, [*warnings, *parted(places)])
+        applied = sites.as_given(kept, given, file)
+    else:
+        applied = sites.as_tracked(kept) if settings.site_as_tracked else sites.as_now(kept)
+    counted = [
+        CountedRun(names[run], run, own, start_time(run.info, own.site)) for run, own in zip(kept, applied, strict=True)
+    ]
+    places = [Place(group, settings) for group in by_place(with_numbered_starts(counted))]
+    warnings = [f"{folder} is left out: it is not a run" for folder in others]
+    warnings += [f"{run.path} is left out: it tracks the same recording as {names[holders[run]]}" for run in holders]
+    warnings += [
+        f"{run.path} is not finished, so only its first {run.info.duration_s:.0f} s are counted"
+        for run in kept
+        if not (run.info.finished or run.info.live)
+    ]
+    doubted = {own.source: run.path for run, own in zip(kept, applied, strict=True) if own.source.is_doubtful}
+    warnings += [
+        f"the site of {path} is {source.said(with_path=True)}; if that corrects this run's pose, track it again"
+        for source, path in doubted.items()
+    ]
+    return Analysis(places, {names[run]: names[holders[run]] for run in holders}, [*warnings, *_parted(places)])
 
 
 def _names(runs: list[Run]) -> list[str]:
@@ -70,10 +81,10 @@ def _names(runs: list[Run]) -> list[str]:
     return names
 
 
-def _same_recording(one: Findings, other: Findings) -> bool:
-    """Copies have the same tracks, and a sweep's jobs the same input. A new recording may take an old one's path."""
-    a, b = one.info, other.info
-    if (a.start_time, a.frames) != (b.start_time, b.frames):
-        return False
-    filmed_anew = a.fingerprint != b.fingerprint and (a.config, a.site) == (b.config, b.site)
-    return (a.input == b.input and not filmed_anew) or (len(one.people) > 0 and one.people.equals(other.people))
+def _parted(places: list[Place]) -> Iterator[str]:
+    """One camera's runs that would add up, if they were counted alike."""
+    for one, other in combinations(places, 2):
+        infos = one.summaries[-1].info, other.summaries[0].info
+        if known_as_one(*infos) and same_camera(*infos) and one.site.differs(other.site, COUNTED_WITH):
+            yield f"{one.name} and {other.name} are shown apart, as their zones, lines or time zones differ"
+            return

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from rgbdgpu.analytics.settings import AnalyticsSettings
 
 if TYPE_CHECKING:
-    from rgbdgpu.track import Person
+    from rgbdgpu.core.frames import Person
 
 Ends = tuple[tuple[float, float], tuple[float, float]]
 

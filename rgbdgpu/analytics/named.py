@@ -20,7 +20,8 @@ def runs_among(named: Iterable[Run | str | Path]) -> tuple[list[Run], list[Path]
         elif each.is_dir() and (within := sorted(filter(_is_run, each.iterdir()))):
             runs += map(Run, within)
         elif each.exists() and each.parent in outs:
-            others += [each] * each.is_dir()
+            if each.is_dir():
+                others.append(each)
         else:
             runs.append(Run(each))  # It says what is wrong.
     return list({run.path.resolve(): run for run in runs}.values()), others

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rgbdgpu.core.gaps import Gap
 from rgbdgpu.results.run import RunInfo
-from rgbdgpu.sources.frame import Gap
 
 _FEWEST_FPS = 0.2
 
@@ -20,6 +20,7 @@ class Observed:
         self._spans = spans
         self._knots_s, index = np.unique(spans[:, :2], return_inverse=True)
         share = np.bincount(index.ravel(), (spans[:, 2:] * (1, -1)).ravel()).cumsum().round(9).clip(0, 1)
+        self._off = share[:-1] == 0
         self._totals_s = np.append(0, np.cumsum(share[:-1] * np.diff(self._knots_s)))
         self.total_s, self.end_s = float(self._totals_s[-1]), float(self._knots_s[-1])
 
@@ -37,6 +38,14 @@ class Observed:
     def until(self, time_s: ArrayLike) -> np.ndarray:
         """The seconds observed by then."""
         return np.interp(np.asarray(time_s, float), self._knots_s, self._totals_s)
+
+    def off(self) -> np.ndarray:
+        """From when until when (n, 2) nothing at all was observed."""
+        return self._knots_s[np.flatnonzero(np.diff(np.r_[False, self._off, False]))].reshape(-1, 2)
+
+    def never(self) -> Self:
+        """As long, with nothing observed."""
+        return type(self)(np.array([(0, self.end_s, 0)], float))
 
     def lost(self, from_s: np.ndarray, until_s: np.ndarray) -> np.ndarray:
         return until_s - from_s - (self.until(until_s) - self.until(from_s))

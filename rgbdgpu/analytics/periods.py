@@ -1,19 +1,26 @@
 """Hours, or shorter periods, on the clock of the place."""
 
 import math
-from datetime import datetime, tzinfo
+from copy import copy
+from datetime import datetime, timedelta, tzinfo
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from rgbdgpu.analytics.observed import Observed
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 
 HOUR_S = 3600
 MOST_PERIODS = 100_000
 _SHORTER_S, _MOST_SHORT_PERIODS = (2, 5, 10, 30, 60, 120, 300, 900), 24
-_OFFSET_STEP_S = 900  # Every time zone is a whole number of quarter hours from UTC.
+_OFFSET_STEP_S = 900  # Clocks change by whole quarter hours.
 _TICK_S = 1e-3
+
+
+def dates(times: pd.Series) -> pd.Series:
+    """Local, as YYYY-MM-DD."""
+    return pd.Series(np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), "D"), times.index, str)
 
 
 class Periods:
@@ -30,6 +37,19 @@ class Periods:
             )
         self.edges_s = self._edges()
         self.observed_s = np.diff(observed.until(self.edges_s))
+
+    def observing(self, observed: Observed) -> Self:
+        """The same periods, for something that was not observed throughout."""
+        other = copy(self)
+        other._observed, other.observed_s = observed, np.diff(observed.until(self.edges_s))
+        return other
+
+    def phase_s(self, step_s: int) -> float:
+        """How long before the origin the wall clock last showed a whole step."""
+        if self._origin is None:
+            return 0
+        offset = self._origin.astimezone(self.zone).utcoffset() or timedelta()
+        return (self._origin.timestamp() + offset.total_seconds()) % step_s
 
     def times(self, times_s: np.ndarray | pd.Series) -> pd.DatetimeIndex:
         """On the wall clock; NaT without one."""
@@ -67,8 +87,7 @@ class Periods:
     def _edges(self) -> np.ndarray:
         """Wherever the local time is a whole period, so an hour that the clocks repeat comes twice."""
         step_s, end_s = math.gcd(self.period_s, _OFFSET_STEP_S), max(self._observed.end_s - _TICK_S, _TICK_S)
-        phase_s = self._origin.timestamp() % step_s if self._origin else 0
-        edges_s = np.arange(-2 * self.period_s, end_s + 3 * self.period_s, step_s) - phase_s
+        edges_s = np.arange(-2 * self.period_s, end_s + 3 * self.period_s, step_s) - self.phase_s(step_s)
         times = self.times(edges_s)
         local_s = (60 * times.minute + times.second).to_numpy() if self._origin else edges_s
         edges_s = edges_s[local_s % self.period_s == 0]

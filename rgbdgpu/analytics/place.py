@@ -5,48 +5,53 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from rgbdgpu.analytics import zones
-from rgbdgpu.analytics.findings import Findings
+from rgbdgpu.analytics.chains import CountedRun, chains
+from rgbdgpu.analytics.downtime import UsualHours, downtime
 from rgbdgpu.analytics.observed import Observed
-from rgbdgpu.analytics.periods import Periods
+from rgbdgpu.analytics.periods import Periods, dates
 from rgbdgpu.analytics.settings import AnalyticsSettings
-from rgbdgpu.errors import UserError
+from rgbdgpu.analytics.summary import summarise
+from rgbdgpu.core.errors import UserError
 
 TABLES = (
-    *("counts", "dwell", "flows", "footfall", "line_counts", "occupancy", "days"),
-    *("runs", "gaps", "heat", "crossings", "visits", "people"),
+    *("counts", "dwell", "flows", "footfall", "line_counts", "occupancy", "days", "line_days"),
+    *("runs", "downtime", "gaps", "heat", "crossings", "visits", "people"),
 )
 _GAP_COLUMNS = {"time_s": float, "duration_s": float, "stream": str, "kind": str, "unobserved": bool}
 
 
 class Place:
-    """Runs with a wall clock lie where it puts them. Those without are laid end to end."""
-
-    def __init__(self, findings: list[Findings], settings: AnalyticsSettings) -> None:
-        first, last = findings[0], findings[-1]
-        self.findings, self.settings, self.site = findings, settings, last.site
+    def __init__(self, summaries: list[CountedRun], settings: AnalyticsSettings) -> None:
+        self.chains = chains(summaries)
+        self.summaries = summaries = [run for chain in self.chains for run in chain.runs]
+        first, last = summaries[0], summaries[-1]
+        self.settings, self.site = settings, last.site
+        self.visibility = last.info.replace(site=self.site).visibility
         self.name = first.name if first is last else f"{first.name} to {last.name}"
-        ends_s = np.cumsum([0, *(run.observed.end_s for run in findings[:-1])])
         self._starts_s = {
-            run.name: run.start_time.timestamp() - first.start_time.timestamp()
-            if run.start_time and first.start_time
-            else float(end_s)
-            for run, end_s in zip(findings, ends_s, strict=True)
+            run.name: start_s for chain in self.chains for run, start_s in zip(chain.runs, chain.starts_s, strict=True)
         }
-        self.observed = Observed.joined((run.observed, self._starts_s[run.name]) for run in findings)
+        self.totals = [summarise(chain, settings) for chain in self.chains]
+        self.observed = Observed.joined((run.observed, self._starts_s[run.name]) for run in summaries)
         self.periods = Periods(self.observed, first.start_time, self.site.time_zone, settings.period_s)
         self.lines, self.zones = list(map(str, self.site.lines)), list(map(str, self.site.zones))
-        self.people = self._gathered(lambda run: run.people, "enter_s")
-        self.crossings = self._gathered(lambda run: run.crossings, "time_s")
-        self.visits = self._gathered(lambda run: run.visits, "enter_s")
-        self.gaps = self._gathered(_gaps, "time_s")
+        self.people = self._gathered([own.people for own in self.totals], "enter_s")
+        self.crossings = self._tracked(self._gathered([own.crossings for own in self.totals], "time_s"), "line")
+        self.visits = self._tracked(self._gathered([own.visits for own in self.totals], "enter_s"), "zone")
+        self.gaps = self._gathered([_gaps(run) for run in summaries], "time_s")
 
     def table(self, name: str) -> pd.DataFrame:
         """With the column `place`."""
         if name not in TABLES:
             raise UserError(f"there is no table {name}; choose one of {', '.join(TABLES)}")
         return getattr(self, name).assign(place=self.name)
+
+    def in_view(self, xy_m: np.ndarray) -> np.ndarray:
+        """At which places (..., 2) an adult can be found if nothing is in the way; at all, if no camera is known."""
+        return self.visibility.covered(xy_m) if self.visibility else np.ones(xy_m.shape[:-1], bool)
 
     @cached_property
     def counts(self) -> pd.DataFrame:
@@ -55,7 +60,12 @@ class Place:
 
     @cached_property
     def dwell(self) -> pd.DataFrame:
-        return zones.dwell(self.visits, self.zones)
+        table = zones.dwell(self.visits, self.zones)
+        known = [self._periods_of("zone", zone).observed_s.any() for zone in self.zones]
+        if all(known):
+            return table
+        figures = table.drop(columns="zone").astype(dict.fromkeys(["visits", "people", "cut_off"], "Int64"))
+        return table[["zone"]].join(figures[known])
 
     @cached_property
     def flows(self) -> pd.DataFrame:
@@ -64,13 +74,13 @@ class Place:
     @cached_property
     def footfall(self) -> pd.DataFrame:
         people = self.periods.count(self._on_timeline(self.people, "enter_s"))
-        return self.periods.table().assign(people=people, **self._presence(self.people))
+        return self.periods.table().assign(people=people, **self._presence(self.periods, self.people))
 
     @cached_property
     def line_counts(self) -> pd.DataFrame:
-        def counted(crossings: pd.DataFrame) -> dict[str, object]:
+        def counted(periods: Periods, crossings: pd.DataFrame) -> dict[str, object]:
             times_s = self._on_timeline(crossings, "time_s")
-            return {way: self.periods.count(times_s[crossings["direction"] == way]) for way in ("in", "out")}
+            return {way: periods.count(times_s[crossings["direction"] == way]) for way in ("in", "out")}
 
         return self._over_time(self.crossings, "line", self.lines, counted)
 
@@ -81,45 +91,84 @@ class Place:
     @cached_property
     def days(self) -> pd.DataFrame:
         """It has no rows without a wall clock."""
-        footfall = self.footfall.dropna(subset="start")
-        days = footfall.groupby(footfall["start"].dt.strftime("%Y-%m-%d").rename("date"))
+        days = _by_date(self.footfall)
         table = days[["observed_s", "people"]].sum(min_count=1).assign(most_present=days["most_present"].max())
-        return table.reset_index()
+        return table.assign(missed_s=self.usual_hours.missed_s.reindex(table.index)).reset_index()
+
+    @cached_property
+    def line_days(self) -> pd.DataFrame:
+        return _by_date(self.line_counts, "line")[["observed_s", "in", "out"]].sum(min_count=1).reset_index()
+
+    @cached_property
+    def usual_hours(self) -> UsualHours:
+        return UsualHours(self.observed, self.periods)
+
+    @cached_property
+    def downtime(self) -> pd.DataFrame:
+        runs = [(self._starts_s[run.name], run.info) for run in self.summaries]
+        return downtime(self.observed, runs, self.periods, self.usual_hours)
 
     @cached_property
     def heat(self) -> pd.DataFrame:
-        seconds = pd.concat([run.heat for run in self.findings]).groupby(level=[0, 1]).sum()
+        seconds = pd.concat([own.heat for own in self.totals]).groupby(level=[0, 1]).sum()
         x_m, y_m = ((seconds.index.get_level_values(axis) + 0.5) * self.settings.heat_cell_m for axis in (0, 1))
         return pd.DataFrame({"x_m": x_m, "y_m": y_m, "seconds": seconds.to_numpy()})
 
     @cached_property
     def runs(self) -> pd.DataFrame:
+        people, static = self.people["run"].value_counts(), pd.concat([own.static for own in self.totals])
         rows = [
             {"run": run.name, "start": start, "duration_s": run.observed.end_s, "observed_s": run.observed.total_s}
-            | {"people": len(run.people), "static_tracks": run.census["static"].sum()}
-            for run, start in zip(self.findings, self.periods.times(pd.Series(self._starts_s)), strict=True)
+            | {"people": people.get(run.name, 0), "static_tracks": static.get(run.name, 0)}
+            for run, start in zip(self.summaries, self.periods.times(pd.Series(self._starts_s)), strict=True)
         ]
         return pd.DataFrame(rows)
 
-    def _gathered(self, table_of: Callable[[Findings], pd.DataFrame], when: str) -> pd.DataFrame:
-        table = pd.concat([table_of(run).assign(run=run.name) for run in self.findings], ignore_index=True)
+    def _gathered(self, tables: list[pd.DataFrame], when: str) -> pd.DataFrame:
+        table = pd.concat(tables, ignore_index=True)
         return table.assign(time=self.periods.times(self._on_timeline(table, when)))
 
     def _on_timeline(self, table: pd.DataFrame, column: str) -> pd.Series:
         return table[column] + table["run"].map(self._starts_s).astype(float)
 
-    def _presence(self, stays: pd.DataFrame) -> dict[str, object]:
-        return self.periods.presence(self._on_timeline(stays, "enter_s"), self._on_timeline(stays, "leave_s"))
+    def _presence(self, periods: Periods, stays: pd.DataFrame) -> dict[str, object]:
+        return periods.presence(self._on_timeline(stays, "enter_s"), self._on_timeline(stays, "leave_s"))
+
+    def _periods_of(self, kind: str, name: str) -> Periods:
+        """A zone or a line is not observed in a run that did not track the floor under it."""
+        if not any((kind, name) in run.applied.untracked for run in self.summaries):
+            return self.periods
+        seen = [
+            run.observed.never() if (kind, name) in run.applied.untracked else run.observed for run in self.summaries
+        ]
+        return self.periods.observing(Observed.joined(zip(seen, self._starts_s.values(), strict=True)))
+
+    def _tracked(self, events: pd.DataFrame, kind: str) -> pd.DataFrame:
+        for run in self.summaries:
+            if names := [name for own, name in run.applied.untracked if own == kind]:
+                events = events[(events["run"] != run.name) | ~events[kind].isin(names)].reset_index(drop=True)
+        return events
 
     def _over_time(
-        self, events: pd.DataFrame, key: str, names: list[str], measure: Callable[[pd.DataFrame], dict[str, object]]
+        self,
+        events: pd.DataFrame,
+        kind: str,
+        names: list[str],
+        measure: Callable[[Periods, pd.DataFrame], dict[str, object]],
     ) -> pd.DataFrame:
-        periods = self.periods.table()
-        tables = [periods.assign(**{key: name}, **measure(events[events[key] == name])) for name in names or [""]]
-        return pd.concat(tables, ignore_index=True)[: len(periods) * len(names)]
+        tables = []
+        for name in names or [""]:
+            periods = self._periods_of(kind, name)
+            tables.append(periods.table().assign(**{kind: name}, **measure(periods, events[events[kind] == name])))
+        return pd.concat(tables, ignore_index=True)[: len(tables[0]) * len(names)]
 
 
-def _gaps(run: Findings) -> pd.DataFrame:
+def _by_date(table: pd.DataFrame, *keys: str) -> DataFrameGroupBy:
+    dated = table.dropna(subset="start")
+    return dated.assign(date=dates(dated["start"])).groupby(["date", *keys], sort=False)
+
+
+def _gaps(run: CountedRun) -> pd.DataFrame:
     """Without their reasons, which name files."""
     rows = [[getattr(gap, column) for column in _GAP_COLUMNS] for gap in run.info.gaps]
-    return pd.DataFrame(rows, columns=list(_GAP_COLUMNS)).astype(_GAP_COLUMNS)
+    return pd.DataFrame(rows, columns=list(_GAP_COLUMNS)).astype(_GAP_COLUMNS).assign(run=run.name)

@@ -2,7 +2,7 @@
 
 from pydantic import Field, field_validator
 
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.schema import Schema
 
 
 class AnalyticsSettings(Schema):
@@ -15,6 +15,7 @@ class AnalyticsSettings(Schema):
     heat_cell_m: float = Field(ge=0.05, le=5)
     period_s: int | None = Field(ge=1)
     include_static: bool
+    site_as_tracked: bool
 
     @field_validator("period_s")
     @classmethod

@@ -1,12 +1,13 @@
-"""A run's track table, read in parts and handed on as batches of whole tracks."""
+"""Runs' track tables, read in parts and handed on as batches of whole tracks."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from rgbdgpu.results.run import TRACKS_FILE, Run
+from rgbdgpu.analytics.chains import Chain
 
 _ROWS_A_BATCH = 500_000
 _COLUMNS = ["track_id", "time_s", "x_m", "y_m"]
@@ -28,23 +29,26 @@ class Tracks:
         self.until_s = np.where(self.last, self.time_s + period_s, np.roll(self.from_s, -1))
 
 
-def census(run: Run) -> pd.DataFrame:
-    """By track id: its `rows`, how many of them were `seen`, whether it stayed `static`, and its `last_s`."""
-    columns = {"rows": ("static", "size"), "seen": ("observed", "sum"), "static": ("static", "all")}
-    parts = (part.groupby("track_id").agg(**columns, last_s=("time_s", "max")) for part in run.parts(TRACKS_FILE))
-    return pd.concat(parts).groupby(level=0).agg({"rows": "sum", "seen": "sum", "static": "all", "last_s": "max"})
+def whole_tracks(chain: Chain, wanted: pd.DataFrame) -> Iterator[Tracks]:
+    """Those in `wanted`, a part of the joined census, on the chain's timeline and with each `person` as their id.
 
-
-def whole_tracks(run: Run, wanted: pd.DataFrame) -> Iterator[Tracks]:
-    """Those in `wanted`, a part of the census. A batch is held only until its last row is read. The first is empty."""
-    rows = wanted.sort_values("last_s")["rows"]
+    A batch is held only until its last row is read. The first is empty.
+    """
+    people = wanted.groupby("person").agg({"rows": "sum", "last_s": "max"})
+    rows = people.sort_values("last_s")["rows"]
     batch_of = rows.cumsum() // _ROWS_A_BATCH
     missing, held = rows.groupby(batch_of).sum().to_dict(), defaultdict(list)
-    parts, period_s = run.parts(TRACKS_FILE), 1 / run.info.fps
-    yield Tracks(next(parts), period_s)
-    for part in parts:
-        for batch, piece in part[_COLUMNS].groupby(part["track_id"].map(batch_of)):
-            held[batch].append(piece)
-            missing[batch] -= len(piece)
-            if missing[batch] <= 0:
-                yield Tracks(pd.concat(held.pop(batch)), period_s)
+    period_s = 1 / chain.runs[0].info.fps
+    yield Tracks(pd.DataFrame(columns=_COLUMNS), period_s)
+    for number, own in wanted.groupby("run"):
+        run, offset_s = chain.runs[cast(int, number)], chain.offsets_s[cast(int, number)]
+        ids, person = pd.Index(own["track_id"]), own["person"].to_numpy()
+        batches = batch_of.loc[person].to_numpy()
+        for part in filter(len, run.parts()):
+            track = ids.get_indexer(pd.Index(part["track_id"]))
+            piece = np.column_stack([person[track], part["time_s"] + offset_s, part["x_m"], part["y_m"]])
+            for batch in np.unique(batches[track[track >= 0]]):
+                held[batch].append(piece[(track >= 0) & (batches[track] == batch)])
+                missing[batch] -= len(held[batch][-1])
+                if missing[batch] <= 0:
+                    yield Tracks(pd.DataFrame(np.concatenate(held.pop(batch)), columns=_COLUMNS), period_s)

@@ -5,14 +5,16 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from rgbdgpu.batch.inputs import refuse_one_start_for_one_camera
 from rgbdgpu.batch.pool import open_pool, say
 from rgbdgpu.batch.summary import SHOWN, save_summary, summary_row
 from rgbdgpu.batch.table import Row, aligned
 from rgbdgpu.batch.task import Task
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 
 
 def track_batch(tasks: Sequence[Task], out: Path) -> None:
+    refuse_one_start_for_one_camera([task.input for task in tasks], tasks[0].settings.source)
     ended: dict[Path, Row] = {}
     with open_pool(tasks[0].settings) as pool:
         out.mkdir(parents=True, exist_ok=True)

@@ -13,8 +13,8 @@ import distributed
 from rgbdgpu.batch.settings import BatchSettings
 from rgbdgpu.batch.task import Outcome, Task, detections_first
 from rgbdgpu.batch.worker import Worker
-from rgbdgpu.errors import UserError
-from rgbdgpu.parallel import core_count
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.parallel import core_count
 
 _CONNECT_S = 5
 _POLL_S = 1

@@ -2,19 +2,15 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.sources import Source, SourceSettings, open_source
+import numpy as np
 
-_SIGNS_OF_RECORDINGS = {
-    "*.mkv": "*.mkv",
-    "*.bag": "*.bag",
-    "*/depth": "*/",
-    "*/metadata.yaml": "*/",
-    "*/rig.yaml": "*/",
-}
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.sources import Source, SourceSettings, open_recording, open_source
+from rgbdgpu.sources.seams import same_view
 
 
 @dataclass(frozen=True)
@@ -34,14 +30,8 @@ class Input:
         own = self.path / "truth.csv" if self.path.is_dir() else self.path.with_suffix(".truth.csv")
         return self if self.truth or not own.is_file() else Input(self.path, own)
 
-    def open(self, settings: SourceSettings) -> Source:
-        try:
-            return open_source(self.path, settings)
-        except UserError as error:
-            for sign, pattern in _SIGNS_OF_RECORDINGS.items():
-                if any(self.path.glob(sign)):
-                    raise UserError(f"{error}. To track the recordings in it, give {self.path}/{pattern}") from None
-            raise
+    def open(self, settings: SourceSettings, site: Path | None = None) -> Source:
+        return open_source(self.path, settings, site)
 
 
 def paired(paths: Sequence[Path], truths: Sequence[Path] | None) -> list[Input]:
@@ -55,3 +45,22 @@ def paired(paths: Sequence[Path], truths: Sequence[Path] | None) -> list[Input]:
     for given in map(Input, paths, truths) if truths else map(Input, paths):
         unique.setdefault(given.real_path, given)
     return list(unique.values())
+
+
+def refuse_one_start_for_one_camera(inputs: Sequence[Input], settings: SourceSettings) -> None:
+    """Several cameras may start at once, but one camera's recordings cannot."""
+    seen: dict[tuple[str, str], list[tuple[Path, np.ndarray]]] = {}
+    for given in inputs if settings.start_time and len(inputs) > 1 else ():
+        depth = None
+        with suppress(UserError):  # It fails later, and alone.
+            recording = open_recording(given.path, settings)
+            depth = recording.sample(1)[0].depth[::8, ::8].copy()
+        if depth is None:
+            continue
+        alike = seen.setdefault((recording.serial, recording.camera.depth.model_dump_json()), [])
+        if other := next((path for path, view in alike if same_view(view, depth)), None):
+            raise UserError(
+                f"source.start_time would give {other} and {given.path} the same start, but they come from one "
+                "camera; track the folder that holds them as a series, which then starts at that time, or leave it out"
+            )
+        alike.append((given.path, depth))

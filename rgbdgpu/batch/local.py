@@ -12,7 +12,7 @@ from rgbdgpu.batch.task import Outcome, Task, detections_first
 from rgbdgpu.batch.worker import Worker
 from rgbdgpu.compute import open_backend
 from rgbdgpu.config import Settings
-from rgbdgpu.parallel import core_count
+from rgbdgpu.core.parallel import core_count
 
 
 class LocalPool:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rgbdgpu.batch.inputs import Input
 from rgbdgpu.batch.summary import SUMMARY_FILE
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.results.run import read_info
 
 

@@ -11,10 +11,10 @@ from tqdm import tqdm
 from rgbdgpu.batch.local import LocalPool
 from rgbdgpu.batch.task import Outcome, Task
 from rgbdgpu.config import Settings
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     description: str
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, Outcome]]: ...
@@ -23,9 +23,9 @@ class Pool(Protocol):
 
 
 @contextmanager
-def open_pool(settings: Settings) -> Iterator[Pool]:
+def open_pool(settings: Settings) -> Iterator[WorkerPool]:
     """Leaving it stops all its work."""
-    pool: Pool
+    pool: WorkerPool
     if not settings.batch.scheduler:
         pool = LocalPool(settings)
     elif find_spec("distributed"):

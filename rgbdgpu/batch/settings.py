@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.schema import Schema
 
 Metric = Literal["mota", "idf1", "hota", "break_even"]
 

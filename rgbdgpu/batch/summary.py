@@ -1,6 +1,7 @@
 """`OUT/summary.csv`: a row for each recording that any batch into that folder has met."""
 
 import csv
+import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
@@ -11,6 +12,8 @@ from rgbdgpu.batch import table
 from rgbdgpu.batch.settings import Metric
 from rgbdgpu.batch.table import Row
 from rgbdgpu.batch.task import Outcome, Task
+from rgbdgpu.core.errors import printable
+from rgbdgpu.core.spreadsheet import ENCODING, Verbatim, by_column, csv_pieces, write_csv
 
 SUMMARY_FILE = "summary.csv"
 SHOWN = (
@@ -30,7 +33,7 @@ _COLUMNS = (*SHOWN, "recording", "error")
 
 
 def summary_row(task: Task, outcome: Outcome) -> Row:
-    row: dict[str, object] = {"run": task.folder.name, "status": outcome.status}
+    row: dict[str, object] = {"run": printable(task.folder.name), "status": outcome.status}
     if info := outcome.info:
         unseen_s = sum((gap.duration_s for gap in info.gaps if gap.stream != "color"), 0.0)
         row |= {"backend": info.backend, "frames": info.frames_read, "knocks": len(info.moves)}
@@ -38,13 +41,13 @@ def summary_row(task: Task, outcome: Outcome) -> Row:
         row |= {"moving_tracks": info.moving_tracks, "static_tracks": info.static_tracks}
         row |= {"warning": info.pose_doubt} if info.pose_doubt else {}
     row |= {str(metric): score for metric, score in outcome.scores.items()}
-    return row | {"recording": str(task.input.real_path), "error": outcome.error}
+    return row | {"recording": printable(str(task.input.real_path)), "error": outcome.error}
 
 
 def save_summary(out: Path, rows: Sequence[Row]) -> Path:
     """A recording's new row replaces its old ones, but a failure leaves the row of an earlier run alone."""
-    new = [{key: table.as_text(cell) if isinstance(cell, str) else cell for key, cell in row.items()} for row in rows]
-    statuses = {row["recording"]: row["status"] for row in new}
+    new = b"".join(csv_pieces([by_column(_COLUMNS, rows)])).decode(ENCODING)
+    statuses = {row["recording"]: row["status"] for row in csv.DictReader(io.StringIO(new, newline=""))}
 
     def stays(row: Row) -> bool:
         status = statuses.get(row["recording"])
@@ -53,7 +56,8 @@ def save_summary(out: Path, rows: Sequence[Row]) -> Path:
     with FileLock(out / ".summary.lock"):
         # A file of that name that is not such a table is the user's own.
         path = next(path for path in table.numbered(out / SUMMARY_FILE) if _rows(path) is not None)
-        table.write(path, table.as_csv(_COLUMNS, [*filter(stays, _rows(path) or ()), *new]))
+        old = [{key: Verbatim(cell or "") for key, cell in row.items()} for row in _rows(path) or () if stays(row)]
+        write_csv(path, [by_column(_COLUMNS, [*old, *rows])])
     return path
 
 
@@ -65,7 +69,7 @@ def _rows(path: Path) -> list[Row] | None:
     if not path.exists():
         return []
     try:
-        with path.open(encoding=table.ENCODING, newline="") as file:
+        with path.open(encoding=ENCODING, newline="") as file:
             reader = csv.DictReader(file)
             rows: list[Row] = list(reader)
             return rows if reader.fieldnames == list(_COLUMNS) and not any(None in row for row in rows) else None

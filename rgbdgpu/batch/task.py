@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from rgbdgpu.api import Pipeline
 from rgbdgpu.batch.inputs import Input
 from rgbdgpu.batch.settings import Metric
 from rgbdgpu.config import Settings
-from rgbdgpu.errors import UserError
-from rgbdgpu.pipeline import Pipeline
-from rgbdgpu.results.run import Run, RunInfo
-from rgbdgpu.results.store import CHECKPOINT_FILE, WORK_FOLDER
+from rgbdgpu.core.errors import UserError, printable
+from rgbdgpu.results.run import Run, RunInfo, read_info
+from rgbdgpu.results.store import has_checkpoint
 
-Status = Literal["tracked", "resumed", "skipped", "failed"]
+Status = Literal["tracked", "resumed", "skipped", "unfinished", "failed"]
 
 
 @dataclass(frozen=True)
@@ -55,13 +55,13 @@ def perform(task: Task) -> Outcome:
     except UserError as error:
         return Outcome("failed", error=str(error))
     except OSError as error:
-        return Outcome("failed", error=f"{error.filename or task.folder}: {error.strerror or error}")
+        return Outcome("failed", error=printable(f"{error.filename or task.folder}: {error.strerror or error}"))
     except Exception as error:
         return Outcome("failed", error=f"{task.input.path}: a bug in rgbdgpu: {error!r}", bug=traceback.format_exc())
 
 
 def scores(run: Run, truth: Path | None) -> dict[Metric, float | None]:
-    if truth is None:
+    if truth is None or not run.info.finished:
         return {}
     from rgbdgpu.results.evaluation import evaluate  # Slow to import.
 
@@ -82,13 +82,16 @@ def detections_first(tasks: Sequence[Task]) -> tuple[list[Task], int]:
 
 
 def _track(task: Task) -> tuple[Run, Status]:
-    resuming = not task.overwrite and (task.folder / WORK_FOLDER / CHECKPOINT_FILE).exists()
+    resuming = not task.overwrite and has_checkpoint(task.folder)
+    was_finished = resuming and read_info(task.folder).finished  # A series keeps its checkpoint.
     status: Status = "skipped"
 
     def note(frame: int) -> None:
         nonlocal status
         status = "tracked"
 
-    pipeline = Pipeline(task.input.open(task.settings.source), task.settings, task.site, cache=task.cache)
-    run = pipeline.save(task.folder, task.overwrite, note)
-    return run, "resumed" if resuming else status
+    pipeline = Pipeline(task.input.open(task.settings.source, task.site), task.settings, task.site, cache=task.cache)
+    run = pipeline.save(task.folder, task.overwrite, note, keep_others=True)
+    if run.info.growing:
+        return run, "unfinished"
+    return run, "resumed" if resuming and (status == "tracked" or not was_finished) else status

@@ -1,5 +1,6 @@
 """A process that performs tasks, one at a time. It takes no other down with it, and never outlives its parent."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -69,6 +70,7 @@ class Worker:
 
 def serve() -> None:
     """The worker's side. A thread keeps listening, so that the parent's end is noticed in the middle of a task."""
+    gc.freeze()  # The modules are no garbage, and each full collection would search them.
     connection = Connection(sys.stdin.fileno())
     tasks: SimpleQueue[Task] = SimpleQueue()
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rgbdgpu.detect import Detections
+from rgbdgpu.core.frames import Detections
 from rgbdgpu.detect.settings import BODY_SHADES
 
 _NEAR_MISSES = 5

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 
 
 def hog_detector() -> cv2.HOGDescriptor:

@@ -1,22 +1,27 @@
 """The `rgbdgpu` command."""
 
+import atexit
+import gc
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
+from pathlib import Path
 
 from rgbdgpu.cli.arguments import parse
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 
-_WITH_A_MODULE = ("demo", "live", "render", "report", "scene", "site")
+_WITH_A_MODULE = ("demo", "live", "render", "report", "scene", "settings", "simulate", "site")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
-        # Imported only now, so that --help answers at once.
-        name = arguments.command
-        module = import_module(f"rgbdgpu.cli.{name if name in _WITH_A_MODULE else 'commands'}")
-        getattr(module, name)(arguments)
+        with _uncollected() if argv is None else nullcontext():
+            command = _load(arguments)
+        _check_names(arguments)
+        command(arguments)
     except UserError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
@@ -29,3 +34,35 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+def _load(arguments: Namespace) -> Callable[[Namespace], None]:
+    """A command's code is imported only now, so that --help answers at once."""
+    from rgbdgpu.cli.settings import options_as_overrides, show_config
+
+    name, arguments.overrides = arguments.command, options_as_overrides(arguments)
+    if arguments.cfg:
+        return show_config
+    return getattr(import_module(f"rgbdgpu.cli.{name if name in _WITH_A_MODULE else 'commands'}"), name)
+
+
+def _check_names(arguments: Namespace) -> None:
+    """Before any work is done. The recordings of a batch are left out, as each fails alone."""
+    from rgbdgpu.core.files import require_utf8
+
+    for option, given in vars(arguments).items():
+        for path in given if isinstance(given, list) else [given]:
+            if isinstance(path, Path) and (arguments.command, option) != ("track", "paths"):
+                require_utf8(path)
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Modules live as long as the process. Searching them for garbage, as they load and at the exit, takes 0.3 s."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)

@@ -7,19 +7,23 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-_SETTING = re.compile(r"[+~]*(hydra/)?[\w.@]+=")
+_SETTING = re.compile(r"[+~]*(hydra/[\w/]*)?[\w.@]+=")
 _OWN_SITE = "camera pose and area (default: site.yaml in the folder; for a file, STEM.site.yaml or site.yaml beside it)"
 _SITE_HELP = {
     "live": "read at the start, and saved to by the page (default: OUT/site.yaml)",
-    "report": "count with this file's zones, lines and time zone, in place of those that the runs were tracked with",
+    "report": "count with this site file, in place of the one that the runs were tracked with",
 }
-_SETTINGS_HELP = "Settings follow as key=value, such as backend=cpu or tracker=paper; 'rgbdgpu settings' lists them."
+_SETTINGS_HELP = (
+    "Settings follow as key=value, such as backend=cpu, tracker=paper or +experiment=NAME;"
+    " 'rgbdgpu settings' lists them."
+)
 
 
 def parse(argv: Sequence[str]) -> Namespace:
     """The options, with `command`, its `paths` and its `overrides`."""
     parser = ArgumentParser(prog="rgbdgpu", description="Track people with fixed cameras.")
     parser.add_argument("--version", action="version", version=f"rgbdgpu {version('rgbdgpu')}")
+    parser.set_defaults(config_dir=None, cfg=None, resolve=False, model=None, multirun=False)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, summary: str, usage: str, paths: range, what: str = "") -> ArgumentParser:
@@ -35,13 +39,13 @@ def parse(argv: Sequence[str]) -> Namespace:
             added.add_argument("--site", type=Path, metavar="FILE", help=_SITE_HELP.get(name, _OWN_SITE))
         if "--overwrite" in usage:
             added.add_argument("--overwrite", action="store_true", help="replace what an earlier command wrote there")
+        if "key=value" in usage:
+            _hydra_options(added)
         added.set_defaults(path_count=paths, what=what, parser=added)
         return added
 
     def output(to: ArgumentParser, metavar: str, meaning: str, default: str | None = None) -> None:
-        to.add_argument(
-            "-o", "--output", type=Path, metavar=metavar, help=meaning, default=default, required=not default
-        )
+        to.add_argument("-o", "--output", type=Path, metavar=metavar, help=meaning, default=default)
 
     none, one, many = range(1), range(1, 2), range(1, 1 << 30)
     demo = command("demo", "simulate a shop, track it, and make a report and a video", "[-o DIR] [key=value ...]", none)
@@ -131,6 +135,13 @@ def parse(argv: Sequence[str]) -> Namespace:
     return _sort_words(arguments, words)
 
 
+def _hydra_options(command: ArgumentParser) -> None:
+    hydra = command.add_argument_group("Hydra's options")
+    hydra.add_argument("-cd", "--config-dir", type=Path, metavar="DIR", help="your own experiments and group options")
+    hydra.add_argument("-c", "--cfg", choices=["job", "hydra", "all"], help="print the composed config, and do no work")
+    hydra.add_argument("--resolve", action="store_true", help="with --cfg: fill in each ${...}")
+
+
 def _scene_options(scene: ArgumentParser) -> None:
     scale = scene.add_mutually_exclusive_group()
     scale.add_argument("--camera-height", type=float, metavar="METRES", help="at which a colour scan was filmed")
@@ -163,6 +174,12 @@ def _sort_words(arguments: Namespace, words: list[str]) -> Namespace:
             arguments.paths.append(Path(word))
     if arguments.overrides and not arguments.parser.epilog:
         arguments.parser.error(f"this command takes no settings, and there is no path {arguments.overrides[0]}")
+    if arguments.cfg:
+        return arguments
+    if arguments.resolve:
+        arguments.parser.error("--resolve goes with --cfg job")
+    if "output" in arguments and arguments.output is None:
+        arguments.parser.error("the following arguments are required: -o/--output")
     if len(arguments.paths) not in arguments.path_count:
         extra = arguments.paths and f"unexpected argument {arguments.paths[-1]}"
         arguments.parser.error(extra or f"the {arguments.what} is missing")

@@ -1,48 +1,40 @@
 """One function a command. What only one of them needs is imported there, as it is slow to load."""
 
 import json
-import sys
 from argparse import Namespace
 from dataclasses import asdict
-from functools import partial
-from pathlib import Path
 
 import cv2
-from ruamel.yaml import YAML
-from tqdm import tqdm
 
-from rgbdgpu import pipeline
 from rgbdgpu.batch.inputs import paired
+from rgbdgpu.calibrate.floor import draw_floor
+from rgbdgpu.calibrate.survey import Survey
 from rgbdgpu.cli.outputs import check_output, check_site_output
-from rgbdgpu.cli.tracking import announced_backend, progress_bar, track_all
-from rgbdgpu.compute import Backend
-from rgbdgpu.config import Settings, load_settings, path_override
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import replacing
-from rgbdgpu.geometry.floor import draw_floor
+from rgbdgpu.cli.tracking import track_all
+from rgbdgpu.config import load_settings
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import replacing
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.run import Run
-from rgbdgpu.simulate import Simulation, beside, settings_for, simulation_for, write_recording, write_rig
-from rgbdgpu.sources import Source, open_recording, refuse_inside_recording
+from rgbdgpu.sources import open_recording, refuse_inside_recording
 from rgbdgpu.sources.formats import rig_file
 
 
 def track(arguments: Namespace) -> None:
-    overrides = arguments.overrides + ([path_override("detector.model", arguments.model)] if arguments.model else [])
-    refuse_inside_recording(arguments.output)
+    refuse_inside_recording(arguments.output, *arguments.paths)
     inputs = paired(arguments.paths, arguments.truth)
-    track_all(inputs, overrides, arguments.output, arguments.site, arguments.overwrite, arguments.multirun)
+    track_all(inputs, arguments.overrides, arguments.output, arguments.site, arguments.overwrite, arguments.multirun)
 
 
 def calibrate(arguments: Namespace) -> None:
     _refuse_rigs(arguments, "a rig's poses stand in its rig.yaml, and 'rgbdgpu scene' can find them")
     chosen = load_settings(*arguments.overrides)
-    recording = open_recording(arguments.paths[0], chosen.source)
     site, picture = arguments.output, arguments.picture
+    recording = open_recording(arguments.paths[0], chosen.source)
     check_site_output(site, recording.path)
     if picture:
-        check_output(picture, arguments.overwrite, (".png", ".jpg", ".jpeg"))
-    fit = pipeline.calibrate(recording, chosen)
+        check_output(picture, arguments.overwrite, (".png", ".jpg", ".jpeg"), arguments.paths)
+    fit = Survey(recording.path, recording.sample, recording.camera.depth, chosen.calibrate, chosen.watch).fit()
     save_pose(site, fit.pose)
     print(f"camera   {fit.pose}")
     print(f"floor    {fit.share:.0%} of the points, residual {100 * fit.residual_m:.1f} cm")
@@ -77,6 +69,8 @@ def export(arguments: Namespace) -> None:
         check_output(file, arguments.overwrite, (".csv", ".txt"))
     gaps = exporting.export(run, path, arguments.format, arguments.moving_only)
     print(f"tracks: {path}")
+    if not run.info.finished:
+        print(f"the run is not finished, so these are its first {run.info.duration_s:.0f} s")
     for view, file in zip(run.info.views, views, strict=False):
         print(f"boxes in camera {view.name}: {path.with_name(file.name)}")
     if gaps:
@@ -91,11 +85,6 @@ def bench(arguments: Namespace) -> None:
     print(json.dumps(asdict(timings), indent=1) if arguments.json else timings.summary())
 
 
-def simulate(arguments: Namespace) -> None:
-    chosen = load_settings(*arguments.overrides)
-    simulate_into(arguments.output, chosen, announced_backend(chosen))
-
-
 def train(arguments: Namespace) -> None:
     from rgbdgpu.cli.training import train_model
 
@@ -103,29 +92,6 @@ def train(arguments: Namespace) -> None:
     train_model(arguments, load_settings(*arguments.overrides))
 
 
-def settings(arguments: Namespace) -> None:
-    YAML().dump(load_settings(*arguments.overrides).model_dump(mode="json"), sys.stdout)
-
-
 def _refuse_rigs(arguments: Namespace, remedy: str) -> None:
     for path in filter(rig_file, arguments.paths):
         raise UserError(f"{path}: this is a rig, and '{arguments.command}' takes one RGB-D camera; {remedy}")
-
-
-def simulate_into(folder: Path, chosen: Settings, backend: Backend) -> None:
-    refuse_inside_recording(folder.absolute().parent)
-    simulation = simulation_for(settings_for(folder, chosen.simulate), backend)
-    with progress_bar("simulate", len(simulation)) as bar:
-        if isinstance(simulation, Simulation):
-            write_recording(simulation, folder, bar.update, chosen.simulate.mesh)
-        else:
-            write_rig(simulation, folder, bar.update)
-    print(f"simulated: {folder}, {len(simulation)} frames, with {beside(folder, 'truth.csv').name}", flush=True)
-
-
-def render_run(run: Run, source: Source, path: Path, chosen: Settings) -> None:
-    from rgbdgpu.results.render.video import render_video
-
-    progress = partial(tqdm, desc="render", total=run.info.frames_read, unit=" frames", leave=False, disable=None)
-    render_video(run, source, path, chosen.render, progress)
-    print(f"video: {path}")

@@ -1,21 +1,22 @@
 """`rgbdgpu demo`: simulate a shop, track it, and make a video and a report."""
 
-import shutil
 from argparse import Namespace
 from pathlib import Path
 
-from rgbdgpu.analytics.analysis import analyze
-from rgbdgpu.cli.commands import render_run, simulate_into
+from rgbdgpu.api import Pipeline, analyze
+from rgbdgpu.cli.render import render_run
 from rgbdgpu.cli.report import write_report
+from rgbdgpu.cli.simulate import simulate_into
 from rgbdgpu.cli.tracking import announced_backend, track_one
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import Settings, load_settings
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import remove_own
 from rgbdgpu.geometry.site import Site, save_site
-from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.evaluation import evaluate
 from rgbdgpu.sources import refuse_inside_recording
 
+_FILMED = r"(?:depth|color|c\d+)/|\d{6}\.(?:png|jpg)|truth\.csv|true-site\.yaml|mesh\.ply"
 _DRAWN = Site(
     zones={
         "counter": ((0.2, 3.3), (2.4, 3.0), (2.55, 4.35), (0.35, 4.7)),
@@ -48,7 +49,7 @@ def _filmed(folder: Path, chosen: Settings, backend: Backend) -> Path:
             if path.exists():
                 raise UserError(f"{path} exists and is not from a demo; choose another -o, or remove it")
     if not any((shop / name).exists() for name in ("camera.yaml", "rig.yaml")):
-        shutil.rmtree(shop, ignore_errors=True)  # An earlier demo was stopped while it was filming.
+        remove_own(shop, _FILMED)  # An earlier demo was stopped while it was filming.
         refuse_inside_recording(folder)
         folder.mkdir(parents=True, exist_ok=True)
         recipe.write_text(wanted, "utf-8")

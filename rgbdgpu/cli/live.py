@@ -10,45 +10,46 @@ from contextlib import ExitStack, contextmanager
 from datetime import date
 from pathlib import Path
 
-from rgbdgpu.cli.outputs import check_output
+from rgbdgpu.cli.outputs import check_output, check_site_name
 from rgbdgpu.cli.tracking import summary
 from rgbdgpu.compute import open_backend
-from rgbdgpu.config import Settings, load_settings, path_override
+from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.live.feed import Feed, Replay
-from rgbdgpu.live.growing import recover
 from rgbdgpu.live.kinect import Kinect
 from rgbdgpu.live.moment import ENDED, Moment
-from rgbdgpu.live.outlet import Outlet
-from rgbdgpu.live.recorder import check_out
-from rgbdgpu.live.session import Live
+from rgbdgpu.live.nonblocking import NonBlockingWriter
+from rgbdgpu.live.session import Live, check_out
 from rgbdgpu.page.server import Page
 from rgbdgpu.results.run import Run
-from rgbdgpu.sources import open_recording
+from rgbdgpu.results.writer import recover
+from rgbdgpu.sources import open_recording, refuse_inside_recording
 
 Say = Callable[[str], None]
 _SWITCH_S = 0.001
 
 
 def live(arguments: Namespace) -> None:
-    model = [path_override("detector.model", arguments.model)] if arguments.model else []
-    settings, out = load_settings(*arguments.overrides, *model), arguments.output
+    settings, out = load_settings(*arguments.overrides), arguments.output
     site_file: Path = arguments.site or out / "site.yaml"
     check_out(out)
+    if arguments.replay:
+        refuse_inside_recording(out, arguments.replay)
     if site_file.exists():
         read_site(site_file)  # A faulty one fails before the camera starts.
     elif site_file.name.lower() not in ("site.yaml", "site.yml"):
+        check_site_name(site_file)
         check_output(site_file, False, (".yaml", ".yml"))
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        say = stack.enter_context(Outlet(2 if arguments.jsonl else 1)).write
+        say = stack.enter_context(NonBlockingWriter(2 if arguments.jsonl else 1)).write
         stream = stack.enter_context(_stream(say)) if arguments.jsonl else None
         stack.enter_context(_on_signals(signal.default_int_handler))
         for run in recover(out):
             say(f"finished a run that had been cut off: {run.path} ({run.info.duration_s:.0f} s)")
         backend = open_backend(settings.backend, settings.threads)
         say(f"backend: {backend.description}")
-        feed = _feed(arguments.replay, settings)
+        feed = _feed(arguments.replay, settings, site_file if site_file.exists() else None)
         session = stack.enter_context(Live(feed, out, settings, site_file if site_file.exists() else None, backend))
         say(f"camera: {feed.path}, {session.info.pose}")
         say(f"site: {session.info.site_file or f'{site_file} does not exist yet, so there are no zones or lines'}")
@@ -65,7 +66,7 @@ def live(arguments: Namespace) -> None:
 class _Teller:
     """Gives each moment to the page and the stream, and says what has changed."""
 
-    def __init__(self, session: Live, page: Page, out: Path, say: Say, stream: Outlet | None) -> None:
+    def __init__(self, session: Live, page: Page, out: Path, say: Say, stream: NonBlockingWriter | None) -> None:
         self._session, self._page, self._out, self._say, self._stream = session, page, out, say, stream
         self._last: Moment | None = None
         self._day: date | None = None
@@ -93,8 +94,8 @@ class _Teller:
             self._session.site, self._session.site_file = site, str(self._page.site_file.absolute())
 
 
-def _feed(replay: Path | None, settings: Settings) -> Feed:
-    return Replay(open_recording(replay, settings.source)) if replay else Kinect(settings.live, settings.source)
+def _feed(replay: Path | None, settings: Settings, site: Path | None) -> Feed:
+    return Replay(open_recording(replay, settings.source, site)) if replay else Kinect(settings.live, settings.source)
 
 
 def _summary(run: Run) -> str:
@@ -102,10 +103,10 @@ def _summary(run: Run) -> str:
 
 
 @contextmanager
-def _stream(say: Say) -> Iterator[Outlet]:
+def _stream(say: Say) -> Iterator[NonBlockingWriter]:
     """The standard output, for JSON alone: the camera's SDK logs there, so all else goes to the standard error."""
     sys.stdout.flush()
-    with Outlet(1) as stream:
+    with NonBlockingWriter(1) as stream:
         os.dup2(2, 1)
         yield stream
     if stream.skipped:

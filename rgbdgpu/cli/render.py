@@ -2,30 +2,32 @@
 
 import sys
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
-from rgbdgpu.cli.commands import render_run
+from tqdm import tqdm
+
 from rgbdgpu.cli.outputs import check_output
-from rgbdgpu.config import load_settings
-from rgbdgpu.errors import UserError
-from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.results.run import Run, RunInfo
-from rgbdgpu.sources import Recording, Source, SourceSettings, open_source
-from rgbdgpu.sources.rig import ColorRig, DepthRig
+from rgbdgpu.config import Settings, load_settings
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.results.render.footage import refuse_other_footage
+from rgbdgpu.results.render.video import render_video
+from rgbdgpu.results.run import Run
+from rgbdgpu.sources import Source, SourceSettings, open_source
 
 
 def render(arguments: Namespace) -> None:
     chosen, run = load_settings(*arguments.overrides), Run(arguments.paths[0])
     info = run.info
-    check_output(arguments.output, arguments.overwrite)
+    run.require_whole()
+    path = arguments.recording or Path(info.input)
+    check_output(arguments.output, arguments.overwrite, inputs=[path])
     if not (arguments.recording or Path(info.input).exists()):
         if info.live:
             raise UserError(f"{run.path}: a live run keeps no images; 'rgbdgpu report' shows its paths")
         raise UserError(f"{info.input}: the run's recording is no longer there; give its place with --recording")
-    source = open_source(arguments.recording or info.input, SourceSettings.parse(info.config["source"], run.path))
-    # A file's length is only an estimate until it has been read.
-    if not _same_cameras(source, info) or not 0.9 * info.frames <= len(source) <= info.frames:
-        raise UserError(f"{source.path} is not the recording of {run.path}: the camera or the length differs")
+    source = open_source(path, SourceSettings.parse(info.config["source"], run.path), info.site)
+    refuse_other_footage(run, source)
     if (mesh := info.site.mesh) and not mesh.is_file():
         moved = source.path / mesh.name
         if moved.is_file():
@@ -35,12 +37,7 @@ def render(arguments: Namespace) -> None:
     render_run(run, source, arguments.output, chosen)
 
 
-def _same_cameras(source: Source, info: RunInfo) -> bool:
-    if isinstance(source, DepthRig):
-        pairs = zip(source.recordings, info.views, strict=True)
-        return len(source.recordings) == len(info.views) and all(
-            Viewpoint.at(view.name, recording.camera.depth, view.camera_from_world) == view for recording, view in pairs
-        )
-    if isinstance(source, ColorRig):
-        return tuple(source.views) == info.views
-    return isinstance(source, Recording) and source.camera == info.camera
+def render_run(run: Run, source: Source, path: Path, chosen: Settings) -> None:
+    progress = partial(tqdm, desc="render", total=run.info.frames_read, unit=" frames", leave=False, disable=None)
+    render_video(run, source, path, chosen.render, progress)
+    print(f"video: {path}")

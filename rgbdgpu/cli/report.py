@@ -2,16 +2,21 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from rgbdgpu.analytics.analysis import Analysis, analyze
 from rgbdgpu.analytics.place import TABLES
-from rgbdgpu.analytics.report import csv_pieces, report_page, words
+from rgbdgpu.analytics.report import report_page, words
+from rgbdgpu.analytics.report.days import off_rows
+from rgbdgpu.analytics.report.downloads import with_dates
 from rgbdgpu.cli.outputs import check_output
 from rgbdgpu.config import load_settings
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import replacing
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import replacing
+from rgbdgpu.core.spreadsheet import write_csv
 
 
 def report(arguments: Namespace) -> None:
@@ -22,32 +27,39 @@ def report(arguments: Namespace) -> None:
         raise UserError(f"{folder} is a file; give --tables a folder")
     for file in files.values():
         check_output(file, arguments.overwrite)
-    analysis = analyze(arguments.paths, chosen, arguments.site)
+    analysis = analyze(arguments.paths, chosen.analytics, arguments.site)
     write_report(analysis, arguments.output)
     for name, file in files.items():
-        _write(file, csv_pieces(*(place.table(name) for place in analysis.places)))
+        write_csv(file, (with_dates(place.table(name)) for place in analysis.places))
     if folder:
         print(f"tables: {folder}")
 
 
 def write_report(analysis: Analysis, path: Path) -> None:
-    _write(path, [report_page(analysis)])
+    page = report_page(analysis)
+    with replacing(path) as draft:
+        draft.write_bytes(page.encode())
     for warning in analysis.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     for place in analysis.places:
         people = words.counted(len(place.people), "person", "people")
         print(f"{place.name}: {people} in {words.duration(place.observed.total_s)} observed. {words.clock(place)}")
+        print(f"  site: {words.site(place, with_path=True)}")
+        for off in off_rows(place):
+            print(f"  off: {off.when} ({words.duration(off.duration_s)}): {off.cause}")
         for line, ins, outs in place.counts.itertuples(index=False):
             print(f"  line {line}: {words.number(ins)} in, {words.number(outs)} out")
-        for zone in place.dwell.itertuples():
-            bound = "at least " * (zone.cut_off == zone.visits)
-            mean = f", {bound}{words.duration(zone.mean_s)} on average" * (zone.visits > 0)
-            print(f"  zone {zone.zone}: {words.counted(zone.visits, 'visit')}{mean}")
+        for zone in place.dwell.to_dict("records"):
+            print(f"  zone {zone['zone']}: {_visits(zone)}")
         if not (place.lines or place.zones):
             print("  no zones or lines; draw them on the page of 'rgbdgpu site' or 'live', and give --site")
     print(f"report: {path}")
 
 
-def _write(path: Path, pieces: Iterable[str]) -> None:
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(pieces)
+def _visits(zone: dict[Any, Any]) -> str:
+    if pd.isna(zone["visits"]):
+        return "not observed"
+    if not zone["visits"]:
+        return "0 visits"
+    bound = "at least " if zone["cut_off"] == zone["visits"] else ""
+    return f"{words.counted(int(zone['visits']), 'visit')}, {bound}{words.duration(zone['mean_s'])} on average"

@@ -13,16 +13,16 @@ import numpy as np
 import shapely
 from tqdm import tqdm
 
-from rgbdgpu.cli.scene_inputs import Request, build_model, fixed_cameras, locate_cameras
+from rgbdgpu.cli.scene_inputs import SceneRequest, build_model, fixed_cameras, locate_cameras
 from rgbdgpu.config import load_settings
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.parallel import core_count, ordered_map
 from rgbdgpu.geometry.mesh import import_open3d
-from rgbdgpu.parallel import core_count, ordered_map
 from rgbdgpu.scene.carried import CARRIED_M
 from rgbdgpu.scene.files.folder import MESH, PLAN, POSES, RIG, SITE, check_folder, write_model, write_rig
-from rgbdgpu.scene.model import Model
+from rgbdgpu.scene.model import SceneModel
 from rgbdgpu.scene.placing import breakage
-from rgbdgpu.scene.scale import CameraHeight, Length, Mark, Scale
+from rgbdgpu.scene.scale import CameraHeight, Length, Scale, ScaleMark
 from rgbdgpu.scene.scan import Scan
 
 _MARK = re.compile(r"(\d{1,9})(?::(\d+\.?\d*),(\d+\.?\d*))?")
@@ -31,7 +31,7 @@ _MARK = re.compile(r"(\d{1,9})(?::(\d+\.?\d*),(\d+\.?\d*))?")
 def scene(arguments: Namespace) -> None:
     chosen, folder = load_settings(*arguments.overrides), arguments.output
     given = {name: getattr(arguments, name) for name in ("intrinsics", "poses", "units", "up", "site", "cameras")}
-    request = Request(arguments.paths[0], _scale(arguments), **given)
+    request = SceneRequest(arguments.paths[0], _scale(arguments), **given)
     check_folder(folder, [path for path in request if isinstance(path, Path)], arguments.overwrite)
     import_open3d("scene")
     work = partial(_with_progress, chosen.threads or core_count())
@@ -39,7 +39,7 @@ def scene(arguments: Namespace) -> None:
     model, scan, stated, doubt = build_model(request, chosen, work)
     found = locate_cameras(cameras, model, scan, chosen, work) if cameras and scan else []
     model = replace(model, views=model.views + tuple(each.view for each in found if each.view))
-    kept = write_model(folder, model, scan, stated)
+    kept = write_model(folder, model, scan, stated, with_rig=bool(cameras))
     if cameras:
         write_rig(folder, cameras.footage, found)
 
@@ -49,7 +49,8 @@ def scene(arguments: Namespace) -> None:
             print(
                 f"camera   {name} at x, y, z = {', '.join(f'{at:.2f}' for at in view.position_m)} m, by {spots} marks"
             )
-    print(f"model    {folder}: {', '.join([MESH, SITE] + [POSES] * bool(scan) + [RIG] * bool(cameras))}")
+    files = MESH, SITE, POSES if scan else None, RIG if cameras else None
+    print(f"model    {folder}: {', '.join(filter(None, files))}")
     print(f"check    {folder / PLAN}")
     if doubt:
         print(f"warning: {doubt}", file=sys.stderr)
@@ -78,7 +79,7 @@ def _scale(arguments: Namespace) -> Scale | None:
         raise UserError(
             "--length takes two marks, each FRAME or FRAME:X,Y, and metres, such as 12:80,300 40:415,290 3.5"
         )
-    start, end = (Mark(int(mark[1]), (float(mark[2]), float(mark[3])) if mark[2] else None) for mark in marks)
+    start, end = (ScaleMark(int(mark[1]), (float(mark[2]), float(mark[3])) if mark[2] else None) for mark in marks)
     return Length(start, end, float(metres))
 
 
@@ -86,7 +87,7 @@ def _with_progress(threads: int, step: str, do: Callable[[Any], Any], items: Seq
     return list(tqdm(ordered_map(do, items, threads), step, len(items), leave=False, disable=None))
 
 
-def _describe(model: Model, scan: Scan | None) -> None:
+def _describe(model: SceneModel, scan: Scan | None) -> None:
     if scan:
         height_m = np.nanmedian(model.poses[:, 2, 3])
         print(f"frames   {len(model.pieces[0])} of {len(scan.numbers)} in the model, {height_m:.2f} m above the floor")

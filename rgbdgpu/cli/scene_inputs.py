@@ -9,16 +9,16 @@ from typing import NamedTuple, cast
 import cv2
 import numpy as np
 
+from rgbdgpu.calibrate.motion import unmoved
+from rgbdgpu.calibrate.survey import Survey
 from rgbdgpu.compute import open_backend
 from rgbdgpu.config import Settings
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.mesh.files import SUFFIXES, is_gltf, read_triangles
 from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.geometry.watch import unmoved
-from rgbdgpu.pipeline.stations import station_for
-from rgbdgpu.pipeline.survey import survey
+from rgbdgpu.pipeline.depth_rig import DepthRigFrontEnd
 from rgbdgpu.scene.carried import model_of_scan
 from rgbdgpu.scene.colmap import import_pycolmap
 from rgbdgpu.scene.depth import moved_poses, scaling
@@ -27,7 +27,7 @@ from rgbdgpu.scene.files.matrices import read_poses
 from rgbdgpu.scene.files.scans import is_color_scan, read_color_scan, read_depth_scan
 from rgbdgpu.scene.fixed import model_of_views
 from rgbdgpu.scene.locate import Landmarks, Located
-from rgbdgpu.scene.model import Model
+from rgbdgpu.scene.model import SceneModel
 from rgbdgpu.scene.scale import Scale
 from rgbdgpu.scene.scan import Scan
 from rgbdgpu.scene.stereo import keyframes
@@ -39,7 +39,7 @@ from rgbdgpu.sources.rig import DepthDocument, DepthRig, Footage, read_rig
 _ROOM_FRAMES, _STILL_FRAMES = 40, 9
 
 
-class Request(NamedTuple):
+class SceneRequest(NamedTuple):
     path: Path
     scale: Scale | None = None
     intrinsics: Path | None = None
@@ -58,7 +58,7 @@ class Request(NamedTuple):
 
 
 class Built(NamedTuple):
-    model: Model
+    model: SceneModel
     scan: Scan | None
     stated: Site
     """What is known of the place already."""
@@ -70,7 +70,7 @@ class FixedCameras(NamedTuple):
     lenses: list[Lens | None]
 
 
-def build_model(request: Request, chosen: Settings, work: Work) -> Built:
+def build_model(request: SceneRequest, chosen: Settings, work: Work) -> Built:
     path = request.path
     if not (path.is_file() or path.is_dir()):
         raise UserError(f"{path}: no such file or folder; give a scan, an RGB-D recording or a mesh")
@@ -83,7 +83,7 @@ def build_model(request: Request, chosen: Settings, work: Work) -> Built:
         return _of_rig(request, chosen)
     if recording := _depth_recording(path, chosen):
         return _of_recording(request, recording, chosen, work)
-    request.allow("a colour scan", "scale", "intrinsics", "poses", "cameras", *["units"] * bool(request.poses))
+    request.allow("a colour scan", "scale", "intrinsics", "poses", "cameras", *(["units"] if request.poses else []))
     return _of_scan(request, read_color_scan(path, request.intrinsics, chosen.scene), chosen, work)
 
 
@@ -93,7 +93,7 @@ def fixed_cameras(path: Path, chosen: Settings) -> FixedCameras:
     return FixedCameras(footage, [each.lens for each in footage.calibrations()])
 
 
-def locate_cameras(cameras: FixedCameras, model: Model, scan: Scan, chosen: Settings, work: Work) -> list[Located]:
+def locate_cameras(cameras: FixedCameras, model: SceneModel, scan: Scan, chosen: Settings, work: Work) -> list[Located]:
     assert model.lens
     keys, frames = keyframes(model.poses, chosen.scene.keyframe_m), cameras.footage.sample(_STILL_FRAMES)
     poses = model.poses[keys] @ np.linalg.inv(scan.color_from_depth)
@@ -117,10 +117,10 @@ def _depth_recording(path: Path, chosen: Settings) -> Recording | None:
         raise
 
 
-def _of_recording(request: Request, recording: Recording, chosen: Settings, work: Work) -> Built:
+def _of_recording(request: SceneRequest, recording: Recording, chosen: Settings, work: Work) -> Built:
     depths_m, still_share = ([], 0.0) if request.poses else _from_one_place(recording, chosen)
     if still_share < 0.5:
-        request.allow("a moving RGB-D scan", "poses", "cameras", *["units"] * bool(request.poses))
+        request.allow("a moving RGB-D scan", "poses", "cameras", *(["units"] if request.poses else []))
         has_color = any(frame.load_color(8) is not None for frame in recording.sample(_STILL_FRAMES))
         if request.cameras and not has_color:
             raise UserError(f"{request.path}: has no colour images, by which fixed cameras are located")
@@ -129,14 +129,17 @@ def _of_recording(request: Request, recording: Recording, chosen: Settings, work
     request.allow("a fixed RGB-D camera's recording", "site")
     site_file = request.site or recording.site_file
     stated = read_site(site_file) if site_file else Site()
-    pose, _, doubt = survey(recording, stated.camera, site_file, chosen)
+    survey = Survey(recording.path, recording.sample, recording.camera.depth, chosen.calibrate, chosen.watch)
+    pose, doubt = (
+        (stated.camera, survey.doubt(stated.camera, site_file)) if stated.camera else (survey.fit().pose, None)
+    )
     view = Viewpoint.at(recording.path.resolve().stem, recording.camera.depth, pose.camera_from_world)
     with _about(request.path):
         model = model_of_views([view], [depths_m], chosen.scene)
     return Built(model, None, stated.replace(camera=pose), doubt)
 
 
-def _of_rig(request: Request, chosen: Settings) -> Built:
+def _of_rig(request: SceneRequest, chosen: Settings) -> Built:
     if not isinstance(read_rig(request.path)[1], DepthDocument):
         raise UserError(
             f"{request.path}: fixed colour cameras are too few for a model; film a scan of the place, "
@@ -146,10 +149,10 @@ def _of_rig(request: Request, chosen: Settings) -> Built:
     rig = cast(DepthRig, open_source(request.path, chosen.source))
     site_file = request.site or rig.site_file
     stated = read_site(site_file) if site_file else Site()
-    facts = station_for(rig, Site(), site_file, chosen, open_backend("cpu")).facts()
+    found = DepthRigFrontEnd(rig, Site(), chosen, open_backend("cpu")).calibrate()
     depths_m = [_from_one_place(recording, chosen)[0] for recording in rig.recordings]
     with _about(request.path):
-        return Built(model_of_views(facts["views"], depths_m, chosen.scene), None, stated, facts["pose_doubt"])
+        return Built(model_of_views(found.views, depths_m, chosen.scene), None, stated, found.pose_doubt)
 
 
 def _from_one_place(recording: Recording, chosen: Settings) -> tuple[list[np.ndarray], float]:
@@ -159,7 +162,7 @@ def _from_one_place(recording: Recording, chosen: Settings) -> tuple[list[np.nda
     return [depth * np.float32(lens.unit_m) for depth in kept], len(kept) / len(depths)
 
 
-def _of_scan(request: Request, scan: Scan, chosen: Settings, work: Work) -> Built:
+def _of_scan(request: SceneRequest, scan: Scan, chosen: Settings, work: Work) -> Built:
     in_metres = scaling(METRES[request.units or "m"])
     given = moved_poses(in_metres, read_poses(request.poses, scan.length)[scan.numbers]) if request.poses else None
     with _about(request.path):

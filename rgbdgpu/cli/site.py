@@ -1,28 +1,22 @@
 """`rgbdgpu site`: the page for a recording, which plays in a loop."""
 
-import math
 import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
+from rgbdgpu.api import Pipeline
 from rgbdgpu.cli.outputs import check_site_output
-from rgbdgpu.cli.tracking import announced_backend
+from rgbdgpu.cli.tracking import announce
 from rgbdgpu.config import load_settings
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.frames import Frame, TrackedFrame
+from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.page.health import Health
-from rgbdgpu.page.rig_room import Rig
 from rgbdgpu.page.server import Page
-from rgbdgpu.pipeline import Pipeline
-from rgbdgpu.pipeline.checkpoint import Checkpoint
-from rgbdgpu.pipeline.observer import Pause, stretches
-from rgbdgpu.pipeline.tracking import Tracking
-from rgbdgpu.results.run import Move
-from rgbdgpu.sources import Frame, Recording, open_recording, open_source
-from rgbdgpu.sources.rig import DepthRig
-from rgbdgpu.track import TrackedFrame
+from rgbdgpu.sources import Recording, open_recording, open_source
 
 _LONGEST_WAIT_S = 1.0
 _SMOOTHING = 0.1
@@ -32,16 +26,18 @@ def site(arguments: Namespace) -> None:
     chosen, file = load_settings(*arguments.overrides), arguments.output
     if not chosen.page.enabled:
         raise UserError("this command does nothing but serve the page; leave out page.enabled=false")
-    source = open_source(arguments.paths[0], chosen.source)
+    drawn = file if file.is_file() else None
+    source = open_source(arguments.paths[0], chosen.source, drawn)
     check_site_output(file, source.path)
-    pipeline = Pipeline(source, chosen, file if file.exists() else None, announced_backend(chosen))
+    pipeline = Pipeline(source, chosen, drawn)
+    announce(pipeline.backend)
     info = pipeline.info()
     if info.pose_doubt:
         print(f"WARNING: {info.pose_doubt}")
-    rig = Rig(info.views, chosen.detector.points.max_depth_m if isinstance(source, DepthRig) else math.inf)
+    camera = info.camera or pipeline.front_end.visibility(pipeline.calibration, ())
     # A pipeline gives people seconds after it has let their frame go, so the frames are read again.
-    filmed = None if info.views else open_recording(source.path, chosen.source)
-    with suppress(KeyboardInterrupt), Page(info.camera or rig, pipeline.site, file, chosen) as page:
+    filmed = None if info.views else open_recording(source.path, chosen.source, drawn)
+    with suppress(KeyboardInterrupt), Page(camera, pipeline.site, file, chosen) as page:
         if not page.url:
             raise UserError("the page cannot be served; allow this program to listen on 127.0.0.1")
         print(f"page: {page.url} (saves to {file}); Ctrl-C ends it", flush=True)
@@ -77,9 +73,6 @@ def _play(pipeline: Pipeline, filmed: Recording | None, page: Page, saved: Site)
 
 def _track(pipeline: Pipeline) -> Iterator[tuple[TrackedFrame, Mount | None]]:
     """Each frame's people, and where the camera then hangs if it has been knocked."""
-    tracking, moves = Tracking(pipeline.station, pipeline.settings.tracker, Checkpoint()), []
-    for event in stretches(pipeline.source, pipeline.station, pipeline.settings, Pause()):
-        if isinstance(event, Move):
-            moves.append(event)
-        for tracked in tracking.take(event):
-            yield tracked, next((move.mount for move in reversed(moves) if move.frame <= tracked.frame), None)
+    for step in pipeline.steps():
+        for tracked in chain.from_iterable(step.final):
+            yield tracked, next((move.mount for move in reversed(step.moves) if move.frame <= tracked.frame), None)

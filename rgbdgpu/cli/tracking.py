@@ -6,15 +6,19 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from rgbdgpu.api import Pipeline
 from rgbdgpu.batch.inputs import Input
 from rgbdgpu.batch.names import run_folders
 from rgbdgpu.batch.summary import has_summary, save_summary, summary_row
 from rgbdgpu.batch.task import Outcome, Task, scores
 from rgbdgpu.compute import Backend, open_backend
 from rgbdgpu.config import Settings, load_settings
+from rgbdgpu.core.errors import printable
 from rgbdgpu.geometry.site import read_site
-from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.run import Run
+from rgbdgpu.results.store import has_checkpoint
+
+_HIGH_M = 4.0
 
 
 def progress_bar(label: str, total: int, unit: str = "frames") -> tqdm:
@@ -22,9 +26,12 @@ def progress_bar(label: str, total: int, unit: str = "frames") -> tqdm:
 
 
 def announced_backend(settings: Settings) -> Backend:
-    backend = open_backend(settings.backend, settings.threads)
-    print(f"backend: {backend.description}", flush=True)
+    announce(backend := open_backend(settings.backend, settings.threads))
     return backend
+
+
+def announce(backend: Backend) -> None:
+    print(f"backend: {backend.description}", flush=True)
 
 
 def track_all(
@@ -50,9 +57,12 @@ def track_all(
 
 
 def _track_alone(task: Task) -> None:
-    backend, out = announced_backend(task.settings), task.folder.parent
-    pipeline = Pipeline(task.input.open(task.settings.source), task.settings, task.site, backend)
-    run = track_one(pipeline, task.folder, task.overwrite)
+    pipeline, out = (
+        Pipeline(task.input.open(task.settings.source, task.site), task.settings, task.site),
+        task.folder.parent,
+    )
+    announce(pipeline.backend)
+    run = track_one(pipeline, task.folder, task.overwrite, keep_others=True)
     if scored := scores(run, task.input.truth):
         figures = ", ".join(f"{name} {score:.3f}" for name, score in scored.items() if score is not None)
         print(f"  {'scores':10}{figures or 'none: nobody in the truth is scored'}")
@@ -60,8 +70,9 @@ def _track_alone(task: Task) -> None:
         save_summary(out, [summary_row(task, Outcome("tracked", run.info, scored))])
 
 
-def track_one(pipeline: Pipeline, folder: Path, overwrite: bool) -> Run:
+def track_one(pipeline: Pipeline, folder: Path, overwrite: bool, keep_others: bool = False) -> Run:
     first: int | None = None
+    resuming = not overwrite and has_checkpoint(folder)
     with progress_bar(folder.name, len(pipeline.source)) as bar:
         started_s = time.perf_counter()
 
@@ -70,15 +81,16 @@ def track_one(pipeline: Pipeline, folder: Path, overwrite: bool) -> Run:
             first = frame if first is None else first
             bar.update(frame + 1 - bar.n)
 
-        run = pipeline.save(folder, overwrite, advance)
+        run = pipeline.save(folder, overwrite, advance, keep_others)
     pace = "already tracked with these settings"
     if first is not None:
         pace = f"{(run.info.frames_read - first) / (time.perf_counter() - started_s):.0f} frames/s"
-    print(summary(run, pace), flush=True)
+        pace += ", carried on from its last save" if resuming else ""
+    print(summary(run, pace, pipeline.source.notes, pipeline.source.assumptions), flush=True)
     return run
 
 
-def summary(run: Run, pace: str) -> str:
+def summary(run: Run, pace: str, notes: Sequence[str] = (), assumptions: Sequence[str] = ()) -> str:
     info = run.info
     residual_m = info.floor_residual_m
     found = "from the site" if residual_m is None else f"floor found, residual {100 * residual_m:.1f} cm"
@@ -86,19 +98,28 @@ def summary(run: Run, pace: str) -> str:
     rig = f"{len(info.views)} cameras, {heights} m high"
     cameras = ("rig", rig) if info.views else ("camera", f"{info.pose} ({found})")
     lines = [("site", info.site_file), ("mesh", info.site.mesh), cameras, ("WARNING", info.pose_doubt)]
+    lines += [("series", note) for note in notes] + [("assumed", note) for note in assumptions]
+    if info.zone_is_assumed and info.start_time:
+        zone = "by its name, in this computer's time zone; if the camera's is another, give the site a time_zone"
+        lines.append(("start", f"{info.start_time.isoformat(' ')} {zone}"))
     if info.moves:
         lines.append(
             ("knocked", f"at {info.moves[0].time_s:.1f} s; the camera was followed, and run.json has its moves")
         )
-    hint = "; a track needs about a second" * (info.duration_s < 1)
+    hint = "; a track needs about a second" if info.duration_s < 1 else ""
     if info.site.area and not (hint or info.moving_tracks or info.static_tracks):
         hint = "; if people were there, check the site's area"
+    if info.site.camera and info.pose.height_m > _HIGH_M and not (hint or info.moving_tracks):
+        hint = "; if the camera does not hang that high, the depth's unit is wrong: give source.depth_unit_m"
     lines.append(("tracks", f"{info.moving_tracks} moving, {info.static_tracks} static{hint}"))
     for label, streams in (("unseen", ("depth", "camera")), ("no colour", ("color",)), ("view lost", ("view",))):
         if gaps := [gap for gap in info.gaps if gap.stream in streams]:
             worst = max(gaps, key=lambda gap: gap.duration_s)
             total_s = sum(gap.duration_s for gap in gaps)
             lines.append((label, f"{total_s:.1f} s, listed in run.json; most from frame {worst.frame}: {worst.reason}"))
+    if info.growing:
+        lines.append(("unfinished", "the recording is still being written; track it again later for the rest"))
     lines.append(("run", str(run.path)))
-    head = f"{run.path.name}: {info.frames_read} frame{'s' * (info.frames_read != 1)} ({info.duration_s:.1f} s), {pace}"
-    return "\n".join([head, *(f"  {label:10}{text}" for label, text in lines if text)])
+    frames = "frame" if info.frames_read == 1 else "frames"
+    head = f"{run.path.name}: {info.frames_read} {frames} ({info.duration_s:.1f} s), {pace}"
+    return printable("\n".join([head, *(f"  {label:10}{text}" for label, text in lines if text)]))

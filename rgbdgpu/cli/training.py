@@ -1,18 +1,20 @@
 """The `train` command."""
 
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
+from rgbdgpu.api import Pipeline
 from rgbdgpu.cli.outputs import check_output
 from rgbdgpu.cli.tracking import announced_backend, progress_bar
 from rgbdgpu.config import Settings
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import replacing
+from rgbdgpu.core.timeline import Step
 from rgbdgpu.detect.model import Model, load_model
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import replacing
-from rgbdgpu.pipeline import Pipeline
 from rgbdgpu.results.truth import read_truth
 from rgbdgpu.train.marks import marks_from_tracks, marks_from_truth, spread
 from rgbdgpu.train.recorded import judge, recorded_samples
@@ -23,7 +25,7 @@ from rgbdgpu.train.training import train
 def train_model(arguments: Namespace, settings: Settings) -> None:
     path, recordings = arguments.output, arguments.paths
     truths = arguments.truth or [None] * len(recordings)
-    check_output(path, arguments.overwrite)
+    check_output(path, arguments.overwrite, inputs=recordings)
     if len(truths) != len(recordings):
         raise UserError("give --truth once for each recording, in their order, or not at all")
     backend = announced_backend(settings)
@@ -34,13 +36,15 @@ def train_model(arguments: Namespace, settings: Settings) -> None:
             for recording, truth in zip(recordings, truths, strict=True)
         ]
         with progress_bar("train", settings.train.shots, "shots") as bar:
-            model = train(settings.detector, settings.train, backend, [learnt for learnt, _ in own], bar.update)
+            model = train(
+                settings.detector, settings.train, backend, [learnt for learnt, _ in own], bar.update, bar.write
+            )
         model.save(draft)
     print("trained by {solver} on {people} people and {others} others ({data})".format(**model.training))
     if own:
         labels = "the truth" if arguments.truth else "model-labelled, so people whom it never tracked do not count"
         _compare(load_model(settings.detector), model, Samples.join([held_out for _, held_out in own]), labels)
-    print(f"model: {path}; give it to 'rgbdgpu track' with --model, and the same detector settings")
+    print(f"model: {path}; give it to 'rgbdgpu track' with --model")
 
 
 def _own_samples(pipeline: Pipeline, truth_path: Path | None, recordings: int) -> tuple[Samples, Samples]:
@@ -49,12 +53,19 @@ def _own_samples(pipeline: Pipeline, truth_path: Path | None, recordings: int) -
     if truth_path:
         marks = marks_from_truth(read_truth(truth_path, len(recording)), most_frames)
     else:
-        frames = tqdm(pipeline, desc="label", total=len(recording), unit=" frames", leave=False, disable=None)
-        marks = marks_from_tracks(frames, spread(np.arange(len(recording)), most_frames))
+        with progress_bar("label", len(recording)) as bar:
+            steps = _counted(pipeline.steps(), bar)
+            marks = marks_from_tracks(steps, spread(np.arange(len(recording)), most_frames))
     detector = settings.detector
     return recorded_samples(
         recording, pipeline.pose, pipeline.site, marks, detector, load_model(detector), pipeline.backend
     )
+
+
+def _counted(steps: Iterable[Step], bar: tqdm) -> Iterator[Step]:
+    for step in steps:
+        bar.update(len(step.found))
+        yield step
 
 
 def _compare(before: Model, after: Model, held_out: Samples, labels: str) -> None:

@@ -1,5 +1,6 @@
 """What the algorithms know of a processor."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -26,6 +27,9 @@ class Lane(Protocol):
     def array(self, values: np.ndarray) -> DeviceArray:
         """A copy on the device that any lane may use at once."""
 
+    def send(self, values: np.ndarray) -> DeviceArray:
+        """A `host_array`, for this lane's kernels to read. Keep it, unchanged, until the next `wait`."""
+
     def mirror(self, shape: tuple[int, ...], dtype: DTypeLike) -> Mirror: ...
 
     def upload(self, mirror: Mirror, rows: slice) -> None:
@@ -51,7 +55,19 @@ class Backend(Protocol):
     description: str
     lanes: int
     """How many lanes keep the processor busy."""
+    block_frames: int
+    """How many frames should go from one stage of the pipeline to the next at a time."""
     batch_frames: int
-    """How many frames a launch should take."""
+    """How many of them a launch should take."""
 
     def lane(self) -> Lane: ...
+
+    def host_array(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        """Empty, in memory from which the device copies at full speed."""
+
+
+def frame_by_frame(backend: Backend) -> Backend:
+    """The same processor, set up so that no frame waits for another."""
+    single = copy(backend)
+    single.lanes = single.block_frames = single.batch_frames = 1
+    return single

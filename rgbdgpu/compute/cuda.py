@@ -10,19 +10,22 @@ from numpy.typing import DTypeLike
 
 from rgbdgpu.compute.backend import DeviceArray, Mirror
 from rgbdgpu.compute.kernel import load_kernel
+from rgbdgpu.core.parallel import core_count
 
 NVRTC_OPTIONS = ("--std=c++17", "--fmad=false")
 BLOCK_THREADS = 128
+_FEWEST_LANES, _MOST_LANES = 2, 16
 
 
 class CudaBackend:
     name = "cuda"
-    lanes = 3
-    batch_frames = 32
+    block_frames = batch_frames = 64
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int | None = None) -> None:
         """Raises unless a kernel really compiles and loads on this machine's GPU."""
         self.description = f"cuda ({cupy.cuda.runtime.getDeviceProperties(0)['name'].decode()})"
+        # A lane's thread also decodes its colour, so there is one for each core.
+        self.lanes = min(max(threads or core_count(), _FEWEST_LANES), _MOST_LANES)
         self._functions: dict[str, Any] = {}
         self._spare_streams: SimpleQueue[Any] = SimpleQueue()
         self.function("clear").compile()
@@ -36,6 +39,11 @@ class CudaBackend:
         lane = CudaLane(self, stream)
         weakref.finalize(lane, self._spare_streams.put, stream)
         return lane
+
+    def host_array(self, shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+        import cupyx  # It is slow to import, and a machine without a GPU never gets here.
+
+        return cupyx.empty_pinned(shape, dtype)
 
     def function(self, kernel: str) -> Any:
         if kernel not in self._functions:
@@ -52,16 +60,18 @@ class CudaLane:
             return cupy.empty(shape, dtype)
 
     def array(self, values: np.ndarray) -> DeviceArray:
-        device = self.empty(values.shape, values.dtype)
         host = np.ascontiguousarray(values)
-        device.set(host, stream=self.stream)
+        device = self.send(host)
         self.wait()
         return device
 
-    def mirror(self, shape: tuple[int, ...], dtype: DTypeLike) -> Mirror:
-        import cupyx  # It is slow to import, and a machine without a GPU never gets here.
+    def send(self, values: np.ndarray) -> DeviceArray:
+        device = self.empty(values.shape, values.dtype)
+        device.set(values, stream=self.stream)
+        return device
 
-        return Mirror(cupyx.empty_pinned(shape, dtype), self.empty(shape, dtype))
+    def mirror(self, shape: tuple[int, ...], dtype: DTypeLike) -> Mirror:
+        return Mirror(self._backend.host_array(shape, dtype), self.empty(shape, dtype))
 
     def upload(self, mirror: Mirror, rows: slice) -> None:
         mirror.device[rows].set(mirror.host[rows], stream=self.stream)

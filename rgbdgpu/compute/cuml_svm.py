@@ -1,11 +1,14 @@
 """Every call to cuML."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from rgbdgpu.compute.backend import DeviceArray, Lane
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+
+_LACK_OF_MEMORY = re.compile(r"out.of.memory|bad_alloc|MemoryAllocation|ALLOC_FAILED", re.IGNORECASE)
 
 
 def linear_svc(**parameters: Any) -> Any:
@@ -14,6 +17,25 @@ def linear_svc(**parameters: Any) -> Any:
     except Exception as error:  # Importing it also loads libraries and meets the driver, which fail in many ways.
         raise UserError(f"cuML cannot be loaded ({error}); install the extra cuml12 or cuml13") from None
     return LinearSVC(**parameters)
+
+
+class OutOfMemory(UserError):
+    """The samples do not fit."""
+
+
+def fit_linear_svc(features: Any, labels: np.ndarray, **parameters: Any) -> Any:
+    """`features` is sparse, but cuML takes only a dense array."""
+    try:
+        return linear_svc(**parameters).fit(features.toarray(order="F"), labels)
+    except (MemoryError, RuntimeError) as error:  # RMM and CuPy raise the first, and cuML's C++ the second.
+        if isinstance(error, RuntimeError) and not _LACK_OF_MEMORY.search(str(error)):
+            raise
+        samples, length = features.shape
+        size_gb = samples * length * features.dtype.itemsize / 1e9
+        raise OutOfMemory(
+            f"cuML ran out of memory: it needs over {size_gb:.2g} GB on the GPU, and in the computer, for "
+            f"{samples:,} samples"
+        ) from None
 
 
 class CumlScorer:

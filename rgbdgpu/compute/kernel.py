@@ -3,13 +3,23 @@
 import re
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rgbdgpu.resources import KERNEL_DIR
+from rgbdgpu.core.resources import KERNEL_DIR
 
-_NUMBERS = {"u8": "u1", "short": "i2", "u16": "u2", "int": "i4", "u32": "u4", "i64": "i8", "float": "f4"}
+_NUMBERS = {
+    "u8": "u1",
+    "short": "i2",
+    "u16": "u2",
+    "int": "i4",
+    "u32": "u4",
+    "i64": "i8",
+    "float": "f4",
+    "double": "f8",
+}
 
 
 @dataclass(frozen=True)
@@ -24,7 +34,6 @@ class Parameter:
 class Kernel:
     name: str
     source: str
-    """With its headers written out, so that a compile cache sees every change."""
     parameters: tuple[Parameter, ...]
 
     def bind(self, arguments: dict[str, Any]) -> list[Any]:
@@ -51,7 +60,7 @@ def kernel_names() -> list[str]:
 @cache
 def load_kernel(name: str) -> Kernel:
     """`kernels/NAME.cu`, which defines `KERNEL NAME(...)`."""
-    source = _expand(f"{name}.cu", set())
+    source = read_source(KERNEL_DIR / f"{name}.cu")
     code = _without_comments(source)
     (declarations,) = re.findall(rf"KERNEL {name}\((.*?)\)\s*{{", code, re.DOTALL)
     parameters = []
@@ -62,9 +71,9 @@ def load_kernel(name: str) -> Kernel:
 
 
 @cache
-def struct_dtype(header: str, name: str) -> np.dtype:
-    """The NumPy layout of a struct in `kernels/HEADER`, so that it is declared only there."""
-    return _dtype(name, _without_comments(_expand(header, set())))
+def struct_dtype(header: str | Path, name: str) -> np.dtype:
+    """The NumPy layout of a struct in `kernels/HEADER`, or at a full path, so that it is declared only there."""
+    return _dtype(name, _without_comments(read_source(KERNEL_DIR / header)))
 
 
 def _dtype(c_type: str, code: str) -> np.dtype:
@@ -79,12 +88,18 @@ def _dtype(c_type: str, code: str) -> np.dtype:
     return np.dtype(fields, align=True)
 
 
-def _expand(file: str, seen: set[str]) -> str:
-    if file in seen:
-        return ""
-    seen.add(file)
-    text = (KERNEL_DIR / file).read_text(encoding="utf-8").replace("#pragma once", "")
-    return re.sub(r'#include "(.+)"', lambda include: _expand(include[1], seen), text)
+def read_source(path: Path) -> str:
+    """With the headers beside it written out, so that a compile cache sees every change."""
+    seen: set[str] = set()
+
+    def expand(file: str) -> str:
+        if file in seen:
+            return ""
+        seen.add(file)
+        text = path.with_name(file).read_text(encoding="utf-8").replace("#pragma once", "")
+        return re.sub(r'#include "(.+)"', lambda include: expand(include[1]), text)
+
+    return expand(path.name)
 
 
 def _without_comments(source: str) -> str:

@@ -6,17 +6,111 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from rgbdgpu.detect.settings import DetectorSettings, FeatureSettings
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_versioned, replacing
-from rgbdgpu.resources import MODEL_DIR
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_versioned, replacing
+from rgbdgpu.core.resources import MODEL_DIR
+from rgbdgpu.core.schema import Schema
+from rgbdgpu.detect.settings import DetectorSettings, Shades
 
 FORMAT_VERSION = 1
+HEAD_SHADES = 11
+OUTLINE_KINDS = 5
 SHIPPED = ("default", "paper")
 MAX_MODEL_BYTES = 10_000_000
 # Keeps the scoring kernel's fixed-point sum far from overflow; trained weights are a few units at most.
 Weight = Annotated[float, Field(ge=-100, le=100)]
+
+
+class HeadSettings(Schema):
+    centred: bool
+    radius_m: float = Field(ge=0.05, le=0.25)
+    drop_m: float = Field(ge=0.05, le=0.3)
+    hidden_m: float = Field(ge=0, le=0.15)
+
+
+class HohdSettings(Schema):
+    radius_m: float = Field(ge=0.05, le=1)
+    drop_m: float = Field(ge=0.1, le=1)
+    bins: int = Field(ge=1, le=64)
+
+    @property
+    def length(self) -> int:
+        return self.bins
+
+
+class HeadJhchSettings(Shades):
+    radius_m: float = Field(ge=0.05, le=1)
+    drop_m: float = Field(ge=0.05, le=1)
+    layers: int = Field(ge=1, le=32)
+
+    @property
+    def length(self) -> int:
+        return self.layers * HEAD_SHADES
+
+
+class ShapeSettings(Schema):
+    radius_m: float = Field(ge=0.1, le=1)
+    above_m: float = Field(ge=0, le=1)
+    below_m: float = Field(ge=0.1, le=2)
+    layers: int = Field(ge=1, le=16)
+    along_bins: int = Field(ge=1, le=11)
+    across_bins: int = Field(ge=1, le=11)
+
+    @property
+    def length(self) -> int:
+        return self.layers * self.along_bins * self.across_bins
+
+
+class OutlineSettings(Schema):
+    pane_m: float = Field(ge=0.01, le=0.3)
+    rows_above: int = Field(ge=0, le=32)
+    rows: int = Field(ge=1, le=32)
+    columns: int = Field(ge=1, le=32)
+    front_m: float = Field(gt=0, le=2)
+    behind_m: float = Field(gt=0, le=2)
+    far_m: float = Field(gt=0, le=4)
+
+    @property
+    def length(self) -> int:
+        return OUTLINE_KINDS * self.rows * self.columns
+
+
+class PlaceSettings(Schema):
+    first_height_m: float = Field(ge=0, le=2)
+    height_step_m: float = Field(ge=0.01, le=1)
+    height_bins: int = Field(ge=1, le=64)
+    range_step_m: float = Field(ge=0.1, le=10)
+    range_bins: int = Field(ge=1, le=64)
+    total: float = Field(gt=0, le=100)
+
+    @property
+    def length(self) -> int:
+        return self.height_bins + self.range_bins
+
+
+class FeatureSettings(Schema):
+    """All that gives a model's weights their meaning. A histogram that is None is left out."""
+
+    cell_m: float = Field(ge=0.02, le=0.06)
+    head: HeadSettings
+    hohd: HohdSettings | None
+    head_jhch: HeadJhchSettings | None
+    shape: ShapeSettings | None
+    outline: OutlineSettings | None
+    place: PlaceSettings | None
+    rooted: bool
+    views: int = Field(ge=1, le=8)
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.length:
+            raise ValueError("at least one histogram is needed")
+        return self
+
+    @property
+    def length(self) -> int:
+        """Of the histograms, end to end. The SVM has `views` times as many weights."""
+        return sum(part.length for part in (self.hohd, self.head_jhch, self.shape, self.outline, self.place) if part)
 
 
 class Model(Schema):
@@ -44,15 +138,32 @@ def read_model(path: Path) -> Model:
 
 
 def load_model(settings: DetectorSettings) -> Model:
-    """The model that the settings name, if it was trained on their features."""
-    name = settings.model
-    model = read_model(MODEL_DIR / f"{name}.json" if name in SHIPPED else Path(name).expanduser())
-    if differences := list(_differences(model.features.model_dump(), settings.features.model_dump(), "features")):
+    """The model that the settings name. It decides the features, so any that they state must be the model's."""
+    model = _named(settings.model)
+    wanted = features_to_train(settings) if settings.features else model.features
+    if differences := list(_differences(model.features.model_dump(), wanted.model_dump(), "features")):
         raise UserError(
-            f"the model '{name}' does not fit the settings: {'; '.join(differences[:3])}. "
-            "Use the model's settings, or make a model for yours with 'rgbdgpu train'"
+            f"the model '{settings.model}' does not fit the settings: {'; '.join(differences[:3])}. "
+            "Leave out detector.features, or make a model for yours with 'rgbdgpu train'"
         )
     return model
+
+
+def features_to_train(settings: DetectorSettings) -> FeatureSettings:
+    """Those of the model that the settings name, with the settings' changes."""
+    return FeatureSettings.parse(
+        _changed(_named(settings.model).features.model_dump(), settings.features), "detector.features"
+    )
+
+
+def _named(name: str) -> Model:
+    return read_model(MODEL_DIR / f"{name}.json" if name in SHIPPED else Path(name).expanduser())
+
+
+def _changed(values: Any, changes: Any) -> Any:
+    if isinstance(values, dict) and isinstance(changes, dict):
+        return values | {name: _changed(values.get(name), change) for name, change in changes.items()}
+    return changes
 
 
 def _differences(trained: Any, wanted: Any, key: str) -> Iterator[str]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from rgbdgpu.compute import DeviceArray, Lane
 from rgbdgpu.compute.kernel import struct_dtype
-from rgbdgpu.detect.settings import DetectorSettings, PointSettings, mm
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.detect.settings import PointSettings, mm
 from rgbdgpu.geometry.camera import Camera, Lens
 from rgbdgpu.geometry.pose import Pose
 
@@ -27,7 +27,6 @@ class View:
     color_shape: tuple[int, int, int]
     sample_rows: int
     sample_columns: int
-    grid_rows: int
     cell_count: int
     rays: DeviceArray
     grid: DeviceArray
@@ -39,14 +38,14 @@ class View:
         return self.sample_rows * self.sample_columns
 
 
-def make_view(camera: Camera, pose: Pose, settings: DetectorSettings, lane: Lane) -> View:
+def make_view(camera: Camera, pose: Pose, points: PointSettings, cell_m: float, lane: Lane) -> View:
     lens = camera.depth
     fewest = math.ceil(math.sqrt(lens.width * lens.height / MAX_SAMPLES))
-    stride = max(round(lens.fx * settings.points.spacing_mrad / 1000), fewest)
+    stride = max(round(lens.fx * points.spacing_mrad / 1000), fewest)
     table = _ray_table(lens, stride)
     rays = table.reshape(4, -1).copy()
     rays[:3] = np.einsum("ij,jn->in", pose.world_from_camera[:3, :3].astype(np.float32), rays[:3])
-    grid = _grid_below(rays, pose.height_m, settings.points, settings.features.cell_m)
+    grid = _grid_below(rays, pose.height_m, points, cell_m)
     to_samples = _projection(lens, pose.camera_from_world)
     for focal, centre in (("fx", "cx"), ("fy", "cy")):
         to_samples[focal], to_samples[centre] = to_samples[focal] / stride, (to_samples[centre] - 1) / stride
@@ -62,7 +61,6 @@ def make_view(camera: Camera, pose: Pose, settings: DetectorSettings, lane: Lane
         color_shape=(color.height, color.width, 3),
         sample_rows=table.shape[1],
         sample_columns=table.shape[2],
-        grid_rows=int(grid["rows"][0]),
         cell_count=int(grid["rows"][0] * grid["columns"][0]),
         rays=lane.array(rays),
         grid=lane.array(grid),

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.schema import Schema
 
 Vector = tuple[float, float, float]
 MAX_SIDE_PX = 4096
@@ -37,6 +37,11 @@ class Lens(Schema):
         return self
 
     @property
+    def shape(self) -> tuple[int, int]:
+        """Of its images, as arrays."""
+        return self.height, self.width
+
+    @property
     def coefficients(self) -> np.ndarray:
         """k1, k2, p1, p2, k3, k4, k5, k6."""
         return np.array((*self.distortion, *[0.0] * 8)[:8])
@@ -50,13 +55,18 @@ class Lens(Schema):
 
     def project(self, points_m: np.ndarray) -> np.ndarray:
         """Camera-frame points (..., 3) to pixels (..., 2)."""
+        return np.stack(
+            self.project_rays(points_m[..., 0] / points_m[..., 2], points_m[..., 1] / points_m[..., 2]), axis=-1
+        )
+
+    def project_rays(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The columns and rows of the rays (x, y, 1)."""
         k1, k2, p1, p2, k3, k4, k5, k6 = self.coefficients
-        x, y = points_m[..., 0] / points_m[..., 2], points_m[..., 1] / points_m[..., 2]
         r2 = x * x + y * y
         radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
         u = x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)
         v = y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
-        return np.stack([self.fx * u + self.cx, self.fy * v + self.cy], axis=-1)
+        return self.fx * u + self.cx, self.fy * v + self.cy
 
     def unproject(self, pixels: np.ndarray) -> np.ndarray:
         """Pixels (..., 2) to rays (..., 3) with z = 1; NaN where the lens model has no inverse."""

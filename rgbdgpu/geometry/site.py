@@ -13,12 +13,13 @@ import cv2
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from rgbdgpu.files import read_yaml
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_yaml, require_utf8
+from rgbdgpu.core.schema import Schema
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site_text import edit_yaml
-from rgbdgpu.schema import Schema
 
-MAX_CORNERS = 1000
+MAX_CORNERS, MAX_SHAPES = 1000, 1000
 FARTHEST_M = 100
 TRACKED_WITH = ("area", "exclusions", "entrances")
 """The facts that decide the tracks, beside the pose and the mesh."""
@@ -124,19 +125,24 @@ class Site(Schema):
         return self.model_dump(mode="json", include=wanted) != other.model_dump(mode="json", include=wanted)
 
     def covers(self, xy_m: np.ndarray) -> np.ndarray:
-        """Which of the places (n, 2) lie in the area and in no exclusion."""
-        covered = inside(self.area, xy_m) if self.area else np.ones(len(xy_m), bool)
+        """Which of the places (..., 2) lie in the area and in no exclusion."""
+        covered = inside(self.area, xy_m) if self.area else np.ones(xy_m.shape[:-1], bool)
         for exclusion in self.exclusions:
             covered &= ~inside(exclusion, xy_m)
         return covered
 
 
 def inside(polygon: tuple[Point, ...], xy_m: np.ndarray) -> np.ndarray:
-    corners = np.array(polygon, np.float32)
-    return np.array([cv2.pointPolygonTest(corners, place, False) >= 0 for place in xy_m.tolist()], bool)
+    """Which of the places (..., 2) lie in the polygon or on its edge."""
+    corners, places_m = np.array(polygon, np.float32), xy_m.astype(np.float32)
+    boxed = (places_m >= corners.min(axis=0)) & (places_m <= corners.max(axis=0))
+    within = np.asarray(boxed[..., 0] & boxed[..., 1])
+    within[within] = [cv2.pointPolygonTest(corners, place, False) >= 0 for place in places_m[within].tolist()]
+    return within
 
 
 def read_site(path: str | Path) -> Site:
+    require_utf8(Path(path))
     return _read(Path(path), path)
 
 
@@ -163,4 +169,6 @@ def _held(path: Path) -> Site:
 
 def _read(path: Path, origin: object) -> Site:
     site = Site.parse(read_yaml(path) or {}, origin)
+    if (shapes := sum(map(len, (site.exclusions, site.entrances, site.zones, site.lines)))) > MAX_SHAPES:
+        raise UserError(f"{origin}: has {shapes:,} shapes, over the limit of {MAX_SHAPES:,}; join or remove some")
     return site.replace(mesh=path.absolute().parent / site.mesh) if site.mesh else site

@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq
 from ruamel.yaml.reader import Reader
 
-from rgbdgpu.files import replacing
+from rgbdgpu.core.files import replacing
 
 
 def edit_yaml(path: Path, changes: dict[str, Any]) -> None:

@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
+from rgbdgpu.core.schema import Schema
 from rgbdgpu.geometry.camera import Lens, Vector
 from rgbdgpu.geometry.pose import transform
-from rgbdgpu.schema import Schema
 
 _NEAREST_M = 0.3
 
@@ -45,6 +45,10 @@ class Viewpoint(Schema):
         """Each pixel's unit direction in the world frame, (height, width, 3); NaN where the lens has none."""
         rays = self.lens.rays() @ np.array(self.rotation)
         return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
+
+    def depth_m(self, points_m: np.ndarray) -> np.ndarray:
+        """Of world points (..., 3), along the optical axis."""
+        return points_m @ self.rotation[2] + self.translation_m[2]
 
     def pixels(self, points_m: np.ndarray) -> np.ndarray:
         """World points (..., 3) to pixels (..., 2); NaN for those that are not in the image."""

@@ -1,7 +1,7 @@
 """The camera's clock times the frames. Where it has started anew or jumped, the computer's fills in."""
 
+from rgbdgpu.core.gaps import Gap, GapKind
 from rgbdgpu.live.feed import Note
-from rgbdgpu.sources.frame import Gap, GapKind
 
 
 class DeviceClock:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.live.settings import LiveSettings
 from rgbdgpu.sources.kinect.calibration import kinect_camera
@@ -53,12 +53,17 @@ class Device:
             self.close()
             # pyk4a's exception says nothing: the SDK only logs the depth engine's error.
             cause = f"{_CABLES}. If the SDK's log names the depth engine" if os.environ.get("DISPLAY") else None
+            mode = ". A Femto may lack 1536p; try live.color=1080p" if settings.color == "1536p" else ""
             raise UserError(
-                f"camera {self.serial} opens, but does not start; {cause or 'DISPLAY is not set'}: {_DISPLAY}"
+                f"camera {self.serial} opens, but does not start; {cause or 'DISPLAY is not set'}: {_DISPLAY}{mode}"
             ) from None
 
     def camera(self) -> Camera:
-        settings, document = self._settings, self._device.calibration_raw.encode()
+        try:
+            document = self._device.calibration_raw.encode()
+        except UnicodeDecodeError as error:  # A Femto's has no closing NUL, so pyk4a reads on past its end.
+            document = error.object
+        settings = self._settings
         sizes = DEPTH_SIZES[settings.depth_mode], COLOR_SIZES[settings.color]
         return kinect_camera(document, *sizes, settings.fps, f"camera {self.serial}")
 

@@ -7,15 +7,16 @@ from threading import Event
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import Unreadable, UserError
+from rgbdgpu.core.frames import Frame, LoadColor, no_color
+from rgbdgpu.core.gaps import Gap, GapKind
 from rgbdgpu.live.clock import DeviceClock
 from rgbdgpu.live.device import Capture, Device, Lost
 from rgbdgpu.live.feed import Arrival, Note
 from rgbdgpu.live.settings import LiveSettings
-from rgbdgpu.sources import Frame, Gap, Recording, SourceSettings
+from rgbdgpu.sources import Recording, SourceSettings
 from rgbdgpu.sources.camera_file import read_camera
-from rgbdgpu.sources.frame import GapKind, LoadColor, no_color
-from rgbdgpu.sources.images import Unreadable, decode_color
+from rgbdgpu.sources.images import decode_color
 
 _WAKING_STALLS = 3  # The first frame of a connection takes longer.
 

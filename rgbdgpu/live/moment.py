@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from rgbdgpu.geometry.watch import Mount
+from rgbdgpu.core.frames import Frame, Person, TrackedFrame
+from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.page.health import Health
-from rgbdgpu.sources import Frame
-from rgbdgpu.track import Person, TrackedFrame
 
 RUNNING, ENDED = "running", "ended"
-_PULSE_S = 2.0
+_METERED_S = 2.0
 
 
 class Moment(NamedTuple):
@@ -47,24 +46,24 @@ class Moment(NamedTuple):
         )
 
 
-class Pulse:
+class RateMeter:
     """The frame rate and the mean latency of the last few frames."""
 
     def __init__(self) -> None:
-        self._beats: deque[tuple[float, float]] = deque()
+        self._frames: deque[tuple[float, float]] = deque()
 
-    def beat(self, arrived_s: float) -> float:
+    def count(self, arrived_s: float) -> float:
         """Gives this frame's latency, in ms."""
-        beats, latency_ms = self._beats, 1000 * (time.monotonic() - arrived_s)
-        beats.append((arrived_s, latency_ms))
-        while len(beats) > 2 and beats[0][0] < arrived_s - _PULSE_S:
-            beats.popleft()
+        frames, latency_ms = self._frames, 1000 * (time.monotonic() - arrived_s)
+        frames.append((arrived_s, latency_ms))
+        while len(frames) > 2 and frames[0][0] < arrived_s - _METERED_S:
+            frames.popleft()
         return latency_ms
 
     def health(self, dropped: int) -> Health:
-        beats = self._beats
-        fps = (len(beats) - 1) / (beats[-1][0] - beats[0][0]) if beats[-1][0] > beats[0][0] else 0.0
-        return Health(fps, sum(latency_ms for _, latency_ms in beats) / len(beats), dropped, RUNNING)
+        frames = self._frames
+        fps = (len(frames) - 1) / (frames[-1][0] - frames[0][0]) if frames[-1][0] > frames[0][0] else 0.0
+        return Health(fps, sum(latency_ms for _, latency_ms in frames) / len(frames), dropped, RUNNING)
 
 
 def _brief(value: object) -> object:

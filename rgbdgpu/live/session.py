@@ -1,27 +1,35 @@
 """Track a feed for as long as it lasts, into one run after another."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from copy import copy
-from importlib import import_module
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from itertools import count
 from pathlib import Path
 from typing import Self
 
-from rgbdgpu.compute import Backend, open_backend
+from rgbdgpu.api import Pipeline
+from rgbdgpu.compute import Backend, frame_by_frame, open_backend
 from rgbdgpu.config import Settings
-from rgbdgpu.detect import Detector
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.timeline import SavePoint, Step, Timeline
+from rgbdgpu.detect.detector import Detector
 from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, Site
 from rgbdgpu.live.feed import Feed
-from rgbdgpu.live.moment import Moment
-from rgbdgpu.live.recorder import check_out
-from rgbdgpu.live.shift import Shift
+from rgbdgpu.live.moment import ENDED, Moment, RateMeter
 from rgbdgpu.live.source import LiveSource
-from rgbdgpu.pipeline import Pipeline
-from rgbdgpu.pipeline.observer import Pause
-from rgbdgpu.results.run import Run
-from rgbdgpu.track import make_tracker
+from rgbdgpu.page.health import Health
+from rgbdgpu.pipeline.loop import Checkpoint
+from rgbdgpu.results import store
+from rgbdgpu.results.run import INFO_FILE, Run, RunInfo
+from rgbdgpu.results.writer import RunWriter
+from rgbdgpu.sources.formats import refuse_inside_recording
+from rgbdgpu.track import link
 
-_STRETCH_S = 0.25
+_MOST_GAPS = 3000  # run.json is written whole at every save.
+_CLOCK_STEP_S = 5.0
+_KNOCKED = "the camera has moved too far to be located; move it back, or start again and check the site"
 
 
 class Live:
@@ -31,11 +39,10 @@ class Live:
         self, feed: Feed, out: Path, settings: Settings, site: Site | Path | None = None, backend: Backend | None = None
     ) -> None:
         check_out(out)
-        backend = copy(backend or open_backend(settings.backend, settings.threads))
-        backend.lanes = backend.batch_frames = 1  # No frame waits for the next.
+        backend = frame_by_frame(backend or open_backend(settings.backend, settings.threads))
         self._feed, self._out, self._stopping, self._turning = feed, out, False, False
         self._source = LiveSource(feed, settings, lambda: self._stopping or self._turning)
-        self._pipeline = Pipeline(self._source, settings.replace(checkpoint_s=_STRETCH_S), site, backend)
+        self._pipeline = Pipeline(self._source, settings.replace(checkpoint_s=settings.live.save_s), site, backend)
 
     def __enter__(self) -> Self:
         try:
@@ -52,7 +59,7 @@ class Live:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._source.mailbox.close()
+        self._source.buffer.close()
 
     def stop(self) -> None:
         """From any thread, or from a signal handler."""
@@ -60,56 +67,154 @@ class Live:
 
     def run(self, show: Callable[[Moment], object], finished: Callable[[Run], object] = id) -> None:
         """`show` must be quick. It gets every frame, a few moments a second in an outage, and each run's end."""
-        start, dropped, finishing = Pause(), 0, list[Future[Run | None]]()
+        start, finishing = Checkpoint(calibration=self._pipeline.calibration), list[_Segment]()
 
         def collect(wait: bool) -> None:
-            while finishing and (wait or finishing[0].done()):
+            while finishing and (wait or finishing[0].is_finished):
                 if run := finishing.pop(0).result():
                     finished(run)
 
         try:
-            while not (self._stopping or self._source.mailbox.ended):
-                shift = self._next_shift(start)
+            while not (self._stopping or self._source.buffer.ended):
+                segment = self._next_segment()
                 try:
-                    for moment in shift.moments(dropped):
-                        show(moment)
-                        self._follow_site(shift)
+                    for step in self._pipeline.steps(start):
+                        for moment in segment.take(step):
+                            show(moment)
+                        self._follow_site(segment)
                         collect(wait=False)
                 finally:
-                    finishing.append(shift.finish())
-                start, dropped = shift.handover(), dropped + self._source.dropped
+                    finishing.append(segment.finishing())
+                start = segment.handover()
         finally:
             collect(wait=True)
 
-    def _next_shift(self, start: Pause) -> Shift:
-        old, recording = self._pipeline, self._feed.recording
+    def _next_segment(self) -> "_Segment":
+        old = self._pipeline
         site = self.site.replace(camera=old.pose, mesh=old.site.mesh)
         self._turning, start_time = False, self._source.begin(site.time_zone)
         if site.differs(old.site, TRACKED_WITH):
             self._pipeline = Pipeline(self._source, old.settings, site, old.backend)
-        path, name = self._feed.path, f"{start_time:%Y-%m-%d_%H-%M-%S}"
-        if recording is not None:
-            path = path.resolve()
+            self._pipeline.calibration = old.calibration
+        name = f"{start_time:%Y-%m-%d_%H-%M-%S}"
+        if self._feed.recording is not None:
+            path = self._feed.path.resolve()
             name = path.name if path.is_dir() else path.stem
         info = self._pipeline.info()
         config = info.config | {"live": old.settings.live.model_dump(mode="json")}
-        surveyed = {key: getattr(self.info, key) for key in ("pose_doubt", "floor_residual_m")}
-        info = info.replace(**surveyed, live=True, input=str(path), config=config, site=site)
-        return Shift(self._pipeline, self._source, info.replace(site_file=self.site_file), self._out / name, start)
+        info = info.replace(live=True, config=config, site=site, site_file=self.site_file)
+        info = info.replace(contents=self._source.contents_from_start())
+        return _Segment(self._source, _new_folder(self._out / name), info)
 
-    def _follow_site(self, shift: Shift) -> None:
+    def _follow_site(self, segment: "_Segment") -> None:
         """A run is tracked with one area throughout, so a new area begins a new run."""
-        site, used = self.site, shift.site
-        if site != used:
-            shift.site_file = self.site_file
-            shift.site = used.replace(**{key: getattr(site, key) for key in COUNTED_WITH})
-        self._turning = (site != used and site.differs(used, TRACKED_WITH)) or shift.is_over
+        site, info = self.site, segment.writer.info
+        if (changed := site != info.site) and site.differs(info.site, COUNTED_WITH):
+            counted = info.site.replace(**{key: getattr(site, key) for key in COUNTED_WITH})
+            segment.writer.info = info.replace(site=counted, site_file=self.site_file)
+        self._turning = (changed and site.differs(info.site, TRACKED_WITH)) or segment.is_over
 
     def _warm_up(self) -> None:
         """Whatever loads or compiles on first use would cost frames later, when the first people come."""
         pipeline, settings = self._pipeline, self._pipeline.settings
         eager = settings.detector.replace(min_score=-99, appearance=settings.detector.appearance.replace(min_score=-99))
         detector = Detector(self._feed.camera, pipeline.pose, eager, pipeline.backend, settings.classifier)
-        list(detector.detect(self._source.sample(2)))
-        make_tracker(settings.tracker, pipeline.station.sight(()))
-        import_module("scipy.optimize")
+        list(link(detector.detect(self._source.sample(2)), settings.tracker))
+        pipeline.front_end.visibility(pipeline.calibration, ())
+        Checkpoint(calibration=pipeline.calibration).model_dump_json()
+
+
+class _Segment:
+    """One run of a live session: the loop's steps become moments at once, and rows on disk soon after."""
+
+    def __init__(self, source: LiveSource, folder: Path, info: RunInfo) -> None:
+        self._source, self._claim, self._rate = source, ExitStack(), RateMeter()
+        self._began_s = info.start_time.timestamp() if info.start_time else time.time()
+        self._clocks_apart_s = time.time() - time.monotonic()
+        self._claim.enter_context(store.claimed(folder))
+        self.writer = self._claim.enter_context(RunWriter(folder, info))
+        self._saved: SavePoint | None = None
+
+    @property
+    def is_over(self) -> bool:
+        """Just after midnight, and when `start_time` is no longer true: the clock was set, or the computer slept."""
+        return (
+            self._wall(time.time() - 1).date() > self._wall(self._began_s).date()
+            or abs(time.time() - time.monotonic() - self._clocks_apart_s) > _CLOCK_STEP_S
+            or (self._saved is not None and len(self._saved.timeline.gaps) > _MOST_GAPS)
+        )
+
+    def take(self, step: Step) -> Iterator[Moment]:
+        with self._explained():
+            self.writer.write(step)
+        self._saved = step.save or self._saved
+        source, name, found = self._source, self.writer.folder.name, step.found
+        final = [frame for block in step.final for frame in block]
+        if len(found) and source.latest:
+            people, latency_ms = step.present(), self._rate.count(source.latest.at_s)
+            at, health = self._wall(self._began_s + source.latest.frame.time_s), self._rate.health(source.dropped)
+            mount = step.moves[-1].mount if step.moves else None
+            yield Moment(name, at, source.latest.frame, people, latency_ms, health, mount=mount, final=final)
+        elif problem := self._problem(step):
+            state, trouble = problem
+            health = Health(0, None, source.dropped, state)
+            yield Moment(name, self._wall(time.time()), None, [], None, health, trouble, final=final)
+
+    def handover(self) -> Checkpoint:
+        """After the last step. The next run keeps the background and the world frame, even after a knock."""
+        last = self._saved and self._saved.checkpoint
+        assert isinstance(last, Checkpoint)
+        moves = [move.replace(frame=0, time_s=0.0) for move in last.timeline.moves[-1:]]
+        return Checkpoint(calibration=last.calibration, front_end=last.front_end, timeline=Timeline(moves=moves))
+
+    def finishing(self) -> Self:
+        self._finishing: Future[Run | None] = self.writer.finish()
+        return self
+
+    @property
+    def is_finished(self) -> bool:
+        return self._finishing.done()
+
+    def result(self) -> Run | None:
+        with self._claim, self._explained():
+            return self._finishing.result()
+
+    def _problem(self, step: Step) -> tuple[str, str | None] | None:
+        """The state and the reason, if nothing is being observed."""
+        if step.is_last:
+            return ENDED, None
+        if any(gap.kind == "knocked" for gap in step.found.gaps):
+            return "knocked", _KNOCKED
+        return next((("reconnecting", gap.reason) for gap in step.found.open_gaps if gap.kind == "outage"), None)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise UserError(
+                f"{self.writer.folder}: cannot be written ({error.strerror or error}), so tracking has stopped. "
+                "What was saved can be read; make room or choose another -o, and start again"
+            ) from None
+
+    def _wall(self, since_1970_s: float) -> datetime:
+        return datetime.fromtimestamp(since_1970_s, UTC).astimezone(self.writer.info.site.time_zone)
+
+
+def check_out(out: Path) -> None:
+    """A run within a run would be missing from a report over the folder that holds them."""
+    refuse_inside_recording(out)
+    if (out / INFO_FILE).exists():
+        raise UserError(f"{out} is a run; give -o the folder that holds the runs, {out.absolute().parent}")
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file; give -o a folder")
+
+
+def _new_folder(wanted: Path) -> Path:
+    wanted.parent.mkdir(parents=True, exist_ok=True)
+    folder, others = wanted, (wanted.with_name(f"{wanted.name}-{number}") for number in count(2))
+    while True:
+        with suppress(FileExistsError):
+            folder.mkdir()
+            return folder
+        folder = next(others)

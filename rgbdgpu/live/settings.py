@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.schema import Schema
 
 
 class LiveSettings(Schema):

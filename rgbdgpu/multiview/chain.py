@@ -12,8 +12,8 @@ from rgbdgpu.multiview.ground import Ground
 from rgbdgpu.multiview.layout import Layout
 from rgbdgpu.multiview.settings import MultiviewSettings
 
-_BELIEF, CELL, _RULES, _LOOKOUT, _BODY, _SLOT = (
-    struct_dtype("run_chains.cu", name) for name in ("Belief", "Cell", "Rules", "Lookout", "Body", "Slot")
+_BELIEF, CELL, _PRIOR, _VIEW_MODEL, _BODY, _SLOT = (
+    struct_dtype("run_chains.cu", name) for name in ("Belief", "Cell", "Prior", "ViewModel", "Body", "Slot")
 )
 DRAWS, _RUN = 4096, 16  # As in the kernel.
 _UNITS_PER_VIEW = 2**17  # Of evidence, for a typical person in one view.
@@ -32,60 +32,68 @@ class Estimate:
     """(n, 4): the means of x, y, height and radius, in metres."""
     spread_m2: np.ndarray
     """The variance of the position along an axis."""
-    gain_nats: np.ndarray
-    """The evidence that nobody else explains."""
-    census: np.ndarray
+    log_ratio_nats: np.ndarray
+    """The log-likelihood ratio of each: the evidence that nobody else explains."""
+    cardinality: np.ndarray
     """(chains, samples): how many people there were in each sample."""
-    log_density: float
+    log_posterior: float
     """The mean over the samples."""
 
 
 class Chains:
     def __init__(self, layout: Layout, settings: MultiviewSettings, lane: Lane) -> None:
-        lookouts, ground = layout.lookouts, layout.ground
-        self._lane, self._settings, self._shapes = lane, settings.chain, [lookout.shape for lookout in lookouts]
+        view_models, ground = layout.view_models, layout.ground
+        self._lane, self._settings, self._shapes = lane, settings.chain, [model.shape for model in view_models]
         self._firsts = np.cumsum([0, *(height * width for height, width in self._shapes)])
         self._pixels = pixels = int(self._firsts[-1])
         described = [
-            (lookout.projection.ravel(), *lookout.view.position_m[:2], *lookout.shape[::-1], first)
-            for lookout, first in zip(lookouts, self._firsts, strict=False)
+            (model.projection.ravel(), *model.view.position_m[:2], *model.shape[::-1], first)
+            for model, first in zip(view_models, self._firsts, strict=False)
         ]
-        room_cm = np.concatenate([*(lookout.room_cm.ravel() for lookout in lookouts), np.zeros(_RUN, np.int16)])
-        self._scene = {"lookouts": lane.array(np.array(described, _LOOKOUT)), "room_cm": lane.array(room_cm)}
+        occluder_cm = np.concatenate([*(model.occluder_cm.ravel() for model in view_models), np.zeros(_RUN, np.int16)])
+        self._scene = {
+            "view_models": lane.array(np.array(described, _VIEW_MODEL)),
+            "occluder_cm": lane.array(occluder_cm),
+        }
         self._fixed = {
             "normals": lane.array(np.array([NormalDist().inv_cdf((i + 0.5) / DRAWS) for i in range(DRAWS)], "f4")),
             "logs": lane.array(np.log(np.arange(DRAWS + 1).clip(1)).astype("f4")),
-            "prior": lane.array(_rules(ground, settings)),
+            "prior_parameters": lane.array(_prior_parameters(ground, settings)),
             "bodies": lane.empty((settings.chain.chains, pixels + _RUN), np.int16),
         }
         self._inputs = {
             "evidence": lane.mirror((pixels + _RUN,), np.int16),
             "cells": lane.mirror((ground.possible.size,), CELL),
-            "offers": lane.mirror((DRAWS,), np.int32),
-            "log_offered": lane.mirror((ground.possible.size,), np.float32),
+            "birth_cells": lane.mirror((DRAWS,), np.int32),
+            "log_births": lane.mirror((ground.possible.size,), np.float32),
         }
         self._inputs["evidence"].host[:] = 0
         self._outputs = {
-            "census": lane.mirror((settings.chain.chains, settings.chain.samples), np.int32),
-            "merits": lane.mirror((settings.chain.chains,), np.float32),
+            "cardinality": lane.mirror((settings.chain.chains, settings.chain.samples), np.int32),
+            "log_posteriors": lane.mirror((settings.chain.chains,), np.float32),
         }
         self._owners, self._nearest_cm = lane.mirror((pixels,), np.int16), lane.empty((pixels,), np.int16)
         self._reserve(2 * _NEWCOMERS)
 
     def run(
-        self, evidence: Sequence[np.ndarray], beliefs: np.ndarray, cells: np.ndarray, promise: np.ndarray, seed: int
+        self,
+        evidence: Sequence[np.ndarray],
+        beliefs: np.ndarray,
+        cells: np.ndarray,
+        birth_proposal: np.ndarray,
+        seed: int,
     ) -> Estimate:
-        """`evidence` is weighted, for each view. Newcomers are tried in cells in proportion to their `promise`."""
+        """`evidence` is weighted, for each view. Newcomers are tried in cells in proportion to `birth_proposal`."""
         lane, settings, known = self._lane, self._settings, len(beliefs)
         if (capacity := known + _NEWCOMERS) > len(self._beliefs.host):
             self._reserve(2 * capacity)
         for image, target in zip(evidence, self._images(self._inputs["evidence"]), strict=True):
             target[:] = (image * _UNITS_PER_VIEW).clip(-30000, 30000)
-        share = np.cumsum(promise.ravel(), dtype=float)
-        offers = share.searchsorted((np.arange(DRAWS) + np.random.default_rng(seed).random()) * share[-1] / DRAWS)
-        offered = np.bincount(offers, minlength=promise.size) / DRAWS
-        self._inputs["offers"].host[:], self._inputs["cells"].host[:] = offers, cells.ravel()
-        self._inputs["log_offered"].host[:] = np.log(offered, out=np.full_like(offered, -1e9), where=offered > 0)
+        share = np.cumsum(birth_proposal.ravel(), dtype=float)
+        birth_cells = share.searchsorted((np.arange(DRAWS) + np.random.default_rng(seed).random()) * share[-1] / DRAWS)
+        offered = np.bincount(birth_cells, minlength=birth_proposal.size) / DRAWS
+        self._inputs["birth_cells"].host[:], self._inputs["cells"].host[:] = birth_cells, cells.ravel()
+        self._inputs["log_births"].host[:] = np.log(offered, out=np.full_like(offered, -1e9), where=offered > 0)
         self._beliefs.host.view(np.float32)[: beliefs.size] = beliefs.ravel()
         inputs, outputs = self._inputs | {"beliefs": self._beliefs}, self._outputs | {"all_slots": self._slots}
         for mirror in inputs.values():
@@ -99,12 +107,19 @@ class Chains:
         for mirror in outputs.values():
             lane.download(mirror, slice(None))
         lane.wait()
-        slots = self._slots.host[self._outputs["merits"].host.argmax() * capacity :][:capacity]
+        slots = self._slots.host[self._outputs["log_posteriors"].host.argmax() * capacity :][:capacity]
         there = slots[(chosen := np.flatnonzero(slots["there"]))]
         bodies = np.ascontiguousarray(there["body"]).view(np.float32).reshape(-1, 4)
         spread_m2 = there["sum_m2"] / (2 * there["samples"])
-        census, merits = (self._outputs[name].host.copy() for name in ("census", "merits"))
-        return Estimate(chosen, bodies, spread_m2, there["gain_nats"], census, float(merits.max()) / settings.samples)
+        cardinality, log_posteriors = (self._outputs[name].host.copy() for name in ("cardinality", "log_posteriors"))
+        return Estimate(
+            chosen,
+            bodies,
+            spread_m2,
+            there["log_ratio_nats"],
+            cardinality,
+            float(log_posteriors.max()) / settings.samples,
+        )
 
     def paint(self, bodies: np.ndarray) -> list[np.ndarray]:
         """For each view, which of the bodies (n, 4) each pixel shows, or -1."""
@@ -126,9 +141,9 @@ class Chains:
         return [flat.host[first:end].reshape(shape) for first, end, shape in spans]
 
 
-def _rules(ground: Ground, settings: MultiviewSettings) -> np.ndarray:
+def _prior_parameters(ground: Ground, settings: MultiviewSettings) -> np.ndarray:
     prior, (rows, columns) = settings.prior, ground.possible.shape
-    stranger = (0, 0, prior.height_m, prior.radius_m), 1, prior.shorter_sd_m, prior.taller_sd_m, prior.radius_sd_m, 0
+    newcomer = (0, 0, prior.height_m, prior.radius_m), 1, prior.shorter_sd_m, prior.taller_sd_m, prior.radius_sd_m, 0
     penalties = prior.crowding_nats, prior.leap_nats, settings.chain.view_nats / _UNITS_PER_VIEW
     grid = *ground.corner_m, ground.cell_m, columns, rows
-    return np.array([(stranger, *_HEIGHTS_M, *_RADII_M, *penalties, *grid)], _RULES)
+    return np.array([(newcomer, *_HEIGHTS_M, *_RADII_M, *penalties, *grid)], _PRIOR)

@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.schema import Schema
 
 
-class BackgroundSettings(Schema):
+class ForegroundSettings(Schema):
     samples: int = Field(ge=1, le=200)
     memory_s: float = Field(gt=0)
     absorb_s: float = Field(gt=0)
@@ -48,7 +48,7 @@ class MultiviewSettings(Schema):
     person_px: float = Field(ge=10, le=2000)
     least_nats: float = Field(ge=0, le=1000)
     sure_nats: float = Field(gt=0, le=1000)
-    background: BackgroundSettings
+    background: ForegroundSettings
     prior: PriorSettings
     chain: ChainSettings
 

@@ -1,23 +1,33 @@
-"""What the browser may ask for."""
+"""The page's HTTP server: what the browser may ask for, on loopback, and from this page alone."""
 
+import os
+import socket
+import sys
+from collections.abc import Callable
 from typing import Any
 from uuid import uuid4
 
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
+from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.page.board import Board
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.page.drawing import BadShape, Drawing, shapes_of
-from rgbdgpu.page.guard import guard
 from rgbdgpu.page.site_file import Conflict, Saved
+from rgbdgpu.page.state import PageState
 
 _HEIGHTS_M = (0.5, 2.5)
+_MOST_REQUEST_BYTES = 200_000
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_LOOPBACK = "127.0.0.1"
 
 
-def make_app(board: Board) -> Flask:
+def make_app(state: PageState) -> Flask:
     app, launch = Flask(__name__), uuid4().hex  # A tab may outlive the command, and meet the next one on this port.
-    guard(app)
+    _guard(app)
 
     @app.get("/")
     def index() -> Response:
@@ -25,33 +35,33 @@ def make_app(board: Board) -> Flask:
 
     @app.get("/api/setup")
     def setup() -> dict[str, Any]:
-        return board.setup() | {"launch": launch}
+        return state.setup() | {"launch": launch}
 
     @app.get("/api/state")
-    def state() -> dict[str, Any]:
-        return board.state() | {"launch": launch}
+    def current() -> dict[str, Any]:
+        return state.current() | {"launch": launch}
 
     @app.get("/api/plan")
     def plan() -> dict[str, Any]:
         height_m = request.args.get("height_m", 0.0, float)
         if not _HEIGHTS_M[0] <= height_m <= _HEIGHTS_M[1]:
             raise UserError(f"give height_m, from {_HEIGHTS_M[0]} to {_HEIGHTS_M[1]}")
-        return board.room.plan(height_m)
+        return state.floor.plan(height_m)
 
     @app.get("/api/<any(depth, floor):name>.jpg")
     def picture(name: str) -> Response:
-        jpeg = board.picture(name)
+        jpeg = state.picture(name)
         return Response(jpeg, 200 if jpeg else 204, mimetype="image/jpeg")
 
     @app.get("/api/site")
     def site() -> dict[str, Any]:
-        return _drawing(board.file.refresh())
+        return _drawing(state.file.refresh())
 
     @app.put("/api/site")
     def save() -> dict[str, Any]:
         if request.args.get("launch", launch) != launch:
             abort(410, "this was drawn before the command was started again; reload the page")
-        return _drawing(board.file.save(Drawing.parse(request.get_json(), "the drawing")))
+        return _drawing(state.file.save(Drawing.parse(request.get_json(), "the drawing")))
 
     @app.errorhandler(UserError)
     def refused(error: UserError) -> tuple[dict[str, str], int]:
@@ -74,3 +84,60 @@ def make_app(board: Board) -> Flask:
 
 def _drawing(saved: Saved) -> dict[str, Any]:
     return {"shapes": [shape.model_dump() for shape in shapes_of(saved.site)], "version": saved.version}
+
+
+def _guard(app: Flask) -> None:
+    """Keep other web pages out. Any of them can make the user's browser send requests to a local port."""
+    # A name that a stranger points at 127.0.0.1 would be its own origin. Any port will do, for tunnels.
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=_MOST_REQUEST_BYTES)
+    app.before_request(_refuse_strangers)
+    app.after_request(_seal)
+
+
+def _refuse_strangers() -> None:
+    headers, own = request.headers, f"http://{request.host}"
+    follows_link = (request.method, request.path, headers.get("Sec-Fetch-Dest")) == ("GET", "/", "document")
+    foreign = headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin") or headers.get("Origin", own) != own
+    if foreign and not follows_link:
+        abort(403, "other web pages may not use this one")
+
+
+def _seal(response: Response) -> Response:
+    response.headers.update(
+        {
+            "Cache-Control": "no-store",
+            "Content-Security-Policy": _POLICY,
+            "Cross-Origin-Opener-Policy": "same-origin",
+            "Cross-Origin-Resource-Policy": "same-origin",
+            "X-Content-Type-Options": "nosniff",
+            "X-Frame-Options": "DENY",
+        }
+    )
+    return response
+
+
+class _Handler(WSGIRequestHandler):
+    timeout = 20
+
+    def log(self, *_: Any) -> None:
+        """A browser asks many times a second."""
+
+
+class HttpServer(ThreadedWSGIServer):
+    def __init__(self, app: Flask, port: int, chore: Callable[[], object]) -> None:
+        """`chore` is done now and then, also while nobody asks for anything."""
+        # Werkzeug ends the process if it fails to bind a port itself.
+        with _bound(port) as bound:
+            super().__init__(_LOOPBACK, 0, app, _Handler, fd=bound.fileno())
+        self.url, self._chore = f"http://{_LOOPBACK}:{self.server_address[1]}/", chore
+
+    def service_actions(self) -> None:
+        self._chore()
+
+
+def _bound(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        print(f"page: port {port} cannot be used ({os.strerror(error.errno or 0)}); taking a free one", file=sys.stderr)
+        return socket.create_server((_LOOPBACK, 0))

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.schema import Schema
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.schema import Schema
 
 _MOST_SHAPES = 500
 
@@ -25,7 +25,8 @@ class Drawing(Schema):
 
 class BadShape(UserError):
     def __init__(self, index: int, shape: Shape, cause: str) -> None:
-        super().__init__(f"{shape.kind.removesuffix('s')}{f' “{shape.name}”' * bool(shape.name)}: {cause}")
+        kind = shape.kind.removesuffix("s")
+        super().__init__(f"{kind} “{shape.name}”: {cause}" if shape.name else f"{kind}: {cause}")
         self.index = index
 
 

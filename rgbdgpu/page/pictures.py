@@ -9,35 +9,35 @@ from typing import Any
 import cv2
 import numpy as np
 
+from rgbdgpu.calibrate.floor import draw_floor
+from rgbdgpu.core.frames import Person
 from rgbdgpu.geometry.camera import Camera
-from rgbdgpu.geometry.floor import draw_floor
-from rgbdgpu.geometry.watch import Mount
-from rgbdgpu.results.render import people as rendered
-from rgbdgpu.results.render.pen import Pen
+from rgbdgpu.geometry.pose import Mount
+from rgbdgpu.results.render.painter import Painter
+from rgbdgpu.results.render.people import DrawnPerson
 from rgbdgpu.results.render.view import CameraView
 from rgbdgpu.results.render.window import upright_turns
-from rgbdgpu.track import Person
 
 _DEPTH_SIDE_PX = 320
 _VIEW_HEIGHT_PX = 480
 _BETWEEN_FLOORS_S = 2.0
 
 
-def below_camera(people: list[Person], mount: Mount) -> list[rendered.Person]:
+def below_camera(people: list[Person], mount: Mount) -> list[DrawnPerson]:
     """In the floor frame of the camera as it hangs now, and in the form that is drawn."""
     places_m = mount.from_world(np.reshape([(person.x_m, person.y_m) for person in people], (-1, 2)))
     return [
-        rendered.Person(person.track_id, xy_m, person.height_m, person.observed, person.static, xy_m[None])
+        DrawnPerson(person.track_id, xy_m, person.height_m, person.observed, person.static, xy_m[None])
         for person, xy_m in zip(people, places_m, strict=True)
     ]
 
 
-class Pictures:
+class DepthPictures:
     def __init__(self, camera: Camera, mount: Mount, fps: float) -> None:
         shrink = -(-max(camera.depth.width, camera.depth.height) // _DEPTH_SIDE_PX)
         self._mount = mount
         self._camera = camera.model_copy(update={"depth": camera.depth.shrunk(shrink), "color": None})
-        self._view = CameraView(self._camera, mount.pose, _VIEW_HEIGHT_PX, False, Pen(round(1.5 * _VIEW_HEIGHT_PX)))
+        self._view = CameraView(self._camera, mount.pose, _VIEW_HEIGHT_PX, False, Painter(round(1.5 * _VIEW_HEIGHT_PX)))
         self._depth, self._floor = _Latest(1 / fps), _Latest(_BETWEEN_FLOORS_S)
 
     def depth(self, depth: np.ndarray, people: list[Person]) -> bytes:

@@ -24,10 +24,9 @@ class Square:
     """Top left."""
     side_m: float
 
-    def cells_m(self, height_m: float, cells: int = _CELLS) -> np.ndarray:
-        """The point (rows, columns, 3) at that height over the middle of each cell."""
-        xy_m = self.places_m(np.stack(np.meshgrid(np.arange(cells), np.arange(cells)), axis=-1), cells)
-        return np.dstack([xy_m, np.full((cells, cells), height_m)])
+    def cells_m(self, cells: int = _CELLS) -> np.ndarray:
+        """The middle of each cell, (rows, columns, 2)."""
+        return self.places_m(np.stack(np.meshgrid(np.arange(cells), np.arange(cells)), axis=-1), cells)
 
     def outlines(self, mask: np.ndarray) -> list[list[list[float]]]:
         """The edges of a mask and of its holes, in metres."""
@@ -50,11 +49,11 @@ def plan_of(
     square: Square,
     views: Sequence[Viewpoint],
     furniture_m: np.ndarray,
-    sight: dict[str, np.ndarray],
+    masks: dict[str, np.ndarray],
     framed: np.ndarray,
     weak: str,
 ) -> dict[str, Any]:
-    """`sight` has masks of where a head is seen well ("good"), less well ("weak") or is "hidden" behind something.
+    """`masks` tell where a head is seen well ("good"), less well ("weak") or is "hidden" behind something.
 
     `weak` says why it is less, `framed` masks what to show at first, and `furniture_m` holds heights.
     """
@@ -65,7 +64,7 @@ def plan_of(
         "extent_m": [framed_m.min(axis=0).tolist(), framed_m.max(axis=0).tolist()] if len(framed_m) else [],
         "cameras": [_camera(view) for view in views],
         "furniture": _furniture_image(furniture_m),
-        "sight": {name: square.outlines(mask) for name, mask in sight.items()},
+        "sight": {name: square.outlines(mask) for name, mask in masks.items()},
         "weak": weak,
     }
 

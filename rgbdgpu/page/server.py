@@ -8,26 +8,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from rgbdgpu.config import Settings
+from rgbdgpu.core.frames import Frame, Person, TrackedFrame
 from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.geometry.watch import Mount
+from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.page.health import Health
-from rgbdgpu.sources import Frame
-from rgbdgpu.track import Person, TrackedFrame
 
 if TYPE_CHECKING:
-    from rgbdgpu.page.board import Board
-    from rgbdgpu.page.rig_room import Rig
+    from rgbdgpu.page.state import PageState
 
 _POLL_S = 0.2
 
 
 class Page:
-    """Serves on 127.0.0.1 while it is entered. `site` holds the camera's pose, and drawings go to `site_file`."""
+    """Serves on 127.0.0.1 while it is entered. Drawings go to `site_file`.
 
-    def __init__(self, camera: "Camera | Rig", site: Site, site_file: Path, settings: Settings) -> None:
+    `camera` is the one depth camera, whose pose `site` holds, or else a rig's map.
+    """
+
+    def __init__(self, camera: Camera | VisibilityMap, site: Site, site_file: Path, settings: Settings) -> None:
         self._camera, self._site, self.site_file, self._settings = camera, site, site_file, settings
-        self._board: Board | None = None
+        self._state: PageState | None = None
         self._stack = ExitStack()
         self.url: str | None = None
 
@@ -42,7 +44,7 @@ class Page:
     @property
     def site(self) -> Site:
         """As last saved, on the page or by hand."""
-        return self._board.file.saved.site if self._board else self._site
+        return self._state.file.saved.site if self._state else self._site
 
     def show(
         self,
@@ -58,38 +60,37 @@ class Page:
         If `people` are provisional, give the frames that have just become `final`, and lines count those instead:
         only they hold a person's steps from before the track was confirmed.
         """
-        if not self._board:
+        if not self._state:
             return
         for tracked in final or ():
-            self._board.tally.count(tracked.time_s, tracked.people)
+            self._state.counters.count(tracked.time_s, tracked.people)
         if final is None and frame is not None:
-            self._board.tally.count(frame.time_s, people)
-        self._board.post(frame, people, health, mount)
+            self._state.counters.count(frame.time_s, people)
+        self._state.post(frame, people, health, mount)
 
     def end_run(self, final: Sequence[TrackedFrame] = ()) -> None:
         """Count the run's last frames, and those who were in mid-stride. Another run may follow."""
-        if self._board:
+        if self._state:
             for tracked in final:
-                self._board.tally.count(tracked.time_s, tracked.people)
-            self._board.tally.end_run()
+                self._state.counters.count(tracked.time_s, tracked.people)
+            self._state.counters.end_run()
 
     def reset_counts(self) -> None:
-        if self._board:
-            self._board.tally.reset()
+        if self._state:
+            self._state.counters.reset()
 
     def _serve(self) -> None:
-        from rgbdgpu.page.app import make_app
-        from rgbdgpu.page.board import Board
-        from rgbdgpu.page.listener import Listener
+        from rgbdgpu.page.app import HttpServer, make_app
+        from rgbdgpu.page.state import PageState
 
-        board = Board(self._camera, self._site, self.site_file, self._settings)
+        state = PageState(self._camera, self._site, self.site_file, self._settings)
         try:
-            listener = Listener(make_app(board), self._settings.page.port, board.file.poll)
+            server = HttpServer(make_app(state), self._settings.page.port, state.file.poll)
         except OSError as error:
             print(f"page: none is served, as no port can be opened ({error.strerror})", file=sys.stderr)
             return
-        thread = threading.Thread(target=listener.serve_forever, args=(_POLL_S,), name="page", daemon=True)
+        thread = threading.Thread(target=server.serve_forever, args=(_POLL_S,), name="page", daemon=True)
         thread.start()
         self._stack.callback(thread.join)
-        self._stack.callback(listener.shutdown)
-        self._board, self.url = board, listener.url
+        self._stack.callback(server.shutdown)
+        self._state, self.url = state, server.url

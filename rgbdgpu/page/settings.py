@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.schema import Schema
 
 
 class PageSettings(Schema):

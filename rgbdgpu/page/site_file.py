@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import MAX_YAML_BYTES, read_small
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import MAX_YAML_BYTES, read_small
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site, read_site, save_site
 from rgbdgpu.page.drawing import Drawing, redrawn

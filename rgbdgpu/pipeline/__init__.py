@@ -1,6 +1,1 @@
-"""One recording from end to end: source -> detect -> track -> results."""
-
-from rgbdgpu.pipeline.pipeline import Pipeline
-from rgbdgpu.pipeline.survey import calibrate
-
-__all__ = ["Pipeline", "calibrate"]
+"""The one loop, from a source's blocks to a run, with a front end for each kind of source."""

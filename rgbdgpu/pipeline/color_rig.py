@@ -1,88 +1,98 @@
-"""The station of a rig of colour cameras."""
+"""The front end of a rig of colour cameras."""
 
-from collections.abc import Iterable, Iterator
-from copy import deepcopy
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+
+from pydantic import TypeAdapter
 
 from rgbdgpu.compute import Backend
-from rgbdgpu.config import Settings
-from rgbdgpu.detect import Detections
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.blocks import DetectionBlock, SourceBlock
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.frames import Bookmark
+from rgbdgpu.core.gaps import Gap, in_order
+from rgbdgpu.core.moves import Move
+from rgbdgpu.core.parallel import Pending, Pool
 from rgbdgpu.geometry.mesh import read_mesh
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.multiview.detector import Images, MultiviewDetector, first_memory
+from rgbdgpu.geometry.visibility import VisibilityMap
+from rgbdgpu.multiview.detector import Images, MultiviewDetector, MultiviewState, initial_state
 from rgbdgpu.multiview.layout import Layout
-from rgbdgpu.multiview.mixup import mixups
-from rgbdgpu.pipeline.observer import Pause
-from rgbdgpu.results.run import Move
-from rgbdgpu.sources import Bookmark, Gap
-from rgbdgpu.sources.rig import ColorRig, RigFrame
-from rgbdgpu.track.identity import InSight
+from rgbdgpu.multiview.swaps import swapped_calibrations
+from rgbdgpu.pipeline.front_end import Calibration, FrontEndState
+from rgbdgpu.pipeline.settings import PipelineSettings
+from rgbdgpu.sources.rig import ColorRig
+from rgbdgpu.sources.rig.footage import ColorRigBlock
 
-_ASTRAY = (
+_LOST_VIEW = (
     "no longer shows its background: it was knocked or covered, or it is dark. If it was knocked, calibrate it anew"
 )
 _MIXED_UP = "fit each other's calibration better than their own; if the two are mixed up, every track is wrong"
+_FRAMES_A_BLOCK = 4  # Each frame's chain starts from the last one's, so larger blocks would gain nothing.
+_STATE_JSON = TypeAdapter(MultiviewState)
 
 
-class ColorRigStation:
+class ColorRigFrontEnd:
     setting_groups = frozenset({"source", "multiview"})
-    coarse = True
 
-    def __init__(self, rig: ColorRig, site: Site, settings: Settings, backend: Backend) -> None:
-        self._rig, self.site, self._settings, self._backend = rig, site, settings.multiview, backend
+    def __init__(self, rig: ColorRig, site: Site, settings: PipelineSettings, backend: Backend) -> None:
+        self._rig, self._site, self._settings, self._backend = rig, site, settings, backend
         mesh = read_mesh(site.mesh) if site.mesh else None
         try:
-            self._layout = Layout(rig.views, site, mesh, self._settings.person_px)
+            self._layout = Layout(rig.views, site, mesh, settings.multiview.person_px)
         except UserError as error:
             raise UserError(f"{rig.path}: {error}") from None
 
     def identity(self) -> object:
-        return self.site.identity("area", "exclusions", "entrances", "mesh")
+        return self._site.identity("area", "exclusions", "entrances", "mesh")
 
-    def facts(self) -> dict[str, Any]:
+    def calibrate(self) -> Calibration:
         views = self._rig.views
-        pairs = mixups(views, self.site, self._samples, self._settings, self._backend.lane())
+        pairs = swapped_calibrations(views, self._site, self._samples, self._settings.multiview, self._backend.lane())
         doubts = [f"cameras {a} and {b} {_MIXED_UP}" for a, b in pairs]
-        return {"views": views, "pose_doubt": "; ".join(doubts) or None}
+        return Calibration(views=views, pose_doubt="; ".join(doubts) or None)
 
-    def frames(self, after: Bookmark | None, threads: int | None) -> Iterator[RigFrame]:
-        return self._rig.frames(after, threads, self._layout.shrinks)
+    def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
+        size = self._settings.block_frames or _FRAMES_A_BLOCK
+        return self._rig.blocks(size, after, self._settings.threads, self._layout.shrinks)
 
-    def observer(self, start: Pause) -> "ColorRigObserver":
-        memory = deepcopy(start.multiview) or first_memory(self._layout, self._samples)
-        return ColorRigObserver(
-            self._rig, MultiviewDetector(self._layout, self._settings, self._backend.lane(), memory)
-        )
+    def detector(self, calibration: Calibration, state: FrontEndState, pool: Pool) -> "ColorRigDetector":
+        own = _STATE_JSON.validate_json(state.multiview) if state.multiview else None
+        own = own or initial_state(self._layout, self._samples)
+        detector = MultiviewDetector(self._layout, self._settings.multiview, self._backend.lane(), own)
+        return ColorRigDetector(self._rig, detector)
 
-    def sight(self, moves: tuple[Move, ...]) -> InSight:
-        return self._layout.ground.holds
+    def visibility(self, calibration: Calibration, moves: Sequence[Move]) -> VisibilityMap:
+        return self._layout.visibility
 
     @cached_property
     def _samples(self) -> list[Images]:
-        return [frame.images for frame in self._rig.sample(self._settings.background.samples, self._layout.shrinks)]
+        count = self._settings.multiview.background.samples
+        return [frame.images for frame in self._rig.sample(count, self._layout.shrinks)]
 
 
-class ColorRigObserver:
+class ColorRigDetector:
     def __init__(self, rig: ColorRig, detector: MultiviewDetector) -> None:
         self._rig, self._detector = rig, detector
 
-    def observe(self, frames: Iterable[RigFrame]) -> Iterator[Detections | Gap]:
-        for frame in frames:
-            detections, astray, _ = self._detector.detect(frame.index, frame.time_s, frame.images)
-            if astray:
-                yield Gap(
-                    frame=frame.index,
-                    time_s=frame.time_s,
+    def submit(self, frames: ColorRigBlock) -> Pending[DetectionBlock]:
+        found, gaps = [], list(frames.gaps)
+        for frame, time_s, images in zip(frames.frame.tolist(), frames.time_s.tolist(), frames.images, strict=True):
+            detections, lost_views, _ = self._detector.detect(frame, time_s, images)
+            if detections is not None:
+                found.append(detections)
+            if lost_views:
+                lost = Gap(
+                    frame=frame,
+                    time_s=time_s,
                     duration_s=1 / self._rig.fps,
                     stream="camera" if detections is None else "view",
                     kind="knocked",
-                    reason=f"camera {self._rig.views[astray[0]].name} {_ASTRAY}",
+                    reason=f"camera {self._rig.views[lost_views[0]].name} {_LOST_VIEW}",
                 )
-            if detections is not None:
-                yield detections
+                gaps.append(lost)
+        block = replace(DetectionBlock.of(found), gaps=in_order(gaps), open_gaps=frames.open_gaps, cursor=frames.cursor)
+        return lambda: block
 
-    def remembered(self, pause: Pause) -> Pause:
-        return replace(pause, multiview=deepcopy(self._detector.memory))
+    def state(self, cursor: Bookmark | None) -> FrontEndState:
+        return FrontEndState(cursor, multiview=_STATE_JSON.dump_json(self._detector.state).decode())

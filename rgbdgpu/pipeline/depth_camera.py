@@ -1,118 +1,141 @@
-"""The station of one depth camera."""
+"""The front end of one depth camera: its pose, the camera-motion monitor, and a detector of heads."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
+from rgbdgpu.calibrate.motion import MotionMonitor
+from rgbdgpu.calibrate.survey import Survey
 from rgbdgpu.compute import Backend
-from rgbdgpu.config import Settings
-from rgbdgpu.detect import Detections, Detector
+from rgbdgpu.core.blocks import DetectionBlock, FrameBlock, SourceBlock
+from rgbdgpu.core.frames import Bookmark
+from rgbdgpu.core.gaps import Gap, in_order
+from rgbdgpu.core.moves import Mount, Move, Pose
+from rgbdgpu.core.parallel import Pending, Pool
+from rgbdgpu.detect.detector import Detector, DetectorState
 from rgbdgpu.detect.model import load_model
-from rgbdgpu.detect.room import RoomMemory
+from rgbdgpu.detect.own import OwnDetector
 from rgbdgpu.geometry.camera import Camera
-from rgbdgpu.geometry.mesh import Mesh, read_mesh
-from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.geometry.sight import Sight
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.geometry.watch import Mount, Watch
-from rgbdgpu.pipeline.observer import CameraMemory, Pause
-from rgbdgpu.pipeline.survey import Survey, survey
-from rgbdgpu.results.run import Move
-from rgbdgpu.sources import Bookmark, DepthSource, Frame, Gap
-from rgbdgpu.track.identity import InSight
+from rgbdgpu.geometry.visibility import VisibilityMap
+from rgbdgpu.pipeline.front_end import Calibration, CameraState, FrontEndState
+from rgbdgpu.pipeline.settings import PipelineSettings
+from rgbdgpu.sources.source import DepthSource
 
 _LOST = "the camera has moved too far to be located; move it back, or track what follows as a recording of its own"
+_MOST_PIXELS_A_BLOCK = 24_000_000
 
 
 class DepthCamera:
-    setting_groups = frozenset({"source", "classifier", "calibrate", "watch", "detector"})
-    coarse = False
+    setting_groups = frozenset({"source", "classifier", "calibrate", "watch", "detector", "own_detector"})
 
-    def __init__(self, source: DepthSource, site: Site, origin: object, settings: Settings, backend: Backend) -> None:
+    def __init__(
+        self,
+        source: DepthSource,
+        site: Site,
+        origin: object,
+        settings: PipelineSettings,
+        backend: Backend,
+        own: OwnDetector | None,
+    ) -> None:
         """`origin` is where the site comes from."""
-        self._source, self._stated, self._origin = source, site, origin
-        self._settings, self._backend, self._model = settings, backend, load_model(settings.detector)
-
-    @property
-    def pose(self) -> Pose:
-        return self._survey.pose
-
-    @property
-    def site(self) -> Site:
-        return self._stated.replace(camera=self._survey.pose)
+        self._source, self._site, self._origin, self._settings = source, site, origin, settings
+        self._backend, self._own, self._model = backend, own, load_model(settings.detector)
 
     def identity(self) -> object:
-        return self._stated.identity("camera", "area", "exclusions"), self._model.weights, self._model.bias
+        detector = self._own.identity if self._own else self._model.model_dump(exclude={"training"})
+        return self._site.identity("camera", "area", "exclusions"), detector
 
-    def facts(self) -> dict[str, Any]:
-        found = self._survey
-        return {"camera": self._source.camera, "floor_residual_m": found.residual_m, "pose_doubt": found.doubt}
+    def calibrate(self) -> Calibration:
+        source, settings, camera = self._source, self._settings, self._source.camera
+        survey = Survey(source.path, source.sample, camera.depth, settings.calibrate, settings.watch)
+        if pose := self._site.camera:
+            return Calibration(camera=camera, mounts=(Mount(pose=pose),), pose_doubt=survey.doubt(pose, self._origin))
+        fit = survey.fit()
+        return Calibration(camera=camera, mounts=(Mount(pose=fit.pose),), floor_residual_m=fit.residual_m)
 
-    def frames(self, after: Bookmark | None, threads: int | None) -> Iterator[Frame]:
-        return self._source.frames(after, threads)
+    def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
+        size = frames_a_block([self._source.camera], self._settings, self._backend)
+        return self._source.blocks(size, after, self._settings.threads, self._backend.host_array)
 
-    def observer(self, start: Pause) -> "DepthObserver":
-        memory = next(iter(start.cameras), None)
-        return DepthObserver(self._source.camera, self.site, self._survey.pose, self._settings, self._backend, memory)
+    def detector(self, calibration: Calibration, state: FrontEndState, pool: Pool) -> "CameraDetector":
+        camera, settings, pose = self._source.camera, self._settings, calibration.mounts[0].pose
 
-    def sight(self, moves: tuple[Move, ...]) -> InSight:
-        mount = moves[-1].mount if moves else Mount(pose=self._survey.pose)
+        def head_detector(pose: Pose, state: DetectorState | None) -> Any:
+            if self._own:
+                return self._own.at(camera, pose)
+            return Detector(
+                camera, pose, settings.detector, self._backend, settings.classifier, state, self._model, pool
+            )
+
+        own = next(iter(state.cameras), None)
+        monitor = MotionMonitor(camera.depth, pose, settings.watch, own.monitor if own else None)
+        mount = own.mount if own else Mount(pose=pose)
+        return CameraDetector(monitor, mount, head_detector, own.detector if own else None, self._site)
+
+    def visibility(self, calibration: Calibration, moves: Sequence[Move]) -> VisibilityMap:
+        mount = moves[-1].mount if moves else calibration.mounts[0]
         view = Viewpoint.at("", self._source.camera.depth, np.linalg.inv(mount.world_from_camera))
-        return Sight([view], self.site, self._mesh, self._settings.detector.points.max_depth_m).holds
-
-    @cached_property
-    def _mesh(self) -> Mesh | None:
-        return read_mesh(self._stated.mesh) if self._stated.mesh else None
-
-    @cached_property
-    def _survey(self) -> Survey:
-        return survey(self._source, self._stated.camera, self._origin, self._settings)
+        max_depth_m = self._settings.detector.points.max_depth_m
+        return VisibilityMap(views=(view,), site=self._site, max_depth_m=max_depth_m).prepared()
 
 
-class DepthObserver:
+class CameraDetector:
+    """A camera that has moved gets a new detector of heads, since its rays and its background have changed."""
+
     def __init__(
-        self, camera: Camera, site: Site, pose: Pose, settings: Settings, backend: Backend, memory: CameraMemory | None
+        self,
+        monitor: MotionMonitor,
+        mount: Mount,
+        head_detector: Callable[[Pose, DetectorState | None], Detector],
+        state: DetectorState | None,
+        site: Site,
     ) -> None:
-        self._camera, self._site, self._settings, self._backend = camera, site, settings, backend
-        self._watch = Watch(camera.depth, pose, settings.watch, memory.watch if memory else None)
-        self._mount = memory.mount if memory else Mount(pose=pose)
-        self._detector = self._new_detector(memory.room if memory else None)
+        self._monitor, self.mount, self._head_detector, self._site = monitor, mount, head_detector, site
+        self._heads = head_detector(mount.pose, state)
 
-    def observe(self, frames: Iterable[Frame]) -> Iterator[Detections | Move | Gap]:
-        for mount, steady in groupby(frames, lambda frame: self._watch.check(frame.depth, frame.time_s)):
+    def submit(self, frames: FrameBlock) -> Pending[DetectionBlock]:
+        parts: list[tuple[Mount, Pending[DetectionBlock]]] = []
+        moves: list[Move] = []
+        unseen: list[Gap] = []
+        end = 0
+        for mount, steady in groupby(self._monitor.check(frames.depth, frames.time_s) if len(frames) else ()):
+            first, end = end, end + len(list(steady))
             if mount is None:
-                yield from map(self._unseen, steady)
+                unseen += [frames.gap_at(row, "camera", "knocked", _LOST) for row in range(first, end)]
                 continue
-            moved = mount != self._mount
-            if moved:
-                self._mount = mount
-                self._detector = self._new_detector(None)
-            for found in self._detector.detect(steady):
-                if moved:
-                    yield Move(frame=found.frame, time_s=found.time_s, mount=mount)
-                    moved = False
-                yield self._on_site(found)
+            if mount is not self.mount and mount != self.mount:
+                self._heads = self._head_detector(mount.pose, None)
+                moves.append(Move(frame=int(frames.frame[first]), time_s=float(frames.time_s[first]), mount=mount))
+            self.mount = mount
+            parts.append((mount, self._heads.submit(frames.part(first, end))))
 
-    def remembered(self, pause: Pause) -> Pause:
-        memory = CameraMemory(self._mount, self._watch.state, self._detector.room())
-        return replace(pause, cameras=(*pause.cameras, memory))
+        def result() -> DetectionBlock:
+            found = DetectionBlock.join([in_world(pending(), mount) for mount, pending in parts])
+            gaps = in_order([*frames.gaps, *unseen])  # Only now, since detecting shows which colour is damaged.
+            found = replace(found, gaps=gaps, open_gaps=frames.open_gaps, cursor=frames.cursor, moves=moves)
+            return on_site(found, self._site)
 
-    def _on_site(self, found: Detections) -> Detections:
-        if (xy_m := self._mount.to_world(found.xy_m)) is not found.xy_m:
-            found = replace(found, xy_m=xy_m)
-        return found.where(self._site.covers(found.xy_m)) if self._site.area or self._site.exclusions else found
+        return result
 
-    def _unseen(self, frame: Frame) -> Gap:
-        period_s = 1 / self._camera.fps
-        return Gap(
-            frame=frame.index, time_s=frame.time_s, duration_s=period_s, stream="camera", kind="knocked", reason=_LOST
-        )
+    def state(self, cursor: Bookmark | None) -> FrontEndState:
+        return FrontEndState(cursor, (CameraState(self.mount, self._monitor.state, self._heads.state()),))
 
-    def _new_detector(self, room: RoomMemory | None) -> Detector:
-        settings = self._settings
-        return Detector(self._camera, self._mount.pose, settings.detector, self._backend, settings.classifier, room)
+
+def in_world(found: DetectionBlock, mount: Mount) -> DetectionBlock:
+    xy_m = mount.to_world(found.xy_m)
+    return found if xy_m is found.xy_m else replace(found, xy_m=xy_m)
+
+
+def on_site(found: DetectionBlock, site: Site) -> DetectionBlock:
+    return found.where(site.covers(found.xy_m)) if site.area or site.exclusions else found
+
+
+def frames_a_block(cameras: Sequence[Camera], settings: PipelineSettings, backend: Backend) -> int:
+    """Fewer than the backend likes, where large images or many cameras would take too much memory."""
+    pixels = sum(camera.depth.width * camera.depth.height for camera in cameras)
+    return settings.block_frames or min(backend.block_frames, max(_MOST_PIXELS_A_BLOCK // pixels, 1))

@@ -1,97 +1,91 @@
-"""The station of several depth cameras. Each works alone in its own floor frame, and their detections are fused."""
+"""The front end of several depth cameras. Each works alone in its own floor frame, and their detections are fused."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
+from rgbdgpu.calibrate.motion import unmoved
+from rgbdgpu.calibrate.overlap import Depths, disagreement
 from rgbdgpu.compute import Backend
-from rgbdgpu.config import Settings
-from rgbdgpu.detect import Detections
-from rgbdgpu.errors import UserError
-from rgbdgpu.geometry.mesh import Mesh, read_mesh
-from rgbdgpu.geometry.overlap import Depths, disagreement
-from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.geometry.sight import Sight
+from rgbdgpu.core.blocks import DetectionBlock, SourceBlock
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.frames import Bookmark, Detections
+from rgbdgpu.core.gaps import Gap, in_order
+from rgbdgpu.core.moves import Mount, Move, Pose
+from rgbdgpu.core.parallel import Pending, Pool
+from rgbdgpu.detect.fusion import fused
+from rgbdgpu.detect.own import OwnDetector
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.geometry.watch import Mount, unmoved
-from rgbdgpu.parallel import chunks
-from rgbdgpu.pipeline.depth_camera import DepthCamera, DepthObserver
-from rgbdgpu.pipeline.fusion import fused
-from rgbdgpu.pipeline.observer import Pause
-from rgbdgpu.results.run import Move
-from rgbdgpu.sources import Bookmark, Gap, Recording
-from rgbdgpu.sources.rig import DepthRig, DepthRigFrame
+from rgbdgpu.geometry.visibility import VisibilityMap
+from rgbdgpu.pipeline.depth_camera import CameraDetector, DepthCamera, frames_a_block, in_world, on_site
+from rgbdgpu.pipeline.front_end import Calibration, FrontEndState
+from rgbdgpu.pipeline.settings import PipelineSettings
+from rgbdgpu.sources.recording import Recording
+from rgbdgpu.sources.rig.depth import DepthRig, DepthRigBlock
 from rgbdgpu.sources.rig.document import RgbdCamera
-from rgbdgpu.track.identity import InSight
 
-_BATCHES_A_TURN = 2
 _HEADS_M, _STEP_M = (0.9, 2.0), 0.25
 _FRAMES_TO_COMPARE, _MOMENTS_TO_COMPARE = 5, 40
 
 
-class DepthRigStation:
+class DepthRigFrontEnd:
     setting_groups = DepthCamera.setting_groups
-    coarse = False
 
-    def __init__(self, rig: DepthRig, site: Site, settings: Settings, backend: Backend) -> None:
-        self._rig, self._settings, self._backend, self.site = rig, settings, backend, site
+    def __init__(
+        self, rig: DepthRig, site: Site, settings: PipelineSettings, backend: Backend, own: OwnDetector | None = None
+    ) -> None:
+        self._rig, self._settings, self._backend, self._site = rig, settings, backend, site
         origins = [f"{rig.file}, camera {name}" for name in rig.names]
         self._stated = [_stated(*camera) for camera in zip(rig.document.cameras, origins, strict=True)]
         self._cameras = [
-            DepthCamera(recording, Site(camera=pose), origin, settings, backend)
+            DepthCamera(recording, Site(camera=pose), origin, settings, backend, own)
             for recording, (pose, _), origin in zip(rig.recordings, self._stated, origins, strict=True)
         ]
 
     def identity(self) -> object:
-        return self.site.identity("area", "exclusions"), [camera.identity() for camera in self._cameras]
+        return self._site.identity("area", "exclusions"), [camera.identity() for camera in self._cameras]
 
-    def facts(self) -> dict[str, Any]:
-        views, own = self._views(()), [camera.facts() for camera in self._cameras]
-        self._refuse_area_unseen(views)
+    def calibrate(self) -> Calibration:
+        rig, alone = self._rig, [camera.calibrate() for camera in self._cameras]
+        mounts = tuple(own.mounts[0].replace(**place) for own, (_, place) in zip(alone, self._stated, strict=True))
+        self._refuse_area_unseen(views := self._views(mounts))
         doubts = [
-            f"camera {view.name}: {facts['pose_doubt']}"
-            for view, facts in zip(views, own, strict=True)
-            if facts["pose_doubt"]
+            f"camera {name}: {own.pose_doubt}" for name, own in zip(rig.names, alone, strict=True) if own.pose_doubt
         ]
-        rooms = [
-            self._usable(own, [frame.depth for frame in own.sample(_FRAMES_TO_COMPARE)]) for own in self._rig.recordings
-        ]
-        moments = list(map(self._usable, self._rig.recordings, self._rig.moments(_MOMENTS_TO_COMPARE)))
+        rooms = [self._usable(own, [frame.depth for frame in own.sample(_FRAMES_TO_COMPARE)]) for own in rig.recordings]
+        moments = list(map(self._usable, rig.recordings, rig.moments(_MOMENTS_TO_COMPARE)))
         doubts += filter(None, [disagreement(views, rooms, moments)])
-        residuals_m = [facts["floor_residual_m"] for facts in own if facts["floor_residual_m"] is not None]
-        return {
-            "views": views,
-            "floor_residual_m": max(residuals_m, default=None),
-            "pose_doubt": "; ".join(doubts) or None,
-        }
+        residual_m = max((own.floor_residual_m for own in alone if own.floor_residual_m is not None), default=None)
+        return Calibration(
+            views=views, mounts=mounts, floor_residual_m=residual_m, pose_doubt="; ".join(doubts) or None
+        )
 
-    def frames(self, after: Bookmark | None, threads: int | None) -> Iterator[DepthRigFrame]:
-        return self._rig.frames(after, threads)
+    def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
+        size = frames_a_block([recording.camera for recording in self._rig.recordings], self._settings, self._backend)
+        return self._rig.blocks(size, after, self._settings.threads, self._backend.host_array)
 
-    def observer(self, start: Pause) -> "DepthRigObserver":
-        observers = [
-            camera.observer(Pause(cameras=start.cameras[view : view + 1])) for view, camera in enumerate(self._cameras)
+    def detector(self, calibration: Calibration, state: FrontEndState, pool: Pool) -> "DepthRigDetector":
+        cameras = [
+            camera.detector(Calibration(mounts=(mount,)), FrontEndState(cameras=state.cameras[view : view + 1]), pool)
+            for view, (camera, mount) in enumerate(zip(self._cameras, calibration.mounts, strict=True))
         ]
-        turn = _BATCHES_A_TURN * self._backend.lanes * self._backend.batch_frames
-        return DepthRigObserver(self._rig, observers, self._mounts(()), self._mounts(start.moves), self.site, turn)
+        return DepthRigDetector(self._rig, cameras, calibration.mounts, self._site)
 
-    def sight(self, moves: tuple[Move, ...]) -> InSight:
-        return Sight(self._views(moves), self.site, self._mesh, self._settings.detector.points.max_depth_m).holds
-
-    @cached_property
-    def _mesh(self) -> Mesh | None:
-        return read_mesh(self.site.mesh) if self.site.mesh else None
+    def visibility(self, calibration: Calibration, moves: Sequence[Move]) -> VisibilityMap:
+        latest = {move.view: move.mount for move in moves}
+        views = self._views([latest.get(view, mount) for view, mount in enumerate(calibration.mounts)])
+        max_depth_m = self._settings.detector.points.max_depth_m
+        return VisibilityMap(views=views, site=self._site, max_depth_m=max_depth_m).prepared()
 
     def _refuse_area_unseen(self, views: Sequence[Viewpoint]) -> None:
         ranges_m = np.arange(_STEP_M, self._settings.detector.points.max_depth_m, _STEP_M)[:, None, None]
         seen_m = (view.position_m + ranges_m * view.shrunk(8).rays().reshape(-1, 3) for view in views)
         heads_m = (own_m[(_HEADS_M[0] < own_m[..., 2]) & (own_m[..., 2] < _HEADS_M[1])] for own_m in seen_m)
-        if self.site.area and not any(self.site.covers(own_m[:, :2]).any() for own_m in heads_m):
+        if self._site.area and not any(self._site.covers(own_m[:, :2]).any() for own_m in heads_m):
             raise UserError(
                 f"{self._rig.path}: no camera can see a head in the site's area; give its corners in metres, in the "
                 "frame of the cameras' poses"
@@ -103,71 +97,63 @@ class DepthRigStation:
         kept = set(map(id, unmoved(present, lens, self._settings.watch)))
         return Depths([depth if id(depth) in kept else None for depth in depths], lens.unit_m)
 
-    def _mounts(self, moves: tuple[Move, ...]) -> list[Mount]:
-        cameras = zip(self._cameras, self._stated, strict=True)
-        mounts = [Mount(pose=camera.pose, **place) for camera, (_, place) in cameras]
-        for move in moves:
-            mounts[move.view] = move.mount
-        return mounts
-
-    def _views(self, moves: tuple[Move, ...]) -> tuple[Viewpoint, ...]:
+    def _views(self, mounts: Sequence[Mount]) -> tuple[Viewpoint, ...]:
         return tuple(
             Viewpoint.at(name, recording.camera.depth, np.linalg.inv(mount.world_from_camera))
-            for name, recording, mount in zip(self._rig.names, self._rig.recordings, self._mounts(moves), strict=True)
+            for name, recording, mount in zip(self._rig.names, self._rig.recordings, mounts, strict=True)
         )
 
 
-class DepthRigObserver:
-    def __init__(
-        self,
-        rig: DepthRig,
-        observers: list[DepthObserver],
-        first_mounts: list[Mount],
-        mounts: list[Mount],
-        site: Site,
-        frames_a_turn: int,
-    ) -> None:
-        self._observers, self._first_mounts, self._site = observers, first_mounts, site
-        self._names, self._eyes_m = rig.names, [mount.world_from_camera[:3, 3] for mount in mounts]
-        self._frames_a_turn, self._period_s = frames_a_turn, 1 / rig.fps
+class DepthRigDetector:
+    def __init__(self, rig: DepthRig, cameras: list[CameraDetector], first_mounts: Sequence[Mount], site: Site) -> None:
+        self._cameras, self._first_mounts, self._site = cameras, first_mounts, site
+        self._names, self._period_s = rig.names, 1 / rig.fps
+        self._eyes_m = [self._in_rig(view, own.mount).world_from_camera[:3, 3] for view, own in enumerate(cameras)]
 
-    def observe(self, frames: Iterable[DepthRigFrame]) -> Iterator[Detections | Move | Gap]:
-        """The cameras take turns, so that few frames wait in memory, however long one of them is absent."""
-        for some in chunks(frames, self._frames_a_turn):
-            events = [
-                iter(list(observer.observe([own for frame in some if (own := frame.frames[view])])))
-                for view, observer in enumerate(self._observers)
-            ]
-            for frame in some:
-                yield from self._joined(frame, events)
+    def submit(self, frames: DepthRigBlock) -> Pending[DetectionBlock]:
+        """The cameras are detected side by side."""
+        pending = [camera.submit(view) for camera, view in zip(self._cameras, frames.views, strict=True)]
+        return lambda: self._joined(frames, [result() for result in pending])
 
-    def remembered(self, pause: Pause) -> Pause:
-        for observer in self._observers:
-            pause = observer.remembered(pause)
-        return pause
+    def state(self, cursor: Bookmark | None) -> FrontEndState:
+        return FrontEndState(cursor, tuple(own for camera in self._cameras for own in camera.state(None).cameras))
 
-    def _joined(
-        self, frame: DepthRigFrame, events: list[Iterator[Detections | Move | Gap]]
-    ) -> Iterator[Detections | Move | Gap]:
-        sightings, lost = [], []
-        for view in (view for view, own in enumerate(frame.frames) if own):
-            first = self._first_mounts[view]
-            while isinstance(event := next(events[view]), Move):
-                mount = Mount.from_matrix(
-                    first.world_from_camera @ first.pose.camera_from_world @ event.mount.world_from_camera
-                )
-                yield Move(frame=frame.index, time_s=frame.time_s, mount=mount, view=view)
+    def _joined(self, frames: DepthRigBlock, views: list[DetectionBlock]) -> DetectionBlock:
+        seen: list[dict[int, Detections]] = [{} for _ in range(len(frames))]
+        lost: list[list[str]] = [[] for _ in range(len(frames))]
+        moves: list[list[tuple[int, Mount]]] = [[] for _ in range(len(frames))]
+        spans = [{"frame": f, "time_s": t} for f, t in zip(frames.frame.tolist(), frames.time_s.tolist(), strict=True)]
+        gaps = list(frames.gaps)
+        for view, found in enumerate(views):
+            row_of = dict(zip(frames.views[view].frame.tolist(), frames.rows[view], strict=True))
+            for own in in_world(found, self._first_mounts[view]):
+                seen[row_of[own.frame]][view] = own
+            for move in found.moves:
+                moves[row_of[move.frame]].append((view, self._in_rig(view, move.mount)))
+            for gap in found.gaps:
+                reason = f"camera {self._names[view]}: {gap.reason}"
+                if gap.unobserved:
+                    lost[row_of[gap.frame]].append(reason)
+                else:
+                    gaps.append(gap.replace(**spans[row_of[gap.frame]], reason=reason))
+        heads, rig_moves = [], []
+        for row, span in enumerate(spans):
+            for view, mount in moves[row]:
+                rig_moves.append(Move(**span, mount=mount, view=view))
                 self._eyes_m[view] = mount.world_from_camera[:3, 3]
-            if isinstance(event, Gap):
-                lost.append(f"camera {self._names[view]}: {event.reason}")
-            else:
-                sightings.append((replace(event, xy_m=first.to_world(event.xy_m)), self._eyes_m[view]))
-        if lost:
-            span = {"frame": frame.index, "time_s": frame.time_s, "duration_s": self._period_s, "kind": "knocked"}
-            yield Gap.model_validate({**span, "stream": "view" if sightings else "camera", "reason": "; ".join(lost)})
-        if sightings:
-            found = fused(sightings, frame.index, frame.time_s, frame.skew_s)
-            yield found.where(self._site.covers(found.xy_m)) if self._site.area or self._site.exclusions else found
+            if lost[row]:
+                cause: dict[str, Any] = {"stream": "view" if seen[row] else "camera", "reason": "; ".join(lost[row])}
+                gaps.append(Gap(**span, **cause, kind="knocked", duration_s=self._period_s))
+            if seen[row]:
+                sightings = [(own, self._eyes_m[view]) for view, own in seen[row].items()]
+                heads.append(fused(sightings, **span, skew_s=frames.skew_s[row]))
+        found = on_site(DetectionBlock.of(heads), self._site)
+        return replace(found, gaps=in_order(gaps), open_gaps=frames.open_gaps, cursor=frames.cursor, moves=rig_moves)
+
+    def _in_rig(self, view: int, own: Mount) -> Mount:
+        """From a mount in that camera's first floor frame."""
+        first = self._first_mounts[view]
+        return Mount.from_matrix(first.world_from_camera @ first.pose.camera_from_world @ own.world_from_camera)
 
 
 def _stated(camera: RgbdCamera, origin: str) -> tuple[Pose | None, dict[str, Any]]:

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import replacing
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import replacing
 from rgbdgpu.results.metrics.detections import DetectionScores, score_detections
 from rgbdgpu.results.metrics.tracks import TrackScores, score_tracks
 from rgbdgpu.results.run import Run
@@ -58,6 +58,7 @@ class Evaluation:
 
 
 def evaluate(run: Run, truth_path: str | Path) -> Evaluation:
+    run.require_whole()
     truth = read_truth(truth_path, run.info.frames)
     detections, tracks = run.detections(), run.tracks()
     try:

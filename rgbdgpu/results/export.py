@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rgbdgpu.files import replacing
+from rgbdgpu.core.files import replacing
+from rgbdgpu.core.moves import Move
+from rgbdgpu.core.spreadsheet import by_column, write_csv
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.results.run import TRACKS_FILE, Move, Run, RunInfo
+from rgbdgpu.results.run import TRACKS_FILE, Run, RunInfo
 
 Format = Literal["csv", "mot", "pedpy"]
 _BODY_HALF_WIDTH_M = 0.2
@@ -27,7 +29,7 @@ def export(run: Run, path: Path, kind: Format, moving_only: bool = False) -> Pat
         return (part[~part["static"]] if moving_only else part for part in run.parts(TRACKS_FILE))
 
     if kind == "csv":
-        _write(path, (_csv(part, info) for part in parts()), header=True)
+        write_csv(path, (_timed(part, info) for part in parts()), for_programs=True)
     elif kind == "pedpy":
         _write(path, _pedpy(parts(), info), " ", f"# framerate: {info.fps}\n# id frame x/m y/m z/m\n")
     elif info.views:
@@ -37,10 +39,10 @@ def export(run: Run, path: Path, kind: Format, moving_only: bool = False) -> Pat
     else:
         _write(path, (_mot_in_color(part, info) for part in parts()))
     if unseen := [gap.model_dump(exclude={"reason"}) for gap in info.gaps if gap.unobserved]:
-        with replacing(gaps_file(path)) as draft:
-            pd.DataFrame(unseen).convert_dtypes().to_csv(draft, index=False)
+        write_csv(gaps_file(path), [by_column(list(unseen[0]), unseen)], for_programs=True)
         return gaps_file(path)
-    gaps_file(path).unlink(missing_ok=True)  # An earlier export's would be read as this one's.
+    if _holds_gaps(gaps_file(path)):
+        gaps_file(path).unlink()  # An earlier export's would be read as this one's.
     return None
 
 
@@ -48,25 +50,30 @@ def gaps_file(path: Path) -> Path:
     return path.with_suffix(".gaps.csv")
 
 
+def _holds_gaps(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.readline(100).startswith(b"frame,time_s,stream,kind,")
+
+
 def view_files(info: RunInfo, path: Path) -> list[Path]:
     """Where a rig's boxes go, as MOTChallenge's format holds those of one camera only."""
     return [path.with_suffix(f".cam{number}{path.suffix}") for number in range(len(info.views))]
 
 
-def _write(path: Path, tables: Iterator[pd.DataFrame], sep: str = ",", title: str = "", header: bool = False) -> None:
+def _write(path: Path, tables: Iterator[pd.DataFrame], sep: str = ",", title: str = "") -> None:
+    """Another tool's own format."""
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         file.write(title)
-        for number, table in enumerate(tables):
-            table.to_csv(
-                file, sep=sep, header=header and number == 0, index=False, float_format="%.3f", lineterminator="\n"
-            )
+        for table in tables:
+            table.to_csv(file, sep=sep, header=False, index=False, float_format="%.3f", lineterminator="\n")
 
 
-def _csv(tracks: pd.DataFrame, info: RunInfo) -> pd.DataFrame:
+def _timed(tracks: pd.DataFrame, info: RunInfo) -> pd.DataFrame:
     if info.start_time is None:
         return tracks
-    times = pd.Timestamp(info.start_time) + pd.to_timedelta(tracks["time_s"], unit="s")
-    return tracks.assign(time=[time.isoformat(timespec="milliseconds") for time in times])
+    return tracks.assign(time=pd.Timestamp(info.start_time) + pd.to_timedelta(tracks["time_s"], unit="s"))
 
 
 def _pedpy(parts: Iterator[pd.DataFrame], info: RunInfo) -> Iterator[pd.DataFrame]:

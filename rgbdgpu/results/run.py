@@ -10,16 +10,19 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_versioned
+from rgbdgpu.core.contents import Contents
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_versioned, require_utf8
+from rgbdgpu.core.gaps import Gap
+from rgbdgpu.core.moves import Move
+from rgbdgpu.core.schema import Schema
+from rgbdgpu.core.timeline import Timeline
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.geometry.watch import Mount
+from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.results.parts import Parts, parts_in
-from rgbdgpu.schema import Schema
-from rgbdgpu.sources.frame import Gap
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,22 +45,18 @@ DETECTIONS_SCHEMA = pa.schema([("frame", pa.int64()), *_PLACE, ("score", pa.floa
 SCHEMAS = MappingProxyType({TRACKS_FILE: TRACKS_SCHEMA, DETECTIONS_FILE: DETECTIONS_SCHEMA})
 
 
-class Move(Schema):
-    """The camera was knocked, and from this frame on it hangs like this. The world frame stays the same."""
-
-    frame: int
-    time_s: float
-    mount: Mount
-    view: int = 0
-    """Which camera of a rig."""
-
-
 class RunInfo(Schema):
     format_version: int = FORMAT_VERSION
     input: str
     """The recording's absolute path, or a live camera's kind and serial number."""
     fingerprint: str
-    """Of all that decides the tables: the recording's files, the site, the settings and the model."""
+    """Of all that decides the tables: the recording's files, the site, the settings, the model and the code."""
+    contents: Contents | None = None
+    """What the footage is known by. The run of a live camera has none, and nor has one of an earlier release."""
+    algorithm: str | None = None
+    """The version of the code that decides the tables."""
+    source_extent: tuple[int, ...] = ()
+    """How much there was of a series, which may grow."""
     config: dict[str, Any]
     backend: str
     camera: Camera | None = None
@@ -73,8 +72,10 @@ class RunInfo(Schema):
     """Of the fit, where the floor was found."""
     start_time: datetime | None = None
     """On the wall clock, at `time_s` = 0, where it is known."""
+    zone_is_assumed: bool = False
+    """`start_time` is the time in the recording's name, and its offset from UTC is only the tracking computer's."""
     frames: int
-    """In the recording, readable or not."""
+    """In the recording, readable or not. In a run that is not finished, those so far."""
     frames_read: int = 0
     duration_s: float = 0.0
     moving_tracks: int = 0
@@ -82,10 +83,23 @@ class RunInfo(Schema):
     gaps: tuple[Gap, ...] = ()
     moves: tuple[Move, ...] = ()
     live: bool = False
-    """From `rgbdgpu live`. Such a run can be read before it is finished."""
+    """From `rgbdgpu live`."""
     frames_dropped: int = 0
     """Live: those that the camera failed to deliver, or that a newer one overtook."""
+    growing: bool = False
+    """The recording was still being written when the run reached its end."""
     finished: bool = False
+
+    def so_far(self, timeline: Timeline) -> Self:
+        gaps = timeline.all_gaps
+        return self.replace(
+            frames=timeline.frames,
+            frames_read=timeline.frames_read,
+            frames_dropped=sum(gap.events for gap in gaps if gap.kind == "dropped") if self.live else 0,
+            duration_s=timeline.duration_s,
+            gaps=gaps,
+            moves=timeline.moves,
+        )
 
     def counting(self, static: Mapping[int, bool]) -> Self:
         """With the counts of these tracks."""
@@ -105,19 +119,37 @@ class RunInfo(Schema):
             raise UserError(f"the run of {self.input} holds no camera pose; track again with --overwrite")
         return self.site.camera
 
+    @property
+    def visibility(self) -> VisibilityMap | None:
+        """The map that it was tracked with, at the first frame. None if it names no camera."""
+        views = self.views
+        if self.camera and self.site.camera:
+            views = (Viewpoint.at("camera", self.camera.depth, self.site.camera.camera_from_world),)
+        if not views:
+            return None
+        points = self.config.get("detector", {}).get("points", {})
+        reach = {"max_depth_m": points["max_depth_m"]} if points else {}
+        return VisibilityMap(views=views, site=self.site, silhouettes="multiview" in self.config, **reach)
+
 
 class Run:
-    """A finished run, or a live one up to its last save, whether it is still going or has crashed."""
+    """A finished run, or any other up to its last save, whether it is still going or has crashed."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
+        require_utf8(self.path)
         self.info = read_info(self.path)
-        if not (self.info.finished or self.info.live):
-            raise UserError(f"{self.path}: this run did not finish; run 'rgbdgpu track' on {self.info.input} again")
+        if not self.info.duration_s:
+            self.require_whole()
         self._unjoined: dict[str, Parts] = {}
         for name, schema in () if self.info.finished else SCHEMAS.items():
             with self._explained(name):
                 self._unjoined[name] = Parts(parts_in(self.path / name), schema, self.info.frames)
+
+    def require_whole(self) -> None:
+        """For work that compares the run with all of its recording."""
+        if not (self.info.finished or self.info.live):
+            raise UserError(f"{self.path}: this run did not finish; run 'rgbdgpu track' on {self.info.input} again")
 
     def tracks(self) -> "pd.DataFrame":
         return self._table(TRACKS_FILE)
@@ -151,10 +183,9 @@ class Run:
         try:
             yield
         except (OSError, pa.ArrowInvalid):
-            if self.info.live:
-                remedy = "restore it from a copy" if self.info.finished else "if the run has just ended, try again"
-            else:
-                remedy = "track again with --overwrite"
+            remedy = "restore it from a copy" if self.info.live else "track again with --overwrite"
+            if not self.info.finished:
+                remedy = "if the run has just ended, try again"
             raise UserError(f"{self.path / name}: missing or damaged; {remedy}") from None
 
 

@@ -4,14 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_small
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_small
 
 MAX_TRUTH_BYTES = 200_000_000
 REQUIRED = ("frame", "track_id", "x_m", "y_m")
@@ -20,6 +21,8 @@ _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 100
 _ROWS_AT_ONCE = 50_000
 _BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
+_ERROR = r"#[¡¿]?[^\sa-z!?#]+[!?]|#NV|#[A-ZН]/[A-ZД]|Err:\d{3}"  # noqa: RUF001
+"""A spreadsheet's, in any language: #REF!, #DIV/0!, #NAME?, #BEZUG!, #N/A."""
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -30,8 +33,7 @@ def read_truth(path: str | Path, frames: int | None = None) -> pd.DataFrame:
     """
     path = Path(path)
     try:
-        text = read_small(path, MAX_TRUTH_BYTES).decode("utf-8-sig")
-        truth = _typed(_cells(text))
+        truth = _parsed(read_small(path, MAX_TRUTH_BYTES)).copy()
         if frames is not None and (last := truth["frame"].max()) >= frames:
             raise _Fault(
                 f"lists frame {last}, but the recording has only frames 0 to {frames - 1}; "
@@ -48,6 +50,12 @@ def read_truth(path: str | Path, frames: int | None = None) -> pd.DataFrame:
 
 class _Fault(Exception):
     """A `UserError` that still lacks the file's name."""
+
+
+@lru_cache(maxsize=4)
+def _parsed(content: bytes) -> pd.DataFrame:
+    """A sweep scores every job against the same few files, and parsing takes longer than scoring."""
+    return _typed(_cells(content.decode("utf-8-sig")))
 
 
 def _cells(text: str) -> pd.DataFrame:
@@ -91,7 +99,7 @@ def _rows(lines: Iterator[str], header_line: int, separator: str, width: int) ->
     number = header_line + 1
     try:
         for cells in reader:
-            if "".join(cells).strip() and not cells[0].startswith("#"):
+            if "".join(cells).strip() and not _is_comment(cells):
                 if "".join(cells[width:]).strip():
                     raise _Fault(
                         f"line {number}: {separator.join(cells)!r:.80} has more cells than the header's {width}; "
@@ -105,11 +113,23 @@ def _rows(lines: Iterator[str], header_line: int, separator: str, width: int) ->
         raise _Fault(f"line {number}: a cell runs on into other rows; close its quotation mark") from None
 
 
+def _is_comment(cells: list[str]) -> bool:
+    """A spreadsheet's errors begin with # too, as does a number that was too wide for its column: ####."""
+    if not cells[0].startswith("#") or re.fullmatch(_ERROR, first := cells[0].strip()):
+        return False
+    has_numbers = any(re.fullmatch(r"[-+\d.,\s]*\d\s*", cell) for cell in cells[1:])
+    return not (has_numbers and re.fullmatch(r"#{2,}|#[A-Z_]+", first))
+
+
 def _holds_a_row(cell: str, separator: str) -> bool:
     return any(line.count(separator) >= len(REQUIRED) - 1 for line in cell.splitlines()[1:])
 
 
 def _typed(cells: pd.DataFrame) -> pd.DataFrame:
+    for name in cells.columns.intersection(["frame", "track_id", "head_z_m"]):
+        errors = cells[name].str.fullmatch(f"(?:{_ERROR}|##+)").fillna(False)
+        blanks = cells[name].str.lower().isin(_BLANKS) & (name != "frame")
+        _refuse(cells[name], errors & ~blanks, "that is a spreadsheet's error; mend its formula or widen its column")
     cells = cells.apply(lambda column: column.mask(column.str.lower().isin(_BLANKS)))
     table = cells.apply(_numbers_or_text)
     table["frame"] = _frames(cells["frame"])

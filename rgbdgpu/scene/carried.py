@@ -6,14 +6,14 @@ from functools import cache
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.mesh import Mesh
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.scene.depth import DepthMap, moved_poses, scaling, straightened
 from rgbdgpu.scene.fusion import confirmed, fuse
 from rgbdgpu.scene.ground import floor_of_scan, levelling
-from rgbdgpu.scene.model import Model
+from rgbdgpu.scene.model import SceneModel
 from rgbdgpu.scene.parallax import typical_depth
 from rgbdgpu.scene.placing import Walk, place_frames
 from rgbdgpu.scene.scale import Scale, check_marks, metres_a_unit
@@ -30,7 +30,7 @@ _LEAST_CONFIRMED_OF_STEREO, _LEAST_CONFIRMED_OF_SENSOR = 0.05, 0.4
 
 def model_of_scan(
     scan: Scan, given: np.ndarray | None, scale: Scale | None, settings: SceneSettings, work: Work = in_turn
-) -> Model:
+) -> SceneModel:
     """`given` holds a camera-to-world pose for each frame taken, in metres unless there is a `scale`."""
     if scale is None and given is None and not scan.depths_m:
         raise UserError(
@@ -65,7 +65,7 @@ def model_of_scan(
     mesh = fuse([each.moved(final) for each in maps], settings)
     site = walked_floor(mesh.plan, poses[np.isfinite(poses[:, 0, 0]), :2, 3], settings)
     world_from_input = None if given is None else final @ working
-    return Model(mesh, site, origin, world_from_input, (), poses, walk.lens, walk.pieces)
+    return SceneModel(mesh, site, origin, world_from_input, (), poses, walk.lens, walk.pieces)
 
 
 def _given_walk(scan: Scan, poses: np.ndarray) -> Walk:

@@ -3,7 +3,7 @@
 from types import ModuleType
 from typing import Any
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Lens
 
 HALF_PX = 0.5  # COLMAP's first pixel has its middle there

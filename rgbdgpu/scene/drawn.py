@@ -4,13 +4,13 @@ from types import MappingProxyType
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.mesh import Mesh, misfit
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.site import FARTHEST_M
 from rgbdgpu.scene.depth import scaling
 from rgbdgpu.scene.ground import floor_of_mesh, levelling
-from rgbdgpu.scene.model import Model
+from rgbdgpu.scene.model import SceneModel
 from rgbdgpu.scene.settings import SceneSettings
 from rgbdgpu.scene.walkable import walked_floor
 
@@ -20,7 +20,7 @@ _USUAL_HEIGHT_M, _POSSIBLE_HEIGHT_M = (0.5, 6.0), (0.3, 20.0)
 
 def model_of_mesh(
     vertices: np.ndarray, triangles: np.ndarray, unit: str | None, up: str | None, settings: SceneSettings
-) -> Model:
+) -> SceneModel:
     """`up` is such as 'y' or '-z'. What is not stated is metres and z, if the mesh leaves no doubt of it."""
     extent = np.ptp(vertices, axis=0)
     size = f"it measures {' x '.join(f'{side:.4g}' for side in extent)}"
@@ -44,4 +44,4 @@ def model_of_mesh(
     if reason := misfit(vertices_m, triangles):
         raise UserError(f"{reason}; check --up and --units")
     mesh = Mesh(vertices_m, triangles)
-    return Model(mesh, walked_floor(mesh.plan, np.zeros((0, 2)), settings), f"the mesh, in {unit or 'm'}", matrix)
+    return SceneModel(mesh, walked_floor(mesh.plan, np.zeros((0, 2)), settings), f"the mesh, in {unit or 'm'}", matrix)

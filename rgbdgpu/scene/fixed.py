@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from rgbdgpu.geometry.floor.cloud import farthest
+from rgbdgpu.calibrate.floor.cloud import farthest
 from rgbdgpu.geometry.mesh import Mesh
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.scene.depth import DepthMap, straightened
 from rgbdgpu.scene.fusion import fuse
-from rgbdgpu.scene.model import Model
+from rgbdgpu.scene.model import SceneModel
 from rgbdgpu.scene.settings import SceneSettings
 from rgbdgpu.scene.walkable import watched_floor
 
@@ -21,7 +21,7 @@ _FARTHEST_M = 15.0  # no depth camera makes out people beyond
 
 def model_of_views(
     views: Sequence[Viewpoint], depths_m: Sequence[Sequence[np.ndarray]], settings: SceneSettings
-) -> Model:
+) -> SceneModel:
     """Each view has frames from all over its recording. Whoever moves between them stays out of the mesh."""
     maps = []
     for view, frames_m in zip(views, depths_m, strict=True):
@@ -29,7 +29,7 @@ def model_of_views(
         maps.append(DepthMap(room_m, lens, view.world_from_camera))
     mesh = fuse(maps, settings, _TRUNCATION_VOXELS)
     reach_m = np.concatenate([_reach_m(view, mesh) for view in views])
-    return Model(mesh, watched_floor(mesh.plan, reach_m, settings), "the depth images", views=tuple(views))
+    return SceneModel(mesh, watched_floor(mesh.plan, reach_m, settings), "the depth images", views=tuple(views))
 
 
 def _reach_m(view: Viewpoint, mesh: Mesh) -> np.ndarray:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.mesh import Mesh, import_open3d
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.scene.depth import DepthMap, matrix_of

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.geometry.floor.planes import Plane, find_planes
+from rgbdgpu.calibrate.floor.planes import Plane, find_planes
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.mesh.surface import sample_surface
 from rgbdgpu.scene.depth import DepthMap
 

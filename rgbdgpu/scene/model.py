@@ -11,7 +11,7 @@ from rgbdgpu.geometry.viewpoint import Viewpoint
 
 
 @dataclass(frozen=True)
-class Model:
+class SceneModel:
     mesh: Mesh
     site: Site
     scale: str

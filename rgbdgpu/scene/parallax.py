@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.scene.features import Features, detect, match

@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 
 from rgbdgpu.geometry.mesh.plan import FLOOR_SLACK_M, HEAD_M
-from rgbdgpu.scene.model import Model
+from rgbdgpu.scene.model import SceneModel
 
 _CELLS_A_SIDE = 700
 _AREA, _EXCLUDED, _CAMERA = "tab:green", "tab:red", "black"
 
 
-def draw_plan(model: Model, path: Path) -> None:
+def draw_plan(model: SceneModel, path: Path) -> None:
     figure = Figure(figsize=(10, 9), layout="constrained")
     axes = figure.subplots()
     low_m, high_m = model.mesh.vertices_m.min(axis=0) - 0.5, model.mesh.vertices_m.max(axis=0) + 0.5

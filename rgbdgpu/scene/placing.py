@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.scene.depth import moved_poses, scaling
@@ -60,7 +60,7 @@ def _frames(numbers: Sequence[int], taken: Sequence[int]) -> str:
     """Such as '43 frames (0-41, 57)'. A span runs on over frames that were not taken."""
     runs = np.split(np.array(numbers), np.flatnonzero(np.diff(np.searchsorted(taken, numbers)) > 1) + 1)
     spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
-    return f"{len(numbers)} frame{'s' * (len(numbers) > 1)} ({', '.join(spans)})"
+    return f"{len(numbers)} {'frames' if len(numbers) > 1 else 'frame'} ({', '.join(spans)})"
 
 
 def _metres_by_depth(scan: Scan, piece: Piece) -> float:

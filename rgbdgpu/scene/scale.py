@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.mesh import Mesh
 from rgbdgpu.scene.depth import resized
@@ -14,7 +14,7 @@ from rgbdgpu.scene.scan import Scan
 _SHORTEST = 0.2  # of the camera's height: the errors of the two ends would swamp a shorter length
 
 
-class Mark(NamedTuple):
+class ScaleMark(NamedTuple):
     """What a pixel of a frame shows or, without a pixel, where the camera was."""
 
     frame: int
@@ -25,8 +25,8 @@ class Mark(NamedTuple):
 
 
 class Length(NamedTuple):
-    start: Mark
-    end: Mark
+    start: ScaleMark
+    end: ScaleMark
     length_m: float
 
     def __str__(self) -> str:
@@ -64,7 +64,7 @@ def metres_a_unit(scale: Scale, scan: Scan, lens: Lens, poses: np.ndarray, mesh:
     return scale.length_m / length
 
 
-def _place(mark: Mark, scan: Scan, lens: Lens, poses: np.ndarray, mesh: Callable[[], Mesh]) -> np.ndarray:
+def _place(mark: ScaleMark, scan: Scan, lens: Lens, poses: np.ndarray, mesh: Callable[[], Mesh]) -> np.ndarray:
     pose = poses[scan.numbers.index(mark.frame)]
     if np.isnan(pose[0, 0]):
         raise UserError(f"the mark {mark} is in a frame that is not in the model; choose another frame")

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import shapely
 
-from rgbdgpu.geometry.mesh.plan import Plan
+from rgbdgpu.geometry.mesh.plan import MeshPlan
 from rgbdgpu.geometry.site import MAX_CORNERS, Site
 from rgbdgpu.scene.settings import SceneSettings
 
@@ -14,7 +14,7 @@ _LEAST_FLOOR_M2, _LEAST_EXCLUSION_M2 = 1.0, 0.1
 _TOLERANCE_M = 0.04
 
 
-def walked_floor(plan: Plan, path_m: np.ndarray, settings: SceneSettings) -> Site:
+def walked_floor(plan: MeshPlan, path_m: np.ndarray, settings: SceneSettings) -> Site:
     """Of a scan or a drawn model: the free space that has floor in it, or a piece of the camera's path (n, 2)."""
     trodden = np.zeros(plan.shape, np.uint8)
     for cell in plan.cells(path_m).tolist():
@@ -33,7 +33,7 @@ def walked_floor(plan: Plan, path_m: np.ndarray, settings: SceneSettings) -> Sit
     return _site(area, area - free)
 
 
-def watched_floor(plan: Plan, reach_m: np.ndarray, settings: SceneSettings) -> Site:
+def watched_floor(plan: MeshPlan, reach_m: np.ndarray, settings: SceneSettings) -> Site:
     """Of fixed cameras, which see heads over floor that is hidden: all within their reach (n, 2) but the furniture."""
     area = shapely.multipoints(reach_m).convex_hull.buffer(_BODY_M + settings.margin_m)
     return _site(area, _furniture(plan, settings) & area)
@@ -43,11 +43,11 @@ def _site(area: shapely.Polygon | None, excluded: shapely.Geometry) -> Site:
     return Site.parse({"area": area and _corners(area), "exclusions": _exclusions(excluded)}, "its walkable floor")
 
 
-def _furniture(plan: Plan, settings: SceneSettings) -> shapely.Geometry:
+def _furniture(plan: MeshPlan, settings: SceneSettings) -> shapely.Geometry:
     return _shapes(plan, plan.blocked(settings.seat_m)).buffer(-settings.margin_m)
 
 
-def _shapes(plan: Plan, cells: np.ndarray) -> shapely.Geometry:
+def _shapes(plan: MeshPlan, cells: np.ndarray) -> shapely.Geometry:
     rows, columns = np.nonzero(np.diff(np.pad(cells, ((0, 0), (1, 1))), axis=1))
     (left, bottom), (right, top) = (
         plan.places_m(np.stack([columns[end::2], rows[end::2] + end], axis=1) - 0.5).T for end in (0, 1)

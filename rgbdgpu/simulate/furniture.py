@@ -23,8 +23,9 @@ def chair(pen: Pen, dice: Dice) -> list[Seat]:
     if dice.chance(0.6):
         pen.post((0, 0, 0.05), height - 0.1, 0.03, METAL)
         pen.post((0, 0, 0.03), 0.06, 0.27, finishes.glossy(dice), 0.2)
-        for x in (-half - 0.03, half + 0.03) * dice.chance(0.6):
-            pen.box((x, 0.02, height + 0.2), (0.03, 0.15, 0.018), finish)
+        if dice.chance(0.6):
+            for x in (-half - 0.03, half + 0.03):
+                pen.box((x, 0.02, height + 0.2), (0.03, 0.15, 0.018), finish)
         if tall > 0.52 and dice.chance(0.6):
             dice.choice([back.box, back.ball])(
                 (0, 0.01, tall + 0.1), (dice(0.11, 0.17), 0.045, dice(0.06, 0.1)), finish

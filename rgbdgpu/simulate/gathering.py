@@ -13,14 +13,14 @@ from rgbdgpu.simulate.looks import Look, random_look
 from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.studio import Subject
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 
 _GROUPS = {"alone": 24, "browsing": 32, "seated": 22, "abreast": 11, "family": 4, "queue": 4, "crowd": 4}
 _RANGE_M = 7.5
 _APART_M = 0.4
 
 
-def gather(dice: Dice, shop: Shop, view: View, count: int) -> list[Subject]:
+def gather(dice: Dice, shop: Shop, view: FieldOfView, count: int) -> list[Subject]:
     """`count` people, or as many as find room."""
     places = view.places(dice, 1.5, _RANGE_M, margin_m=0.12)
     places = places[shop.clearance_m(places) > 0.2]
@@ -47,7 +47,7 @@ def _spine(look: Look, stance: Stance) -> np.ndarray:
     return np.array([hips, head, *[hips + reach_m * ahead for reach_m in (0.6, 1.0) if look.load == "trolley"]])
 
 
-def _group(dice: Dice, shop: Shop, view: View, place_m: np.ndarray) -> Iterator[tuple[Look, Stance]]:
+def _group(dice: Dice, shop: Shop, view: FieldOfView, place_m: np.ndarray) -> Iterator[tuple[Look, Stance]]:
     kind = dice.pick(_GROUPS)
     if kind == "seated":
         seats = [seat for seat in shop.seats if view.sees(np.array([seat.x_m, seat.y_m, 1.2]), 0.1, _RANGE_M)]

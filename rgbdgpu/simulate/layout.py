@@ -12,7 +12,7 @@ from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.fixture import HEADROOM_M, Design, Fixture
 from rgbdgpu.simulate.shop import Room, Shop
 from rgbdgpu.simulate.solids import placement
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 
 Theme = Mapping[Design, float]
 """How common each kind of fixture is."""
@@ -68,7 +68,7 @@ Rectangle = tuple[tuple[float, float], tuple[float, float], float]
 """As OpenCV has it: centre, size and degrees."""
 
 
-def random_room(dice: Dice, view: View, tight: bool = False) -> Room:
+def random_room(dice: Dice, view: FieldOfView, tight: bool = False) -> Room:
     """A room round the camera. Only a `tight` one may have walls that cut the useful view short."""
     near_m, far_m = (1.2, 3.5) if tight else (4.0, 7.0)
     return Room(
@@ -84,7 +84,12 @@ def random_room(dice: Dice, view: View, tight: bool = False) -> Room:
 
 
 def furnish(
-    dice: Dice, room: Room, view: View, designs: Sequence[Design], aisle_m: float, clear: Sequence[Rectangle] = ()
+    dice: Dice,
+    room: Room,
+    view: FieldOfView,
+    designs: Sequence[Design],
+    aisle_m: float,
+    clear: Sequence[Rectangle] = (),
 ) -> Shop:
     """Place those of `designs` that fit, in and round the view, `aisle_m` apart and off the `clear` floor."""
     places = np.concatenate([view.places(dice, 1.0, 8.0, margin_m=0.4), [(0, 3)]])
@@ -96,7 +101,7 @@ def furnish(
         low, high = fixture.box_m
         # Nothing may stand in the camera's face.
         stand_off_m = 0.7 + max(0.0, 1.2 - abs(view.pose.height_m - min(high[2], view.pose.height_m)))
-        lens = [((0.0, 0.0), (stand_off_m, stand_off_m), 0.0)] * bool(high[2] > view.pose.height_m - 1.2)
+        lens = [((0.0, 0.0), (stand_off_m, stand_off_m), 0.0)] if high[2] > view.pose.height_m - 1.2 else []
         for _ in range(_TRIES):
             x_m, y_m, yaw = _place(dice, room, places[dice.randrange(len(places))], -low[1])
             centre = transform(placement(x_m, y_m, yaw=yaw), (low + high) / 2)[:2].tolist()
@@ -106,7 +111,8 @@ def furnish(
             hanging = low[2] >= HEADROOM_M
             if inside and not _meets(outline, lens) and (hanging or not _meets(padded, taken)):
                 fixtures.append(fixture.at(x_m, y_m, yaw))
-                taken += [outline] * (not hanging)
+                if not hanging:
+                    taken.append(outline)
                 break
     return Shop(room, tuple(fixtures))
 

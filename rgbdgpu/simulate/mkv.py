@@ -2,13 +2,14 @@
 
 import json
 import struct
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Camera, Lens
 from rgbdgpu.sources.kinect.calibration import (
     BROWN_CONRADY,
@@ -37,6 +38,7 @@ class MkvWriter:
         start_time: datetime | None = None,
         color_fourcc: bytes = b"MJPG",
         depth_fourcc: bytes = b"b16g",
+        tags: Mapping[str, str] | None = None,
     ) -> None:
         if (camera.depth.width, camera.depth.height) not in DEPTH_CROPS or camera.depth.unit_m != 0.001:
             raise UserError("an MKV holds only an Azure Kinect's images; film with simulate.sensor=azure_kinect")
@@ -46,6 +48,9 @@ class MkvWriter:
         file = {Id.FILE_NAME: "calibration.json", Id.FILE_TYPE: "application/octet-stream", Id.FILE_UID: 1}
         attachment = {Id.ATTACHMENT: {**file, Id.FILE_DATA: _calibration(camera)}}
         self._contents = _elements({Id.TRACKS: b"".join(tracks), Id.ATTACHMENTS: attachment})
+        if tags:
+            pairs = (_elements({Id.SIMPLE_TAG: {Id.TAG_NAME: name, Id.TAG_STRING: tags[name]}}) for name in tags)
+            self._contents += _elements({Id.TAGS: {Id.TAG: b"".join(pairs)}})
         self._file = Path(path).open("wb")  # noqa: SIM115
         self._file.write(self._header(None))
 

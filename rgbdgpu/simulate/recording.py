@@ -9,17 +9,17 @@ from typing import Any, TypeVar
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import replacing, write_yaml
-from rgbdgpu.parallel import core_count, ordered_map
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import replacing, write_yaml
+from rgbdgpu.core.frames import Frame
+from rgbdgpu.core.parallel import core_count, ordered_map
+from rgbdgpu.core.schema import Schema
 from rgbdgpu.simulate.mkv import MkvWriter
 from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.simulation import Simulation
 from rgbdgpu.simulate.studio import Shot
 from rgbdgpu.simulate.triangles import triangulate, write_ply
 from rgbdgpu.simulate.truth import Placed
-from rgbdgpu.sources.frame import Frame
 
 _COLUMNS = ("frame", "track_id", "x_m", "y_m", "head_z_m", "posture", "scored")
 _MOST_THREADS = 8

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import scipy  # Its parts load on first use, which spares the commands that only read the settings.
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.pose import raised
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.fixture import Seat
@@ -33,7 +33,7 @@ class Spot(NamedTuple):
 
 
 class Watched(Protocol):
-    """The part of a shop where the action should be: a camera's `View`, or the floor that a rig covers."""
+    """The part of a shop where the action should be: a camera's `FieldOfView`, or the floor that a rig covers."""
 
     def sees(self, points_m: np.ndarray, margin_m: float, range_m: float) -> np.ndarray: ...
 

@@ -20,7 +20,7 @@ from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.solids import Pen
 from rgbdgpu.simulate.studio import Setup
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 
 _AISLE_M = 0.95
 
@@ -50,7 +50,7 @@ def device(name: str, fps: float) -> tuple[Camera, Sensor]:
 def random_scene(settings: SimulateSettings) -> Scene:
     dice = Dice(settings.seed, "scene")
     camera, sensor = device(settings.sensor, settings.fps)
-    view = View(camera.depth, settings.camera)
+    view = FieldOfView(camera.depth, settings.camera)
     shop = _store(dice, view, settings.fixtures)
     shop, mannequins = _with_mannequins(dice, shop, view, settings.mannequins, settings.duration_s)
     shoppers = roam(dice, Routes(dice, shop, view), settings.people, settings.duration_s)
@@ -58,7 +58,7 @@ def random_scene(settings: SimulateSettings) -> Scene:
     return Scene(setup, (*shoppers, *mannequins), settings.duration_s)
 
 
-def _store(dice: Dice, view: View, fixtures: int) -> Shop:
+def _store(dice: Dice, view: FieldOfView, fixtures: int) -> Shop:
     """The near middle of the view stays bare, so that the floor can be found and nothing hides the rest."""
     seen_m = view.places(dice, 0.0, 5.0)
     x_m, y_m = np.median(seen_m, axis=0).tolist() if len(seen_m) else (0.0, 3.0)
@@ -68,7 +68,9 @@ def _store(dice: Dice, view: View, fixtures: int) -> Shop:
     return layout.furnish(dice, layout.random_room(dice, view), view, designs[:fixtures], _AISLE_M, [bare])
 
 
-def _with_mannequins(dice: Dice, shop: Shop, view: View, count: int, duration_s: float) -> tuple[Shop, list[Actor]]:
+def _with_mannequins(
+    dice: Dice, shop: Shop, view: FieldOfView, count: int, duration_s: float
+) -> tuple[Shop, list[Actor]]:
     """Each stands on a base plate, a fixture that shoppers walk round."""
     mannequins = []
     for _ in range(count):

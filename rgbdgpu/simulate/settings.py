@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
+from rgbdgpu.core.schema import Schema
 from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.schema import Schema
 
 
 class SimulateSettings(Schema):

@@ -35,8 +35,9 @@ def shelves(pen: Pen, dice: Dice) -> None:
         for z in np.arange(0.12, height - dice(0, 0.25), step).tolist():
             pen.box((0, side * depth / 2, z), (width / 2, depth / 2, 0.015), finish)
             goods(pen.at(0, side * depth / 2, z), dice, width, depth, step - 0.05)
-        for x in (-width / 2, width / 2) * dice.chance(0.5):
-            pen.block((x, side * depth / 2, 0), (0.03, depth, height), finish)
+        if dice.chance(0.5):
+            for x in (-width / 2, width / 2):
+                pen.block((x, side * depth / 2, 0), (0.03, depth, height), finish)
 
 
 def garment(hook: Pen, dice: Dice) -> None:
@@ -44,8 +45,9 @@ def garment(hook: Pen, dice: Dice) -> None:
     half, thick, length, finish = dice(0.19, 0.26), dice(0.03, 0.08), dice(0.55, 1.1), finishes.cloth(dice)
     hook.ball((0, 0, -0.16), (half, thick, 0.1), finish)
     hook.rod((0, 0, -0.16), (0, 0, -length), (half, half * dice(0.85, 1.15)), finish, thick / half)
-    for side in (-1, 1) * dice.chance(0.5):
-        hook.rod((side * (half - 0.04), 0, -0.15), (side * (half + 0.02), 0.02, -0.7), (0.05, 0.04), finish)
+    if dice.chance(0.5):
+        for side in (-1, 1):
+            hook.rod((side * (half - 0.04), 0, -0.15), (side * (half + 0.02), 0.02, -0.7), (0.05, 0.04), finish)
 
 
 def clothes_rail(pen: Pen, dice: Dice) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rgbdgpu.compute import Backend
+from rgbdgpu.core.frames import Frame, no_color
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.simulate.body import Figure, draw_person
@@ -20,8 +21,7 @@ from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.solids import Pen, extents
 from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.truth import Person, visibility
-from rgbdgpu.simulate.view import ORIGIN, USEFUL_RANGE_M, Place, View
-from rgbdgpu.sources.frame import Frame, no_color
+from rgbdgpu.simulate.view import ORIGIN, USEFUL_RANGE_M, FieldOfView, RigPlacement
 from rgbdgpu.sources.images import shrink_image
 
 
@@ -38,7 +38,7 @@ class Setup:
     reported_pose: Pose | None = None
     """What a calibration made of `pose`, if that differs. Shots and their truth then use it."""
     seed: int = 0
-    place: Place = ORIGIN
+    place: RigPlacement = ORIGIN
 
 
 class Subject(NamedTuple):
@@ -60,7 +60,7 @@ class Studio:
 
     def __init__(self, setup: Setup, backend: Backend) -> None:
         self.setup, self._backend = setup, backend
-        self.view = View(setup.camera.depth, setup.pose, setup.place)
+        self.view = FieldOfView(setup.camera.depth, setup.pose, setup.place)
         self.pose = setup.reported_pose or setup.pose
         self._reported_from_world = self.view.world_from_own @ self.pose.world_from_camera @ self.view.camera_from_world
         self._caster = Raycaster(setup.camera.depth, self.view.camera_from_world, self.view.eye_m, backend)

@@ -15,7 +15,7 @@ from rgbdgpu.simulate.gathering import gather
 from rgbdgpu.simulate.sensors import Sensor, StructuredLight, TimeOfFlight
 from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.studio import Setup, Shot, Studio
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 
 SHOTS_PER_SHOP = 3
 _FPS = 1.0
@@ -37,7 +37,7 @@ def training_shot(seed: int, index: int, backend: Backend) -> Shot:
 def _studio(seed: int, shop_index: int, backend: Backend) -> Studio:
     dice = Dice(seed, "shop", shop_index)
     (camera, sensor), pose = _device(dice), _mount(dice)
-    shop = _shop(dice, View(camera.depth, pose))
+    shop = _shop(dice, FieldOfView(camera.depth, pose))
     return Studio(
         Setup(shop, camera, pose, sensor, dice(0.5, 1.15), _calibrated(dice, pose), dice.getrandbits(32)), backend
     )
@@ -71,7 +71,7 @@ def _calibrated(dice: Dice, pose: Pose) -> Pose:
     return Pose.from_up(pose.up + error, pose.height_m + dice.gauss(0, 0.025))
 
 
-def _shop(dice: Dice, view: View) -> Shop:
+def _shop(dice: Dice, view: FieldOfView) -> Shop:
     theme = dice.choice([layout.STORE, layout.OFFICE, layout.SHOWROOM])
     themes = [layout.SEATING] * dice.randint(1, 3)
     themes += dice.choices([theme, layout.ODDMENTS], [3, 1], k=int(dice.triangular(0, 30, 12)))

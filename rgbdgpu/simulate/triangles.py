@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rgbdgpu.files import replacing
+from rgbdgpu.core.files import replacing
 from rgbdgpu.geometry.pose import raised
 from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.solids import BALL, BOX

@@ -8,7 +8,7 @@ from rgbdgpu.geometry.pose import transform
 from rgbdgpu.simulate.body import Figure
 from rgbdgpu.simulate.raycast import Picture
 from rgbdgpu.simulate.stances import Posture
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 
 _SAMPLES = 96
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -43,7 +43,7 @@ class Person(Placed):
     mannequin: bool
 
 
-def visibility(figure: Figure, picture: Picture, first_id: int, view: View) -> tuple[float, float]:
+def visibility(figure: Figure, picture: Picture, first_id: int, view: FieldOfView) -> tuple[float, float]:
     """Of the head and of the chest. The figure's solids are numbered from `first_id` in the picture."""
 
     def among(ids: np.ndarray, solids: slice) -> np.ndarray:
@@ -57,7 +57,7 @@ def visibility(figure: Figure, picture: Picture, first_id: int, view: View) -> t
     return int(head.sum()) / _SAMPLES, int(chest.sum()) / _SAMPLES
 
 
-def _look_at(world_from_ball: np.ndarray, picture: Picture, view: View) -> tuple[np.ndarray, np.ndarray]:
+def _look_at(world_from_ball: np.ndarray, picture: Picture, view: FieldOfView) -> tuple[np.ndarray, np.ndarray]:
     """For those of some even samples of a ball's outline that are in the image: what is seen, and how far ahead."""
     eye = np.linalg.solve(world_from_ball, (*view.eye_m, 1))[:3]
     across = np.linalg.svd(eye[None])[2][1:]

@@ -29,7 +29,7 @@ def side_planes(lens: Lens) -> np.ndarray:
     return normals / np.linalg.norm(normals, axis=1, keepdims=True)
 
 
-class Place(NamedTuple):
+class RigPlacement(NamedTuple):
     """Where a camera's own world frame lies in that of a rig, and how far it is turned anticlockwise."""
 
     x_m: float = 0.0
@@ -37,11 +37,11 @@ class Place(NamedTuple):
     heading_deg: float = 0.0
 
 
-ORIGIN = Place()
+ORIGIN = RigPlacement()
 
 
-class View:
-    def __init__(self, lens: Lens, pose: Pose, place: Place = ORIGIN) -> None:
+class FieldOfView:
+    def __init__(self, lens: Lens, pose: Pose, place: RigPlacement = ORIGIN) -> None:
         self.lens, self.pose = lens, pose
         self.world_from_own = placement(place.x_m, place.y_m, yaw=np.radians(place.heading_deg))
         self.camera_from_world = pose.camera_from_world @ np.linalg.inv(self.world_from_own)

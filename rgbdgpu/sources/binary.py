@@ -5,7 +5,7 @@ import re
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rgbdgpu.sources.pairing import Damage
 
@@ -29,6 +29,13 @@ class File:
     def read(self, at: int, count: int) -> bytes:
         try:
             return os.pread(self._descriptor, max(min(count, self.size - at), 0), min(at, self.size))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from None
+
+    def read_into(self, at: int, buffer: Any) -> int:
+        """Gives the number of bytes read."""
+        try:
+            return os.preadv(self._descriptor, [buffer], at)
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(self.path)) from None
 

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_yaml
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_yaml
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.sources.lens_file import read_lens
 

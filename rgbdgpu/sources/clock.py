@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from rgbdgpu.sources.frame import Bookmark, Gap, GapKind
-from rgbdgpu.sources.pairing import REACH_FRAMES, Pair
+from rgbdgpu.core.frames import Bookmark
+from rgbdgpu.core.gaps import Gap, GapKind
+from rgbdgpu.sources.pairing import LATE_PERIODS, ORDER_FRAMES, REACH_FRAMES, Pair
 
-_LATE_PERIODS = 1.5
 _YEAR_2000_S, _YEAR_2100_S = 946_684_800, 4_102_444_800
 
 
@@ -18,10 +18,10 @@ class Clock:
         self._time_s: float | None = after.time_s if after else None
         self._origin_s = after.origin_s if after else 0.0
 
-    def tick(self, pair: Pair) -> tuple[Bookmark, list[Gap]]:
-        """The frame's bookmark, which holds its time, and the gaps that lie before it."""
+    def tick(self, pair: Pair, gaps: list[Gap]) -> float:
+        """The frame's time. The gaps that lie before it are added to `gaps`."""
         capture, last_s, period_s = pair.capture, self._time_s, self._period_s
-        stamp_s, damage, gaps = capture.depth.stamp_s, capture.damage_before, []
+        stamp_s, damage = capture.depth.stamp_s, capture.damage_before
 
         def note(kind: GapKind, from_s: float, duration_s: float, reason: str) -> None:
             gaps.append(_gap(capture.index, kind, from_s, duration_s, reason))
@@ -39,21 +39,25 @@ class Clock:
                 note("clock", last_s + period_s, 0, f"the clock jumped back by {last_s + period_s - time_s:.3f} s")
                 time_s = last_s + period_s
                 self._origin_s = stamp_s - time_s
-            lost_s = time_s - last_s - period_s if time_s - last_s > _LATE_PERIODS * period_s else 0
+            lost_s = time_s - last_s - period_s if time_s - last_s > LATE_PERIODS * period_s else 0
             if damage:
-                note("unreadable", min(last_s + period_s, time_s), lost_s, damage.reason)
+                note(damage.kind, min(last_s + period_s, time_s), lost_s, damage.reason)
             elif lost_s:
                 reason = f"no depth image for {lost_s:.3f} s: frames were dropped, or the clock jumped ahead"
                 note("dropped", last_s + period_s, lost_s, reason)
         self._time_s = time_s
-        position, position_index = pair.restart
+        return time_s
+
+    def bookmark(self, pair: Pair) -> Bookmark:
+        """After the last tick, which was that frame's."""
+        restart = pair.restart
         return Bookmark(
-            index=capture.index,
-            time_s=time_s,
+            index=pair.capture.index,
+            time_s=self._time_s or 0.0,
             origin_s=self._origin_s,
-            position=position,
-            position_index=position_index,
-        ), gaps
+            position=restart.depth.position if restart.index else (),
+            position_index=restart.index,
+        )
 
     def ending(self, last: Pair) -> list[Gap]:
         """The gap after the last frame, if the file is cut off or the depth stops long before the colour."""
@@ -73,7 +77,9 @@ class Clock:
             return None
         span_s = next_stamp_s - self._origin_s - last_s
         middle_s = last_s + span_s / 2
-        return middle_s if self._period_s < span_s < abs(time_s - middle_s) / 2 else None
+        if time_s <= last_s and span_s > self._period_s / 2:
+            return min(middle_s, last_s + self._period_s)
+        return middle_s if self._period_s / 2 < span_s < abs(time_s - middle_s) / 2 else None
 
 
 def _gap(frame: int, kind: GapKind, time_s: float, duration_s: float, reason: str) -> Gap:
@@ -85,11 +91,19 @@ def wall_time(stamp_s: float) -> datetime | None:
     return datetime.fromtimestamp(stamp_s, UTC) if _YEAR_2000_S < stamp_s < _YEAR_2100_S else None
 
 
+def first_stamp_s(stamps_s: Sequence[float]) -> float:
+    """Of the frame that comes first in time, which need not be stored first."""
+    first_s = stamps_s[: ORDER_FRAMES + 1]
+    reach_s = ORDER_FRAMES / (usual_fps(first_s) or 30)
+    return min(stamp_s for stamp_s in first_s if stamp_s >= stamps_s[0] - reach_s)
+
+
 def usual_fps(stamps_s: Sequence[float]) -> float | None:
-    """The frame rate, not counting drops and jumps."""
+    """The frame rate, not counting drops, jumps, repeats or the order in which the frames were stored."""
     steps_s = np.diff(stamps_s)
-    steps_s = steps_s[steps_s > 0]
-    if not len(steps_s):
+    if not (steps_s > 0).any():
         return None
+    jumps = np.flatnonzero(steps_s < -ORDER_FRAMES * np.median(steps_s[steps_s > 0])) + 1
+    steps_s = np.concatenate([np.diff(np.unique(own)) for own in np.split(np.array(stamps_s), jumps)])
     middle_s = np.quantile(steps_s, 0.5, method="lower")
     return float(f"{1 / steps_s[np.abs(steps_s - middle_s) < middle_s / 2].mean():.4g}")

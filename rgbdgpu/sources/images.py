@@ -1,7 +1,10 @@
 """Bytes to depth and colour images, with no more work than the size asked for needs."""
 
+import ctypes
+import io
 import re
 import struct
+from tokenize import TokenError
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -9,11 +12,17 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from rgbdgpu.geometry.camera import DepthLens, Lens
+from rgbdgpu.compute.native import native_library
+from rgbdgpu.core.errors import Unreadable
+from rgbdgpu.geometry.camera import MAX_SIDE_PX, Lens
+from rgbdgpu.sources.foreign import START_BYTES, foreign_kind
+from rgbdgpu.sources.png import decode_grey16
 
 Buffer = bytes | memoryview | np.ndarray
 SHRINKS = (1, 2, 4, 8)
+TOO_LARGE = f"over the limit of {MAX_SIDE_PX} pixels a side; scale them down"
 _PNG = b"\x89PNG\r\n\x1a\n"
+_NPY = b"\x93NUMPY"
 _PADDING = re.compile(r"\b\d{1,2} extraneous bytes before marker")  # Many cameras pad their JPEGs so.
 _PACKED = MappingProxyType(
     {
@@ -24,6 +33,14 @@ _PACKED = MappingProxyType(
         "mono8": (1, cv2.COLOR_GRAY2BGR),
     }
 )
+_BAYER = MappingProxyType(
+    {
+        "bayer_rggb8": cv2.COLOR_BayerRGGB2BGR,
+        "bayer_bggr8": cv2.COLOR_BayerBGGR2BGR,
+        "bayer_gbrg8": cv2.COLOR_BayerGBRG2BGR,
+        "bayer_grbg8": cv2.COLOR_BayerGRBG2BGR,
+    }
+)
 _YUV422 = MappingProxyType({"yuy2": cv2.COLOR_YUV2BGR_YUY2, "uyvy": cv2.COLOR_YUV2BGR_UYVY})
 
 
@@ -32,31 +49,32 @@ class Size(NamedTuple):
     height: int
 
 
-class Unreadable(Exception):
-    """One image cannot be used. `misfit` tells one of the wrong kind from one that is damaged."""
-
-    def __init__(self, reason: str, misfit: bool = False) -> None:
-        super().__init__(reason)
-        self.misfit = misfit
-
-
 def shrink_image(image: np.ndarray, shrink: int = 1) -> np.ndarray:
     """Each pixel of the result is from the middle of a block of `shrink` x `shrink` pixels."""
     height, width = image.shape[:2]
-    if shrink == 1 or image.shape[2:] != (3,) or height % shrink or width % shrink:
+    if shrink == 1 or (image.shape[2:], image.dtype) != ((3,), np.uint8) or height % shrink or width % shrink:
         return block_middles(image, shrink, shrink)
-    # Pixels of three bytes are slow to pick one by one, so the rows that are wanted get a fourth.
-    words = cv2.cvtColor(image[shrink // 2 :: shrink], cv2.COLOR_BGR2BGRA).reshape(height // shrink, -1)
-    picked = words.view("<u8")[:, shrink // 4 :: shrink // 2].astype("<u4")
-    return cv2.cvtColor(picked[..., None].view(np.uint8), cv2.COLOR_BGRA2BGR)
+    image, out = np.ascontiguousarray(image), np.empty((height // shrink, width // shrink, 3), np.uint8)
+    sizes = map(ctypes.c_size_t, (width // shrink, height // shrink, shrink))
+    native_library("shrink").shrink_bgr(image.ctypes, *sizes, out.ctypes)
+    return out
 
 
-def decode_depth(data: Buffer, lens: Lens) -> np.ndarray:
-    image = _decode(data, cv2.IMREAD_UNCHANGED, lens, "depth")
-    if image.dtype != np.uint16 or image.ndim != 2:
+def decode_depth(data: Buffer, lens: Lens, out: np.ndarray | None = None) -> np.ndarray:
+    """Gives `out`, a contiguous uint16 array of the lens's size, unless the numbers are of another type.
+
+    After an error `out` holds anything.
+    """
+    if out is None:
+        out = np.empty((lens.height, lens.width), np.uint16)
+    if decode_grey16(data, out):
+        return out
+    is_npy = bytes(data[: len(_NPY)]) == _NPY
+    image = _decode_npy(bytes(data), lens) if is_npy else _decode(data, cv2.IMREAD_UNCHANGED, lens, "depth")
+    if image.itemsize == 1 or image.ndim != 2:
         kind = f"{8 * image.itemsize}-bit" + (" colour" if image.ndim == 3 else "")
-        raise Unreadable(f"is {kind}, but depth must be 16-bit grey; export the raw depth", misfit=True)
-    return image
+        raise Unreadable(f"is {kind}, but depth must be 16-bit grey or floats; export the raw depth", misfit=True)
+    return _into(out, image)
 
 
 def decode_color(data: Buffer, lens: Lens | Size, shrink: int) -> np.ndarray:
@@ -65,14 +83,10 @@ def decode_color(data: Buffer, lens: Lens | Size, shrink: int) -> np.ndarray:
     return shrink_image(_decode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION, lens, "color"), shrink)
 
 
-def raw_depth(data: Buffer, lens: DepthLens, dtype: str, row_bytes: int | None = None) -> np.ndarray:
-    """Integers count the lens's unit; floats are metres."""
-    image = _rows(data, lens.height, lens.width * np.dtype(dtype).itemsize, row_bytes).view(dtype)
-    if image.dtype.kind == "f":
-        with np.errstate(all="ignore"):
-            steps = image / np.float32(lens.unit_m) + np.float32(0.5)
-            image = np.where((steps > 0) & (steps < 65536), steps, 0)
-    return image.astype(np.uint16)
+def raw_depth(data: Buffer, dtype: str, row_bytes: int, out: np.ndarray) -> np.ndarray:
+    """Gives `out`, unless the numbers are of another type."""
+    height, width = out.shape
+    return _into(out, _rows(data, height, width * np.dtype(dtype).itemsize, row_bytes).view(dtype))
 
 
 def raw_color(data: Buffer, lens: Lens, encoding: str, shrink: int, row_bytes: int | None = None) -> np.ndarray:
@@ -82,8 +96,10 @@ def raw_color(data: Buffer, lens: Lens, encoding: str, shrink: int, row_bytes: i
         full = _rows(data, height, width * channels, row_bytes).reshape(height, width, channels)
         image = shrink_image(full, shrink)
         return np.require(image, requirements=["C", "W"]) if conversion is None else cv2.cvtColor(image, conversion)
+    if encoding in _BAYER:
+        return shrink_image(cv2.cvtColor(_rows(data, height, width, row_bytes), _BAYER[encoding]), shrink)
     if encoding not in (*_YUV422, "nv12") or width % 2 or (encoding == "nv12" and height % 2):
-        known = ", ".join([*_PACKED, *_YUV422, "nv12"])
+        known = ", ".join([*_PACKED, *_YUV422, "nv12", "8-bit Bayer"])
         raise Unreadable(f"has the encoding {encoding!r:.30}; only {known}, JPEG and PNG can be read", misfit=True)
     if encoding == "nv12":
         planes = _rows(data, height * 3 // 2, width, row_bytes)
@@ -102,6 +118,8 @@ def raw_color(data: Buffer, lens: Lens, encoding: str, shrink: int, row_bytes: i
 
 
 def check_size(width: int, height: int, lens: Lens | Size, block: str) -> None:
+    if max(width, height) > MAX_SIDE_PX:
+        raise Unreadable(f"is {width}x{height}, {TOO_LARGE}", misfit=True)
     if (width, height) != (lens.width, lens.height):
         raise Unreadable(
             f"is {width}x{height}, but the calibration says {lens.width}x{lens.height}; "
@@ -119,6 +137,33 @@ def block_middles(image: np.ndarray, down: int, across: int) -> np.ndarray:
     return cv2.resize(image, (image.shape[1] // across, image.shape[0] // down), interpolation=cv2.INTER_LINEAR)
 
 
+def _into(out: np.ndarray, image: np.ndarray) -> np.ndarray:
+    if image.dtype.str[1:] != "u2":
+        return image
+    out[:] = image
+    return out
+
+
+def _decode_npy(data: bytes, lens: Lens) -> np.ndarray:
+    """Only its header is parsed, so that nothing is unpickled, and nothing allocated for a size that it claims."""
+    file = io.BytesIO(data)
+    try:
+        is_first = np.lib.format.read_magic(file) == (1, 0)
+        read_header = np.lib.format.read_array_header_1_0 if is_first else np.lib.format.read_array_header_2_0
+        shape, by_columns, dtype = read_header(file)
+    except (ValueError, SyntaxError, TypeError, TokenError):
+        raise Unreadable("is damaged") from None
+    if dtype.kind not in "uif" or len(sides := [side for side in shape if side != 1]) != 2:
+        found = "pickled objects" if dtype.hasobject else f"{dtype.name} of the shape {shape}"
+        raise Unreadable(f"holds {found}, but depth must be one image of numbers", misfit=True)
+    check_size(sides[1], sides[0], lens, "depth")
+    if len(data) - file.tell() < lens.width * lens.height * dtype.itemsize:
+        raise Unreadable("is cut off")
+    return np.frombuffer(data, dtype, lens.width * lens.height, file.tell()).reshape(
+        sides, order="F" if by_columns else "C"
+    )
+
+
 def _rows(data: Buffer, count: int, used_bytes: int, row_bytes: int | None) -> np.ndarray:
     row_bytes = max(row_bytes or 0, used_bytes)
     if len(data) != count * row_bytes:
@@ -134,10 +179,13 @@ def _decode(data: Buffer, flags: int, lens: Lens | Size, block: str) -> np.ndarr
         check_size(width, height, lens, block)
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):
+            raise Unreadable(f"is {TOO_LARGE}", misfit=True) from None
         image = None
     if image is None:
-        raise Unreadable("is damaged or not an image")
+        kind = foreign_kind(bytes(data[:START_BYTES]))
+        raise Unreadable(f"is no image: {kind}" if kind else "is damaged or not an image", misfit=bool(kind))
     check_size(image.shape[1], image.shape[0], lens, block)
     return image
 

@@ -1,15 +1,13 @@
 """One lens, or its pose, from a calibration file of OpenCV (YAML, XML) or ROS (YAML, INI)."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from ruamel.yaml import YAML, YAMLError
-
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import MAX_YAML_BYTES, read_small
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import MAX_YAML_BYTES, read_small, yaml_documents
 
 _MATRIX = re.compile(r"(?:cameramatrix|intrinsicmatrix|intrinsics?|mtx|k|m)(\d?)")
 _DISTORTION = ("distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "distortion", "dist", "d")
@@ -32,7 +30,8 @@ def read_lens(
     if (suffix := str(number) if number is not None else min(matrices) if len(matrices) == 1 else "?") not in matrices:
         choice = " or ".join(sorted(matrices))
         remedy = f"choose one with 'calibration_camera: {choice}'" if choice else "remove 'calibration_camera'"
-        raise UserError(f"{path}: holds {len(matrices)} camera{'s' * (len(matrices) > 1)}; {remedy} in {named_in}")
+        cameras = "cameras" if len(matrices) > 1 else "camera"
+        raise UserError(f"{path}: holds {len(matrices)} {cameras}; {remedy} in {named_in}")
 
     def numbers(names: Iterable[str]) -> list[float]:
         key = next((key for name in names for key in (name + suffix, name) if key in entries), None)
@@ -41,11 +40,15 @@ def read_lens(
     lens: dict[str, Any] = intrinsics(numbers([matrices[suffix]]), str(path))
     size = numbers(["imagewidth", "width"]) + numbers(["imageheight", "height"]) or numbers(["imagesize"])
     lens |= {"width": size[0], "height": size[1]} if len(size) == 2 else {}
+    roi = {_folded(key): value for key, value in roi.items()} if isinstance(roi := entries.get("roi"), dict) else {}
+    region = _numbers([roi.get(key, 0) for key in ("xoffset", "yoffset", "width", "height")], f"{path}: roi")
+    binning = _numbers([entries.get(key, 0) for key in ("binningx", "binningy")], f"{path}: binning")
+    lens = reduced(lens, region, binning)
     model = "fisheye" if any(numbers(["fisheyemodel"])) else str(entries.get("distortionmodel") or "")
     refuse_other_models(model, str(path))
     if with_distortion:
         lens["distortion"] = distortion = numbers(_DISTORTION)
-        if not distortion:
+        if not distortion and entries.get("d") != []:
             raise UserError(f"{path}: holds no distortion coefficients; give 'distortion' in {named_in} ([] for none)")
         if len(distortion) == 4 and any(distortion) and not model:
             raise UserError(
@@ -76,6 +79,17 @@ def intrinsics(matrix: list[float], origin: str) -> dict[str, float]:
     return {"fx": matrix[0], "fy": matrix[4], "cx": matrix[2], "cy": matrix[5]}
 
 
+def reduced(lens: dict[str, Any], region: Sequence[float], binning: Sequence[float]) -> dict[str, Any]:
+    """ROS calibrates the whole sensor. An image shows its `region` (left, top, width, height; 0 for all), binned."""
+    lens = dict(lens)
+    for axis, side, start, length, factor in zip("xy", ("width", "height"), region, region[2:], binning, strict=False):
+        factor = max(factor, 1)
+        lens[f"f{axis}"], lens[f"c{axis}"] = lens[f"f{axis}"] / factor, (lens[f"c{axis}"] - start) / factor
+        if length or (side in lens and factor > 1):
+            lens[side] = (length or lens[side]) // factor
+    return lens
+
+
 def refuse_other_models(model: str, origin: str) -> None:
     if model and _folded(model) not in _PINHOLE_MODELS:
         raise UserError(
@@ -93,15 +107,13 @@ def _entries(path: Path) -> dict[str, Any]:
             )
         if suffix in (".ini", ".txt"):
             return _unique(_ini_entries(data.decode("utf-8-sig")), path)
-        document = YAML().load(data.replace(b"%YAML:1.0", b"", 1))  # OpenCV's first line is not YAML.
+        # OpenCV's first line is not YAML. An echoed ROS topic has a document for each message.
+        document = next(filter(None, yaml_documents(data.replace(b"%YAML:1.0", b"", 1), path)), None)
         return _unique(document.items() if isinstance(document, dict) else (), path)
     except UnicodeError:
         raise UserError(f"{path}: it is not UTF-8 text; save it as UTF-8") from None
-    except (ElementTree.ParseError, YAMLError, RecursionError, ValueError, LookupError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"{path}, line {mark.line + 1}" if mark else path
-        cause = getattr(error, "problem", None) or getattr(error, "reason", error)
-        raise UserError(f"{where}: not valid {'XML' if suffix == '.xml' else 'YAML'}: {cause}") from None
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise UserError(f"{path}: not valid XML: {error}") from None
 
 
 def _ini_entries(text: str) -> list[tuple[str, str]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import AwareDatetime, Field, field_validator
 
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.schema import Schema
 
 
 class SourceSettings(Schema):

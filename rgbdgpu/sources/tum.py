@@ -6,14 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_small
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_small
+from rgbdgpu.core.frames import Position
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.sources.camera_file import read_camera
-from rgbdgpu.sources.clock import usual_fps, wall_time
+from rgbdgpu.sources.clock import first_stamp_s, usual_fps, wall_time
 from rgbdgpu.sources.folder import ImageFiles
-from rgbdgpu.sources.frame import Position
-from rgbdgpu.sources.pairing import Packet
+from rgbdgpu.sources.numbering import own_offset
+from rgbdgpu.sources.pairing import OWN_CLOCK_S, Packet
 from rgbdgpu.sources.settings import SourceSettings
 
 MAX_LIST_BYTES = 100_000_000
@@ -21,6 +22,8 @@ _LINE = re.compile(r"([0-9]{1,11}(?:\.[0-9]*)?(?:[eE][+-]?0?[0-9])?)\s+([^\0]+)"
 
 
 class TumFolder(ImageFiles):
+    _states_rate = False
+
     def __init__(self, path: Path, settings: SourceSettings) -> None:
         self._depth_stamps_s, self._depths = _read_list(path / "depth.txt")
         if not self._depths:
@@ -28,8 +31,13 @@ class TumFolder(ImageFiles):
         color_stamps_s, self._colors = _read_list(path / "rgb.txt") if (path / "rgb.txt").exists() else ([], [])
         self._color_order = np.argsort(color_stamps_s, kind="stable")
         self._sorted_color_s = np.array(color_stamps_s)[self._color_order]
-        self._has_color = bool(self._colors)
-        super().__init__(path, settings, wall_time(self._depth_stamps_s[0]))
+        self._has_color, self._unit_is_assumed = bool(self._colors), not (path / "camera.yaml").exists()
+        if self._colors and (ahead_s := own_offset(np.unique(self._depth_stamps_s), self._sorted_color_s, OWN_CLOCK_S)):
+            self._sorted_color_s -= ahead_s
+            self.assumptions = [
+                f"rgb.txt and depth.txt begin together, though their stamps are {abs(ahead_s):.1f} s apart"
+            ]
+        super().__init__(path, settings, wall_time(first_stamp_s(self._depth_stamps_s)))
 
     def __len__(self) -> int:
         return len(self._depths)
@@ -76,4 +84,7 @@ def _read_list(path: Path) -> tuple[list[float], list[str]]:
                 f"{path}, line {number}: {line!r:.60} is not a time in seconds, a space and a file, "
                 "like '1305031102.16 depth/1.png'; correct it, or start it with #"
             )
+    if 4 * np.count_nonzero(np.diff(stamps_s) < 0) > len(names):  # No clock jumps so often: the list is unsorted.
+        order = np.argsort(stamps_s, kind="stable")
+        return [stamps_s[line] for line in order], [names[line] for line in order]
     return stamps_s, names

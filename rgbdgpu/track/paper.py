@@ -1,14 +1,15 @@
 """Liu's tracker as printed: a Kalman filter, greedy matching in a fixed gate, instant births, and a fixed memory."""
 
 import math
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from rgbdgpu.detect import Detections
-from rgbdgpu.schema import Array
-from rgbdgpu.track.people import Person, TrackedFrame
+from rgbdgpu.core.blocks import DetectionBlock, TrackBlock
+from rgbdgpu.core.frames import Detections, Person, TrackedFrame
+from rgbdgpu.core.schema import Array, Schema
 from rgbdgpu.track.settings import PaperTrackerSettings
 
 _SUMMED_AXES = {"joint": (), "color": (0,), "height": (1,)}
@@ -27,27 +28,43 @@ class PaperTrack:
     static: bool = True
 
 
-@dataclass
-class PaperMemory:
+class PaperState(Schema):
     method: Literal["paper"] = "paper"
-    tracks: list[PaperTrack] = field(default_factory=list)
+    tracks: tuple[PaperTrack, ...] = ()
     ids_given: int = 0
+    latest_s: float | None = None
+    present: tuple[Person, ...] = ()
 
 
 class PaperTracker:
-    def __init__(self, settings: PaperTrackerSettings, memory: PaperMemory) -> None:
+    def __init__(self, settings: PaperTrackerSettings, state: PaperState) -> None:
         # filterpy takes a second to import, which the other tracker should not pay.
         from filterpy import common, kalman
 
-        self._settings, self.memory = settings, memory
-        self._kalman, self._process_noise = kalman, common.Q_continuous_white_noise
-        self._present: list[Person] = []
+        self._settings, self._kalman, self._process_noise = settings, kalman, common.Q_continuous_white_noise
+        self._tracks, self._ids_given = list(map(copy, state.tracks)), state.ids_given
+        self._latest_s, self._present = state.latest_s, list(state.present)
 
-    def update(self, detections: Detections) -> list[TrackedFrame]:
-        settings, memory, time_s = self._settings, self.memory, detections.time_s
-        found = detections.where(detections.score > settings.min_score)
+    def update(self, found: DetectionBlock) -> TrackBlock:
+        return TrackBlock.of([self._advance(detections) for detections in found])
+
+    def finish(self) -> TrackBlock:
+        return TrackBlock.of([])
+
+    def present(self) -> list[Person]:
+        return self._present
+
+    def state(self) -> PaperState:
+        tracks, present = tuple(map(copy, self._tracks)), tuple(self._present)
+        return PaperState(tracks=tracks, ids_given=self._ids_given, latest_s=self._latest_s, present=present)
+
+    def _advance(self, detections: Detections) -> TrackedFrame:
+        settings, time_s = self._settings, detections.time_s
+        if self._latest_s is not None and time_s <= self._latest_s:
+            raise ValueError(f"frame {detections.frame} at {time_s} s is not later than the one before it")
+        found, self._latest_s = detections.where(detections.score > settings.min_score), time_s
         looks = [self._histogram(found, index) for index in range(len(found))]
-        memory.tracks = [track for track in memory.tracks if time_s - track.seen_s <= settings.max_gap_s]
+        self._tracks = [track for track in self._tracks if time_s - track.seen_s <= settings.max_gap_s]
         owners = self._match(found, looks)
         people = []
         for index, xy_m in enumerate(found.xy_m):
@@ -58,13 +75,7 @@ class PaperTracker:
             track.static &= math.dist((x_m, y_m), track.origin_m) <= settings.static_radius_m
             people.append(Person(track.id, x_m, y_m, float(found.height_m[index]), True, track.static))
         self._present = sorted(people)
-        return [TrackedFrame(detections.without_appearance(), self._present)]
-
-    def present(self) -> list[Person]:
-        return self._present
-
-    def finish(self) -> list[TrackedFrame]:
-        return []
+        return TrackedFrame(detections.frame, time_s, self._present)
 
     def _histogram(self, found: Detections, index: int) -> np.ndarray | None:
         if found.appearance is None or not found.appearance[index].any():
@@ -73,7 +84,7 @@ class PaperTracker:
 
     def _match(self, found: Detections, looks: list[np.ndarray | None]) -> dict[int, PaperTrack]:
         """Each detection's track; the most similar pair goes first."""
-        settings, tracks, pairs = self._settings, self.memory.tracks, []
+        settings, tracks, pairs = self._settings, self._tracks, []
         for row, track in enumerate(tracks):
             predicted_m = track.mean[::2] + (found.time_s - track.seen_s) * track.mean[1::2]
             for index, distance_m in enumerate(np.linalg.norm(found.xy_m - predicted_m, axis=1).tolist()):
@@ -87,9 +98,9 @@ class PaperTracker:
 
     def _start(self, time_s: float, xy_m: np.ndarray) -> PaperTrack:
         variances = [self._settings.position_noise_m**2, self._settings.speed_m_s**2] * 2
-        self.memory.ids_given += 1
-        self.memory.tracks.append(PaperTrack(self.memory.ids_given, xy_m, time_s, xy_m @ _POSITION, np.diag(variances)))
-        return self.memory.tracks[-1]
+        self._ids_given += 1
+        self._tracks.append(PaperTrack(self._ids_given, xy_m, time_s, xy_m @ _POSITION, np.diag(variances)))
+        return self._tracks[-1]
 
     def _correct(self, track: PaperTrack, time_s: float, xy_m: np.ndarray) -> PaperTrack:
         step_s, settings = time_s - track.seen_s, self._settings

@@ -1,13 +1,16 @@
 """Where the people are in some frames of a recording: by a truth file, or by the tracker's own best work."""
 
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from rgbdgpu.geometry.sight import CROWN_TO_MIDDLE_M
-from rgbdgpu.track import Person, TrackedFrame
+from rgbdgpu.core.frames import Detections, Person, TrackedFrame
+from rgbdgpu.core.timeline import Step
+from rgbdgpu.geometry.visibility import CROWN_TO_MIDDLE_M
 from rgbdgpu.train.labels import Mark
 
 _LONG_S, _LONG_M = 2.0, 1.5
@@ -47,15 +50,15 @@ def marks_from_truth(truth: pd.DataFrame, most_frames: int) -> Marks:
     return Marks(by_frame, complete=True)
 
 
-def marks_from_tracks(frames: Iterable[TrackedFrame], wanted: Iterable[int]) -> Marks:
+def marks_from_tracks(steps: Iterable[Step], wanted: Iterable[int]) -> Marks:
     """Long, moving tracks are people for sure. Most others are left in doubt."""
     lives: dict[int, _Life] = {}
     people: dict[int, list[Person]] = {}
     chosen, duration_s = set(wanted), 0.0
-    for frame in frames:
+    for frame, found in _with_detections(steps):
         duration_s = frame.time_s
         for person in frame.people:
-            _extend(lives.setdefault(person.track_id, _Life(person, frame.time_s)), person, frame)
+            _extend(lives.setdefault(person.track_id, _Life(person, frame.time_s)), person, found)
         if frame.frame in chosen:
             people[frame.frame] = frame.people
 
@@ -73,10 +76,17 @@ def marks_from_tracks(frames: Iterable[TrackedFrame], wanted: Iterable[int]) -> 
     return Marks(by_frame, complete=False)
 
 
-def _extend(life: _Life, person: Person, frame: TrackedFrame) -> None:
-    life.length_s, life.static = frame.time_s - life.first_s, person.static
+def _with_detections(steps: Iterable[Step]) -> Iterator[tuple[TrackedFrame, Detections]]:
+    waiting: deque[Detections] = deque()
+    for step in steps:
+        waiting += step.found.without_appearance()
+        for frame in chain.from_iterable(step.final):
+            yield frame, waiting.popleft()
+
+
+def _extend(life: _Life, person: Person, found: Detections) -> None:
+    life.length_s, life.static = found.time_s - life.first_s, person.static
     life.reach_m = max(life.reach_m, float(np.hypot(person.x_m - life.first.x_m, person.y_m - life.first.y_m)))
     if person.observed:
-        found = frame.detections
         life.score_sum += found.score[np.linalg.norm(found.xy_m - (person.x_m, person.y_m), axis=1).argmin()]
         life.sightings += 1

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from rgbdgpu.compute import Backend
-from rgbdgpu.detect import DetectorSettings
+from rgbdgpu.compute import Backend, frame_by_frame
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.detect import Detector, DetectorSettings
 from rgbdgpu.detect.model import Model
-from rgbdgpu.detect.view import make_view
-from rgbdgpu.errors import UserError
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.sources import Recording
 from rgbdgpu.train.labels import OTHER, PERSON, UNSURE, in_static_room, label
 from rgbdgpu.train.marks import Marks
-from rgbdgpu.train.samples import Describer, Samples
+from rgbdgpu.train.samples import Samples
 
 _DOUBT_M = 0.5  # as far as evaluation lets a result lie from the truth
 _HELD_OUT_SHARE = 0.25
@@ -50,11 +49,13 @@ def recorded_samples(
     backend: Backend,
 ) -> tuple[Samples, Samples]:
     """Those to learn from, less the non-people that `model` already finds easy, and those held out."""
-    lane, weights = backend.lane(), np.array(model.weights)
-    describer = Describer(lane, make_view(recording.camera, pose, detector, lane), detector)
+    weights, heads = (
+        np.array(model.weights),
+        Detector(recording.camera, pose, detector, frame_by_frame(backend), model=model),
+    )
     places_m, features, labels = [], [], []
     for frame in (frame for frame in recording if frame.index in marks.by_frame):
-        found_m, rows = describer.describe(frame)
+        found_m, rows = heads.candidates(frame)
         covered = site.covers(found_m[:, :2])
         places_m.append(found_m[covered])
         features.append(sparse.csr_array(rows[covered]))

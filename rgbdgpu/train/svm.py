@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from rgbdgpu.compute import Backend
-from rgbdgpu.compute.cuml_svm import linear_svc
-from rgbdgpu.errors import UserError
+from rgbdgpu.compute.cuml_svm import fit_linear_svc, linear_svc
+from rgbdgpu.core.errors import UserError
 
 Solver = Literal["cuml", "sklearn"]
 
@@ -31,8 +31,8 @@ def fit_svm(features: sparse.csr_array, is_person: np.ndarray, c: float, solver:
     labels = is_person.astype(np.int32)
     if solver == "cuml":
         # cuML leaves the bias out of the penalty unless told, and its `tol` bounds the square of a mean gradient.
-        svm = linear_svc(**objective, penalized_intercept=True, tol=1e-9, max_iter=10_000, output_type="numpy")
-        svm.fit(features.toarray(order="F"), labels)
+        own = {"penalized_intercept": True, "tol": 1e-9, "max_iter": 10_000, "output_type": "numpy"}
+        svm = fit_linear_svc(features, labels, **objective, **own)
     else:
         from sklearn.svm import LinearSVC
 

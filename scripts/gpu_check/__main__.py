@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from time import perf_counter
 
 from rgbdgpu.compute import open_backend
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from scripts.gpu_check import chains, equality, files, sanitizer, speed, svm
 from scripts.gpu_check.rig import Failed, Rig, Skipped
 

@@ -4,8 +4,8 @@ from time import perf_counter
 
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import load_settings
-from rgbdgpu.detect import Detections
-from rgbdgpu.multiview.detector import Images, MultiviewDetector, first_memory
+from rgbdgpu.core.frames import Detections
+from rgbdgpu.multiview.detector import Images, MultiviewDetector, initial_state
 from rgbdgpu.multiview.layout import Layout
 from rgbdgpu.simulate.rig import ColorRigSimulation
 from rgbdgpu.sources import shrink_image
@@ -21,7 +21,7 @@ class Clip:
     def __init__(self, cpu: Backend, frames: int, person_px: int) -> None:
         film = ColorRigSimulation(load_settings("simulate.scene=osawa_three").simulate, cpu)
         self._layout = layout = Layout(film.views, film.site, None, person_px)
-        layout.lookouts[0].room_cm[:, : layout.lookouts[0].shape[1] // 2 : 2] = 100
+        layout.view_models[0].occluder_cm[:, : layout.view_models[0].shape[1] // 2 : 2] = 100
 
         def images(index: int) -> Images:
             return list(map(shrink_image, film.shot(index).images, layout.shrinks))
@@ -30,11 +30,11 @@ class Clip:
 
     def detect(self, backend: Backend, *overrides: str) -> list[Detections]:
         settings = load_settings(*(f"multiview.{override}" for override in overrides)).multiview
-        detector = MultiviewDetector(self._layout, settings, backend.lane(), first_memory(self._layout, [self._empty]))
+        detector = MultiviewDetector(self._layout, settings, backend.lane(), initial_state(self._layout, [self._empty]))
         started_s = perf_counter()
-        sighted = [detector.detect(index, index / 7.5, images) for index, images in enumerate(self._frames)]
-        self.frame_ms = 1000 * (perf_counter() - started_s) / len(sighted)
-        return [detections for detections, *_ in sighted if detections is not None]
+        results = [detector.detect(index, index / 7.5, images) for index, images in enumerate(self._frames)]
+        self.frame_ms = 1000 * (perf_counter() - started_s) / len(results)
+        return [detections for detections, *_ in results if detections is not None]
 
 
 def multiview(rig: Rig) -> str:

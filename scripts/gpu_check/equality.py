@@ -7,9 +7,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from rgbdgpu.detect import Detections, worker
-from rgbdgpu.detect.view import make_view
-from rgbdgpu.train.samples import Describer
+from rgbdgpu.compute import frame_by_frame
+from rgbdgpu.core.frames import Detections
+from rgbdgpu.detect import Detector
+from rgbdgpu.detect.liu import Capacity
 from scripts.gpu_check.rig import DETECTORS, MOUNTS, Failed, Rig, film, permissive
 
 
@@ -35,7 +36,7 @@ def detector(rig: Rig) -> str:
 def overflow(rig: Rig) -> str:
     clip, compared = rig.clip(), 0
     for name in DETECTORS:
-        with patch.multiple(worker, FIRST_CROWN_CAPACITY=2, FIRST_DETECTION_CAPACITY=1):
+        with patch("rgbdgpu.detect.detector.FIRST_CAPACITY", Capacity(crowns=2, heads=1)):
             found = clip.detect(permissive(name), rig.batching(2))
         compared += compare(f"detector={name}", found, clip.detect(permissive(name), rig.cpu))
     return f"{compared} detections are equal after buffers that were too small had grown"
@@ -46,8 +47,8 @@ def features(rig: Rig) -> str:
     for name in DETECTORS:
         settings = permissive(name)
         ours, theirs = (
-            Describer(lane, make_view(camera, pose, settings, lane), settings).describe(frames[0])
-            for lane in (rig.cuda.lane(), rig.cpu.lane())
+            Detector(camera, pose, settings, frame_by_frame(backend)).candidates(frames[0])
+            for backend in (rig.cuda, rig.cpu)
         )
         _require_equal(f"detector={name}: the candidates' places", ours[0], theirs[0])
         _require_equal(f"detector={name}: the features", ours[1], theirs[1])
@@ -58,8 +59,8 @@ def compare(case: str, found: Sequence[Detections], expected: Sequence[Detection
     if all(frame.appearance is None for frame in expected):
         raise Failed(f"{case}: the CPU backend described nobody, so there is nothing to compare")
     for ours, theirs in zip(found, expected, strict=True):
-        for name, value in vars(theirs).items():
-            _require_equal(f"{case}, frame {theirs.frame}: {name}", getattr(ours, name), value)
+        for name in ("frame", "xy_m", "height_m", "score", "appearance"):
+            _require_equal(f"{case}, frame {theirs.frame}: {name}", getattr(ours, name), getattr(theirs, name))
     return sum(map(len, expected))
 
 

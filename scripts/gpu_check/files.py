@@ -9,7 +9,7 @@ from time import perf_counter
 
 from rgbdgpu.bench.peers import decode_only
 from rgbdgpu.cli import main
-from rgbdgpu.parallel import core_count
+from rgbdgpu.core.parallel import core_count
 from rgbdgpu.simulate import write_recording
 from scripts.gpu_check.rig import Failed, Rig, film
 from scripts.measure.loop import looped

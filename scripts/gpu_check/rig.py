@@ -7,13 +7,13 @@ from typing import NamedTuple, TypeVar
 
 from rgbdgpu.compute import Backend
 from rgbdgpu.config import load_settings
-from rgbdgpu.detect import Detections, Detector, DetectorSettings
-from rgbdgpu.detect.classifier import ClassifierName
+from rgbdgpu.core.frames import Detections, Frame
+from rgbdgpu.detect import Detector, DetectorSettings
+from rgbdgpu.detect.settings import ClassifierName
 from rgbdgpu.geometry.camera import Camera, Lens
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.simulate import Simulation
 from rgbdgpu.simulate.scene import random_scene
-from rgbdgpu.sources.frame import Frame
 
 AnyLens = TypeVar("AnyLens", bound=Lens)
 DETECTORS = ("default", "paper")
@@ -60,7 +60,7 @@ class Rig:
 
     def batching(self, frames: int) -> Backend:
         backend = copy(self.cuda)
-        backend.batch_frames = frames
+        backend.block_frames = backend.batch_frames = frames
         return backend
 
 
@@ -76,7 +76,7 @@ def film(mount: str, backend: Backend, frames: int, shrink: int) -> Simulation:
 @cache
 def permissive(detector: str, *overrides: str) -> DetectorSettings:
     """Settings that keep and describe candidates whatever their scores, so that there is much to compare."""
-    scores = ("detector.min_score=-1000", "detector.appearance.min_score=-1000")
+    scores = ("detector.min_score=-1000", "detector.appearance.min_score=-1000", "detector.appearance.interval_s=0")
     return load_settings(f"detector={detector}", *scores, *overrides).detector
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from rgbdgpu import Pipeline
 from rgbdgpu.bench.peers import hog_detector
 from rgbdgpu.geometry.pose import transform
-from rgbdgpu.results.metrics.matching import Comparison, match
+from rgbdgpu.results.metrics.matching import Comparison
 
 _HOG_MIN_SCORE, _SAME_PERSON_M, _STEP_PX = -0.5, 0.5, 4
 
@@ -39,17 +39,14 @@ def hog_detections(pipeline: Pipeline, frames: Iterable[int]) -> pd.DataFrame:
 
 def losses_and_switches(truth: pd.DataFrame, tracks: pd.DataFrame) -> tuple[int, int]:
     """How often a person's id changes to one that nobody has had, and how often to one that was somebody else's."""
-    comparison = Comparison.of(truth, tracks)
-    persons, ids = comparison.people["track_id"].to_numpy(), comparison.found["track_id"].to_numpy()
-    scored = comparison.people["scored"].to_numpy()
+    near = Comparison.of(truth, tracks).near()
+    pairs = near.matched() & near.people["scored"].to_numpy()[near.person]
+    persons, ids = near.people["track_id"].iloc[near.person[pairs]], near.found["track_id"].iloc[near.result[pairs]]
     last_id: dict[object, int] = {}
     owner: dict[int, object] = {}
     losses = switches = 0
-    for people, found, distance_m in comparison.frames():
-        for row, column in zip(*match(distance_m), strict=True):
-            person, track_id = persons[people][row], ids[found][column]
-            if scored[people][row]:
-                changed, anothers = last_id.get(person, track_id) != track_id, owner.get(track_id, person) != person
-                losses, switches = losses + (changed and not anothers), switches + anothers
-                last_id[person], owner[track_id] = track_id, person
+    for person, track_id in zip(persons, ids, strict=True):
+        changed, anothers = last_id.get(person, track_id) != track_id, owner.get(track_id, person) != person
+        losses, switches = losses + (changed and not anothers), switches + anothers
+        last_id[person], owner[track_id] = track_id, person
     return int(losses), int(switches)

@@ -10,9 +10,9 @@ import numpy as np
 
 from rgbdgpu import Pipeline, Run, evaluate, load_settings
 from rgbdgpu.compute import open_backend
-from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.core.files import read_yaml, write_yaml
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.multiview.detector import Images, MultiviewDetector, first_memory
+from rgbdgpu.multiview.detector import Images, MultiviewDetector, initial_state
 from rgbdgpu.multiview.layout import Layout
 from rgbdgpu.results.truth import read_truth
 from rgbdgpu.simulate.rig import ColorRigSimulation, write_rig
@@ -33,7 +33,10 @@ def terrace(work: Path) -> list[Row]:
         runs = [_tracked(rig, work, site, f"multiview.seed={seed}") for seed in range(seeds)]
         scores = [evaluate(run, TERRACE / "truth.csv").tracks for run in runs]
         figures = {"MOTA": [s.mota or 0 for s in scores], "IDF1": [s.idf1 or 0 for s in scores]}
-        cells = {name: f"{v[0]:.3f}" + f" ({min(v):.3f} to {max(v):.3f})" * (seeds > 1) for name, v in figures.items()}
+        cells = {
+            name: f"{v[0]:.3f}" + (f" ({min(v):.3f} to {max(v):.3f})" if seeds > 1 else "")
+            for name, v in figures.items()
+        }
         return {"cameras": label, **cells, "id switches": scores[0].switches, "tracks": scores[0].found_tracks}
 
     rows = [row("all four", TERRACE, TERRACE / "site.yaml", 5), row("all four, no site file", TERRACE, Site(), 1)]
@@ -102,7 +105,7 @@ def _frame_ms(people: int) -> dict[str, str]:
         small: list[list[Images]] = [
             [list(map(shrink_image, images, layout.shrinks)) for images in shots] for shots in (samples, frames)
         ]
-        detector = MultiviewDetector(layout, settings.multiview, backend.lane(), first_memory(layout, small[0]))
+        detector = MultiviewDetector(layout, settings.multiview, backend.lane(), initial_state(layout, small[0]))
         ends_s = [(detector.detect(i, i / film.fps, images), perf_counter())[1] for i, images in enumerate(small[1])]
         cells[f"{cameras} cameras"] = f"{1000 * np.median(np.diff(ends_s[15:])):.1f}"
     return cells

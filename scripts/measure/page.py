@@ -25,21 +25,12 @@ def write_tables(page: Path, tables: Mapping[str, Callable[[Path], Sequence[Row]
 def write_table(page: Path, name: str, rows: Sequence[Row]) -> None:
     lines = [list(rows[0]), ["---"] * len(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
     table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
-    text, found = _pattern(name).subn(lambda match: match[1] + table, page.read_text(encoding="utf-8"))
+    pattern = re.compile(rf"(<!-- {name} -->\n)(?:\|.*\n)*")
+    text, found = pattern.subn(lambda match: match[1] + table, page.read_text(encoding="utf-8"))
     if found != 1:
         raise ValueError(f"{page} must hold <!-- {name} --> once")
     page.write_text(text, encoding="utf-8")
     print(table, flush=True)
-
-
-def read_table(page: Path, name: str) -> list[dict[str, str]]:
-    ((_, table),) = _pattern(name).findall(page.read_text(encoding="utf-8"))
-    header, _, *rows = ([cell.strip() for cell in line.strip("|").split("|")] for line in table.splitlines())
-    return [dict(zip(header, row, strict=True)) for row in rows]
-
-
-def _pattern(name: str) -> re.Pattern[str]:
-    return re.compile(rf"(<!-- {name} -->\n)((?:\|.*\n)*)")
 
 
 def _cell(value: object) -> str:

@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import cv2
+import numpy as np
 
 from rgbdgpu import Pipeline
 from rgbdgpu.bench.peers import decode_only
@@ -24,6 +26,7 @@ from rgbdgpu.detect import Detector
 from scripts.measure.footage import REAL, looped_mkv, looped_truth, simulated
 from scripts.measure.loop import looped
 from scripts.measure.page import ROOT, Row, write_table
+from scripts.measure.serial import serial_us
 from tests.kernels.launches import Recorder
 from tests.reference.twins import run_twin
 
@@ -41,9 +44,9 @@ class Cost(NamedTuple):
     output: str
 
 
-def command(cores: int, *words: object) -> Cost:
+def command(cores: int, *words: object, first_core: int = 0) -> Cost:
     """The whole command, from the start of Python to its end, held to that many cores."""
-    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
+    allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[first_core : first_core + cores]))
     line = ["taskset", "-c", allowed, sys.executable, "-c", _MAIN, *map(str, words), "backend=cpu"]
     compileall.compile_dir(ROOT / "rgbdgpu", quiet=1)  # as an installed package is
     started_s = perf_counter()
@@ -64,7 +67,7 @@ def stages(work: Path) -> list[Row]:
             "stage": stage,
             "ms a frame": ms,
             "frames a second": f"{1000 / ms:,.0f}",
-            "times as fast as HOG": f"{times_ms['HOG'] / ms:.0f}" * (stage == "detect"),
+            "times as fast as HOG": f"{times_ms['HOG'] / ms:.0f}" if stage == "detect" else "",
         }
         for stage, ms in times_ms.items()
     ]
@@ -82,33 +85,57 @@ def _twins_ms() -> dict[str, float]:
     return spent_ms
 
 
-def whole(work: Path) -> list[Row]:
+def _long_recordings(work: Path) -> dict[str, Path]:
     kinect = simulated(work / "short.mkv", "sensor=azure_kinect", "fps=30", "duration_s=8")
-    recordings = {
+    return {
         "lab-queue, looped": looped(CLIP, work / "queue", _FRAMES),
         "Kinect MKV with 720p colour, simulated": looped_mkv(kinect, work / "kinect.mkv", _FRAMES),
     }
-    return [_beside_decoding(name, path, work) for name, path in recordings.items()]
+
+
+def whole(work: Path) -> list[Row]:
+    return [_beside_decoding(name, path, work) for name, path in _long_recordings(work).items()]
+
+
+def serial(work: Path) -> list[Row]:
+    rows: list[Row] = []
+    for name, path in _long_recordings(work).items():
+        main_us, gil_us = np.median([serial_us(path, work / "out") for _ in range(3)], axis=0)
+        rows.append(
+            {
+                "recording": name,
+                "the main thread, µs": round(main_us),
+                "Python in the pools, µs": round(gil_us),
+                "frames a second that both allow": f"{round(1e6 / (main_us + gil_us), -2):,.0f}",
+            }
+        )
+    return rows
 
 
 def _beside_decoding(name: str, path: Path, work: Path) -> Row:
     cv2.setNumThreads(1)
-    rounds = []
-    for _ in range(2):
+
+    def track_s(cores: int, first_core: int = 0) -> float:
+        return command(
+            cores, "track", path, "-o", work / f"out{first_core}", "--overwrite", first_core=first_core
+        ).time_s
+
+    def decoding_s() -> float:
         started_s = perf_counter()
         decode_only(path)
-        decoding_s = perf_counter() - started_s
-        rounds.append(
-            [decoding_s, *(command(n, "track", path, "-o", work / "out", "--overwrite").time_s for n in (1, 2))]
-        )
-    decoding_s, one_s, two_s = map(min, zip(*rounds, strict=True))
+        return perf_counter() - started_s
+
+    with ThreadPoolExecutor(2) as pool:
+        rounds = [(decoding_s(), track_s(1), track_s(2), max(pool.map(track_s, (1, 1), (0, 1)))) for _ in range(2)]
+    alone_s, one_s, two_s, side_by_side_s = map(min, zip(*rounds, strict=True))
     return {
         "recording": name,
-        "decoding alone, s": f"{decoding_s:.1f}",
+        "decoding alone, s": f"{alone_s:.1f}",
         "one core, s": f"{one_s:.1f}",
-        "times decoding": f"{one_s / decoding_s:.2f}",
+        "times decoding": f"{one_s / alone_s:.2f}",
         "two cores, s": f"{two_s:.1f}",
-        "times one core": f"{one_s / two_s:.2f}",
+        "speed-up": f"{one_s / two_s:.2f}",
+        "speed-up of two commands": f"{2 * one_s / side_by_side_s:.2f}",
     }
 
 
@@ -143,7 +170,9 @@ def memory(work: Path) -> list[Row]:
     ]
 
 
-TABLES: dict[str, Callable[[Path], list[Row]]] = {"stages": stages, "whole": whole, "sweep": sweep, "memory": memory}
+TABLES: dict[str, Callable[[Path], list[Row]]] = {
+    table.__name__: table for table in (stages, whole, serial, sweep, memory)
+}
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rgbdgpu import Pipeline, evaluate, load_settings
 from rgbdgpu.compute import open_backend
-from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.core.files import read_yaml, write_yaml
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.results.evaluation import TrackScores
 from rgbdgpu.simulate import Simulation, write_recording

@@ -10,7 +10,7 @@ import numpy as np
 import pycolmap
 
 from rgbdgpu.cli import main as rgbdgpu
-from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.core.files import read_yaml, write_yaml
 from rgbdgpu.geometry.mesh import read_mesh
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.scene.files.matrices import read_intrinsics, read_poses

@@ -8,7 +8,7 @@ import pytest
 
 from rgbdgpu import Run, analyze
 from rgbdgpu.analytics.lines import LineCounter
-from rgbdgpu.track import Person
+from rgbdgpu.core.frames import Person
 
 SWAYING = [(t, 0, 2 + 0.2 * (-1) ** t) for t in range(12, 40)]
 CASES = {

@@ -10,10 +10,10 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from rgbdgpu import analyze
+from rgbdgpu.core.gaps import Gap
 from rgbdgpu.geometry.site import Site, save_site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.simulate.cameras import ideal_camera
-from rgbdgpu.sources import Gap
 
 MORNING = datetime(2026, 6, 1, 9, tzinfo=UTC)
 NAMES = [
@@ -24,6 +24,8 @@ NAMES = [
     '"><img src=x>',
     "{{ 6 * 7 }}",
     "w" * 200,
+    "1-2",
+    "007",
 ]
 
 
@@ -79,7 +81,7 @@ def test_a_real_run_without_zones_or_lines(cli, report, shop, tmp_path):
     outcome, page = report(tmp_path / "out/shop", "--tables", tmp_path / "tables")
     assert "no zones or lines; draw them" in outcome.out
     assert all(words in page for words in ("No zones or counting lines", "UTC+02:00", 'class="heat h1" d="M'))
-    assert (tmp_path / "tables/crossings.csv").read_text().startswith("line,track_id,time_s,direction")
+    assert (tmp_path / "tables/crossings.csv").read_text("utf-8-sig").startswith("line,track_id,time_s,direction")
 
 
 @pytest.mark.parametrize("days", [1, 3, 200])
@@ -115,33 +117,6 @@ def test_rigs_are_told_apart_by_their_cameras(report, run, walk, site):
     outcome, page = report(rig("monday", 0, 30), rig("tuesday", 1, 30), rig("other", 2, 20))
     assert re.findall(r"(?m)^(.*): (\d) pe", outcome.out) == [("monday to tuesday", "2"), ("other", "1")]
     assert ("“behind” lies outside the tracked view" in page, "“door” lies" in page) == (True, False)
-
-
-def test_a_site_drawn_after_tracking(report, run, shopper, site, tmp_path):
-    file = tmp_path / "site.yaml"
-    save_site(file, site)
-    folder = run(shopper, site_file=str(file))
-    assert not report(folder)[0].err
-    save_site(file, site.replace(lines={"back": ((1, 2), (-1, 2))}))
-    outcome, _ = report(folder)
-    assert ("has changed since" in outcome.err, "line door: 1 in" in outcome.out) == (True, True)
-    outcome, _ = report(folder, "--site", file)
-    assert (outcome.err, "line back: 0 in, 1 out" in outcome.out, "door" in outcome.out) == ("", True, False)
-
-
-def test_a_live_camera_stays_one_place_when_its_site_is_edited(report, run, shopper, site, tmp_path):
-    file, fenced = tmp_path / "site.yaml", site.replace(area=((-4, 0), (4, 0), (4, 8), (-4, 8)))
-    sites = site, fenced, fenced.replace(lines={"back": ((1, 2), (-1, 2))})
-    save_site(file, sites[2])
-    live = {"live": True, "input": "kinect-1"}
-    days = [run(shopper, name=f"day {n}", start_time=MORNING + timedelta(n), site=sites[n], **live) for n in range(3)]
-    outcome, page = report(*days)
-    assert re.findall(r"(?m)^(.*): (\d) pe", outcome.out) == [("day 0 to day 1", "2"), ("day 2", "1")]
-    assert ("give --site" in outcome.err, "Up to the run “day 0”" in page) == (True, True)
-    alike = analyze(days, site=file)
-    assert (alike.table("counts")["out"].tolist(), "track again" in str(alike.warnings)) == ([3], False)
-    other = run(shopper, name="other", start_time=MORNING + timedelta(5), **live | {"input": "kinect-2"})
-    assert len(analyze([days[1], other]).places) == 2
 
 
 def test_a_folder_of_runs_stands_for_its_runs(report, run, walk, tmp_path):
@@ -181,9 +156,9 @@ def test_nothing_is_replaced_unasked(cli, run, tmp_path):
 
 
 def test_large_tables_are_zipped_or_left_to_the_folder(report, run, shopper, monkeypatch):
-    monkeypatch.setattr("rgbdgpu.analytics.report.spreadsheet._ZIP_OVER_BYTES", 500)
+    monkeypatch.setattr("rgbdgpu.analytics.report.downloads._ZIP_OVER_BYTES", 500)
     assert 'download="heat.csv.zip"' in report(run(shopper))[1]
-    monkeypatch.setattr("rgbdgpu.analytics.report.spreadsheet._BUDGET_BYTES", 500)
+    monkeypatch.setattr("rgbdgpu.analytics.report.downloads._BUDGET_BYTES", 500)
     page = report(run(shopper))[1]
     assert ("too large for this page" in page, 'download="counts.csv"' in page) == (True, True)
 
@@ -204,6 +179,7 @@ def test_names_stay_text_in_a_browser_and_in_downloads(report, run, shopper, sit
         with page.expect_download() as download:
             page.locator("a[download='dwell.csv']").first.click()
         text = download.value.path().read_text("utf-8-sig")
-    expected = [NAMES[0], f"'{NAMES[1]}", "a;'@b", *NAMES[3:]]
+    assert all(file.read_bytes().startswith(b"\xef\xbb\xbf") for file in (tmp_path / "tables").iterdir())
+    expected = [NAMES[0], f"'{NAMES[1]}", "a;'@b", *NAMES[3:-2], "'1-2", "'007"]
     assert [row["zone"] for row in csv.DictReader(io.StringIO(text))] == expected
     assert pd.read_csv(tmp_path / "tables/crossings.csv")["run"].tolist() == ["'=1+1 <b>"]

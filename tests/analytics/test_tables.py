@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from rgbdgpu import UserError, analyze
-from rgbdgpu.sources import Gap
+from rgbdgpu.core.gaps import Gap
 
 HOUR_S = 3600
 MORNING = datetime(2026, 6, 1, 9, tzinfo=UTC)

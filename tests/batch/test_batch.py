@@ -23,10 +23,10 @@ SABOTAGE = """
 import os, signal
 from rgbdgpu.batch.inputs import Input
 sound = Input.open
-def faulty(self, settings):
+def faulty(self, *arguments):
     if self.path.name == "crash":
         os.kill(os.getpid(), signal.SIGKILL)
-    return 1 / 0 if self.path.name == "bug" else sound(self, settings)
+    return 1 / 0 if self.path.name == "bug" else sound(self, *arguments)
 Input.open = faulty
 """
 TELL_PLACE = """
@@ -90,9 +90,11 @@ def test_namesakes_never_collide_and_each_finds_its_own_run(cli, shop, tmp_path)
     assert "already tracked" in cli("track", third, "-o", out).out
 
 
-def test_a_folder_of_recordings_is_explained(cli, shop, tmp_path):
-    done = cli("track", shop.parent, "-o", tmp_path / "out")
-    assert done.code == 1 and f"give {shop.parent}/*/" in done.err
+def test_a_folder_of_series_is_explained(cli, shop, tmp_path):
+    (day := tmp_path / "week" / "monday").mkdir(parents=True)
+    (day / "shop").symlink_to(shop)
+    done = cli("track", day.parent, "-o", tmp_path / "out")
+    assert done.code == 1 and f"give {day.parent}/*/" in done.err
 
 
 def test_gpus_are_dealt_round_and_cores_are_split(cli, tmp_path, monkeypatch, in_workers):
@@ -128,4 +130,4 @@ def test_no_worker_outlives_the_command(start_track, long_shop, shop, tmp_path, 
     wait_for(lambda: all(map(has_ended, workers)))
     _, errors = command.communicate(timeout=PATIENCE_S)
     assert (command.returncode, errors) == ((130, "interrupted\n") if stop == signal.SIGINT else (-stop, ""))
-    assert not (tmp_path / "out" / "long" / "tracks.parquet").exists()
+    assert not (tmp_path / "out" / "long" / "tracks.parquet").is_file()

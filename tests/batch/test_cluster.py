@@ -77,7 +77,7 @@ def test_the_cluster_stops_work_when_the_command_is_killed(scheduler, add_worker
     writer = writer_of(run, worker)
     command.kill()
     wait_for(lambda: has_ended(writer))
-    assert worker.poll() is None and not (run / "tracks.parquet").exists()
+    assert worker.poll() is None and not (run / "tracks.parquet").is_file()
 
 
 def test_a_scheduler_that_dies_is_told(scheduler, add_worker, start_track, shop, tmp_path):

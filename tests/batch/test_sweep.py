@@ -125,9 +125,35 @@ def test_a_killed_joblib_sweep_leaves_no_job_running_and_resumes(start_track, lo
     processes = psutil.Process(command.pid).children()
     command.kill()
     wait_for(lambda: all(map(has_ended, processes)))
-    assert any(out.rglob("*.npz")) and not any(out.glob("*/long/tracks.parquet"))
+    assert any(out.rglob("*.npz")) and not any(path.is_file() for path in out.glob("*/long/tracks.parquet"))
     command = start_track(*sweep)
     printed, errors = command.communicate(timeout=PATIENCE_S)
     assert (command.returncode, errors) == (0, "") and "resumed" in printed
     assert len(ranking(out)) == 2 and not any(out.rglob("*.npz"))
     assert_same_tables(out / "0" / "long", unbroken)
+
+
+@pytest.mark.parametrize("launcher", ["rgbdgpu", "basic", "joblib"])
+def test_experiments_of_a_config_dir_are_swept_and_the_best_runs_again(cli, shop, tmp_path, launcher):
+    (experiments := tmp_path / "my conf" / "experiment").mkdir(parents=True)
+    for name, score in (("own_blind", 9), ("own_keen", 0)):
+        (experiments / f"{name}.yaml").write_text(f"# @package _global_\ntracker: {{min_score: {score}}}")
+    words = ("-m", "-cd", experiments.parent, "+experiment=glob(own_*)", f"hydra/launcher={launcher}", "backend=cpu")
+    assert cli("track", shop, "-o", tmp_path / "out", *words, "batch.workers=1").code == 0
+    assert ranking(tmp_path / "out")["experiment"].tolist() == ["own_keen", "own_blind"]
+    assert cli("track", shop, "-o", tmp_path, *shlex.split((tmp_path / "out/best.txt").read_text())).code == 0
+    assert_same_tables(tmp_path / "out/1/shop", tmp_path / "shop")
+
+
+def test_a_study_in_sqlite_grows_by_new_trials_of_an_experiment_s_space(cli, shop, tmp_path):
+    import optuna
+
+    url = f"sqlite:///{tmp_path}/out/study.db"
+    sweep = ("track", shop, "-o", tmp_path / "out", "-m", "+experiment=tune_tracker", "hydra.sweeper.n_trials=2")
+    for _ in range(2):
+        assert cli(*sweep, f"hydra.sweeper.storage={url}", "hydra.sweeper.study_name=s", "batch.workers=1").code == 0
+    trials = optuna.load_study("s", url).trials
+    assert len({trial.params["tracker.coast_s"] for trial in trials}) == 4
+    assert sorted(trial.value for trial in trials[:2]) == pytest.approx(sorted(ranking(tmp_path / "out")["hota"]))
+    refused = cli(*sweep, f"hydra.sweeper.storage=sqlite:///{tmp_path}/absent/study.db")
+    assert refused.code == 1 and "hydra.sweeper.storage: " in refused.err

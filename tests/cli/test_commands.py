@@ -85,6 +85,9 @@ def test_calibrate_makes_the_site_that_track_then_uses(cli, shop_copy, tmp_path)
 def test_demo_ends_with_a_video_and_a_report_and_can_run_again(cli, tmp_path):
     with patch("rgbdgpu.simulate.recording.write_yaml", side_effect=KeyboardInterrupt):
         assert cli("demo", "-o", tmp_path, "simulate.duration_s=2", "simulate.fps=5").code == 130
+    (mine := tmp_path / "shop" / "depth" / "notes.txt").write_text("mine")
+    assert "is not an empty folder" in cli("demo", "-o", tmp_path, "simulate.duration_s=2", "simulate.fps=5").err
+    mine.unlink()
     for _ in range(2):
         outcome = cli("demo", "-o", tmp_path, "simulate.duration_s=2", "simulate.fps=5")
         assert (outcome.code, "MOTA" in outcome.out) == (0, True)

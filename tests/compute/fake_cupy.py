@@ -28,6 +28,10 @@ class Event:
     def _pass(self):
         self._passed_s = perf_counter()
 
+    def synchronize(self):
+        with _gpu:
+            self._reach()
+
     def _reach(self):
         while self._passed_s is None:
             self._stream._queue.popleft()()

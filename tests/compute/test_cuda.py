@@ -1,23 +1,28 @@
 """The CUDA backend's Python, on the stand-ins, gives the CPU backend's results."""
 
+import re
 import sys
 from contextlib import nullcontext
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from scipy import sparse
 
-from rgbdgpu.compute import open_backend
+from rgbdgpu import load_settings
+from rgbdgpu.compute import frame_by_frame, open_backend
+from rgbdgpu.core.blocks import FrameBlock
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.detect import Detector
+from rgbdgpu.detect.background import BackgroundModel
+from rgbdgpu.detect.detector import _Worker
+from rgbdgpu.detect.liu import DETECTION, Setup
 from rgbdgpu.detect.model import load_model
-from rgbdgpu.detect.room import Room
 from rgbdgpu.detect.view import make_view
-from rgbdgpu.detect.worker import Worker
-from rgbdgpu.errors import UserError
-from rgbdgpu.train.samples import Describer
 from rgbdgpu.train.svm import choose_solver, fit_svm
+from rgbdgpu.train.training import train
 from scripts.gpu_check.rig import film, permissive
-from tests.compute import fake_cupy
+from tests.compute import fake_cuml, fake_cupy
 from tests.kernels.cases import small_recording, tiny_buffers
 
 
@@ -33,29 +38,32 @@ def detect(recording, settings, backend, classifier="kernel"):
 
 def assert_same(found, expected):
     assert sum(map(len, expected)) > 10 and any(frame.appearance is not None for frame in expected)
-    np.testing.assert_equal(list(map(vars, found)), list(map(vars, expected)))
+    np.testing.assert_equal(*([vars(own) | {"visibility": None} for own in frames] for frames in (found, expected)))
 
 
 @pytest.mark.parametrize("detector", ["default", "paper"])
 @pytest.mark.parametrize("batch_frames, buffers", [(1, nullcontext), (3, tiny_buffers)])
 def test_the_detector_on_several_lanes(cuda, cpu, recording, detector, batch_frames, buffers):
-    cuda.batch_frames, settings = batch_frames, permissive(detector)
+    cuda.block_frames, cuda.block_frames, cuda.batch_frames, settings = 3, 3, batch_frames, permissive(detector)
     with buffers():
         found = detect(recording, settings, cuda)
     assert cuda.lanes > 1
     assert_same(found, detect(recording, settings, cpu))
 
 
-def test_a_later_batch_that_finishes_first_still_sees_the_earlier_one_s_room(cuda, cpu, recording):
-    (camera, pose, frames), settings, lane = recording, permissive("default"), cuda.lane()
-    view = make_view(camera, pose, settings, lane)
-    room, workers = Room(lane, view, settings.room), []
-    for batch in (frames[:4], frames[4:]):
-        workers.append(Worker(cuda.lane(), view, settings, load_model(settings), "kernel", 4))
-        workers[-1].load(batch)
-        workers[-1].compare(room)
-    later, earlier = (worker.detect() for worker in reversed(workers))
-    assert_same(earlier + later, detect(recording, settings, cpu))
+def test_a_later_batch_that_finishes_first_still_sees_the_earlier_one_s_background(cuda, cpu, recording):
+    (camera, pose, frames), settings = recording, permissive("default")
+    setup = Setup(make_view(camera, pose, settings.points, 0.04, cuda.lane()), settings, load_model(settings), "kernel")
+    background, workers = BackgroundModel(cuda.lane(), setup.view.samples, settings.room, None), []
+    for some in (frames[:4], frames[4:]):
+        workers.append(
+            (worker := _Worker(cuda, setup), block := FrameBlock.of(some, camera.depth.shape, 0.25, cuda.host_array))
+        )
+        worker.sample(block)
+        worker.compare(block, background)
+    later, earlier = (worker.detect(block, [False] * 4) for worker, block in reversed(workers))
+    scores = [np.frombuffer(heads.records, DETECTION)["score"].tolist() for heads in earlier + later]
+    assert scores == [found.score.tolist() for found in detect(recording, settings, cpu)]
 
 
 def test_the_simulator(cuda, cpu):
@@ -68,8 +76,7 @@ def test_the_simulator(cuda, cpu):
 def test_training_s_features(cuda, cpu, recording, detector):
     (camera, pose, frames), settings = recording, permissive(detector)
     found, expected = (
-        Describer(lane, make_view(camera, pose, settings, lane), settings).describe(frames[0])
-        for lane in (cuda.lane(), cpu.lane())
+        Detector(camera, pose, settings, frame_by_frame(backend)).candidates(frames[0]) for backend in (cuda, cpu)
     )
     assert expected[1].any()
     np.testing.assert_equal(found, expected)
@@ -85,7 +92,7 @@ def test_a_stream_serves_one_lane_at_a_time_and_then_another(cuda):
 
 @pytest.mark.parametrize("detector", ["default", "paper"])
 def test_cuml_scores_as_the_kernel_does(cuda, cpu, recording, detector):
-    cuda.batch_frames, settings = 3, permissive(detector, "detector.min_separation_m=0")
+    cuda.block_frames, cuda.batch_frames, settings = 3, 3, permissive(detector, "detector.min_separation_m=0")
     found, expected = detect(recording, settings, cuda, "cuml"), detect(recording, settings, cpu)
     for ours, theirs in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours.score, theirs.score, atol=1e-3)
@@ -106,6 +113,24 @@ def test_without_cuml_auto_takes_scikit_learn_and_asking_for_it_is_explained(cud
     assert choose_solver("auto", cuda) == "sklearn"
     with pytest.raises(UserError, match="install the extra cuml"):
         choose_solver("cuml", cuda)
+
+
+@pytest.mark.parametrize("fault", [MemoryError("std::bad_alloc"), RuntimeError("Reason=cudaErrorMemoryAllocation")])
+def test_a_fit_that_is_too_large_for_the_card_says_so_and_auto_takes_scikit_learn(cuda, cpu, monkeypatch, fault):
+    monkeypatch.setattr(fake_cuml.LinearSVC, "fit", Mock(side_effect=fault))
+    monkeypatch.setattr("rgbdgpu.train.training.choose_solver", lambda wanted, _: choose_solver(wanted, cuda))
+    settings, said = load_settings("train.shots=20", "train.rounds=1"), []
+    model = train(settings.detector, settings.train, cpu, say=said.append)
+    assert model.training["solver"] == "sklearn" and any(model.weights)
+    assert re.fullmatch("cuML ran out of memory: .* GB on the GPU.*; scikit-learn takes over", *said)
+    with pytest.raises(UserError, match=r"ran out of memory.*use train\.solver=sklearn"):
+        train(settings.detector, settings.train.replace(solver="cuml"), cpu)
+
+
+def test_another_failure_of_cuml_is_not_taken_for_a_lack_of_memory(cuda, monkeypatch):
+    monkeypatch.setattr(fake_cuml.LinearSVC, "fit", Mock(side_effect=RuntimeError("an illegal memory access")))
+    with pytest.raises(RuntimeError):
+        fit_svm(sparse.csr_array(np.eye(2)), np.array([True, False]), 1, "cuml")
 
 
 def test_cuml_on_the_cpu_backend_is_explained(cpu, recording):

@@ -19,7 +19,8 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def check(cuda, capsys, monkeypatch):
     """Gives the exit code and the output."""
-    monkeypatch.setattr(type(cuda), "batch_frames", 4)
+    for name in ("block_frames", "batch_frames"):
+        monkeypatch.setattr(type(cuda), name, 4)
     return lambda *arguments: (main(["--small", *arguments]), capsys.readouterr().out)
 
 

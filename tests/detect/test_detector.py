@@ -1,16 +1,16 @@
 import json
 from copy import copy
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import pytest
 
 from rgbdgpu import UserError, load_settings, open_recording
-from rgbdgpu.detect import Detector, worker
+from rgbdgpu.core.frames import Frame, no_color
+from rgbdgpu.detect import Detector
 from rgbdgpu.detect.model import load_model
 from rgbdgpu.geometry.site import read_site
-from rgbdgpu.sources.frame import no_color
+from tests.kernels.cases import tiny_buffers
 
 
 @pytest.fixture(scope="module")
@@ -20,32 +20,34 @@ def frames(shop):
 
 @pytest.fixture(scope="module")
 def detector(shop, cpu):
-    def make(*overrides, lanes=1, batch_frames=4, room=None):
+    def make(*overrides, lanes=1, block_frames=16, batch_frames=4, state=None):
         backend = copy(cpu)
-        backend.lanes, backend.batch_frames = lanes, batch_frames
+        backend.lanes, backend.block_frames, backend.batch_frames = lanes, block_frames, batch_frames
         camera, pose = open_recording(shop).camera, read_site(shop / "true-site.yaml").camera
-        return Detector(camera, pose, load_settings(*overrides).detector, backend, room=room)
+        return Detector(camera, pose, load_settings(*overrides).detector, backend, state=state)
 
     return make
 
 
 def bits(detections):
-    return [[np.asarray(value).tolist() for value in vars(found).values()] for found in detections]
+    return [
+        [np.asarray(value).tolist() for value in vars(replace(found, visibility=None)).values()] for found in detections
+    ]
 
 
 @pytest.mark.parametrize("name", ["default", "paper"])
 def test_results_do_not_depend_on_batches_lanes_or_pauses(detector, frames, name):
     whole = bits(detector(f"detector={name}").detect(frames))
-    assert bits(detector(f"detector={name}", lanes=3, batch_frames=3).detect(frames)) == whole
+    assert bits(detector(f"detector={name}", lanes=3, block_frames=5, batch_frames=3).detect(frames)) == whole
     first = detector(f"detector={name}", batch_frames=1)
     early = bits(first.detect(frames[:7]))
-    assert early + bits(detector(f"detector={name}", lanes=2, room=first.room()).detect(frames[7:])) == whole
+    assert early + bits(detector(f"detector={name}", lanes=2, state=first.state()).detect(frames[7:])) == whole
 
 
 def test_buffers_that_overflow_drop_nobody(detector, frames):
     whole = list(detector().detect(frames))
     assert max(map(len, whole)) > 2
-    with patch.multiple(worker, FIRST_CROWN_CAPACITY=2, FIRST_DETECTION_CAPACITY=1):
+    with tiny_buffers(2, 1):
         assert bits(detector().detect(frames)) == bits(whole)
 
 
@@ -90,13 +92,31 @@ def test_a_frame_of_another_camera_is_refused(detector, frames, lanes):
     [
         (["detector.features.cell_m=0.05"], "detector.features.cell_m is 0.05, but was 0.04 in training"),
         (["detector.features.shape.radius_m=0.3"], "shape.radius_m is 0.3"),
-        (["detector=paper", "detector.model=default"], "does not fit"),
+        (["detector.features.cel_m=0.05"], "cel_m is not a known key"),
         (["detector.model=gone.json"], "gone.json: no such file"),
     ],
 )
 def test_a_model_that_does_not_fit_is_refused(overrides, cause):
     with pytest.raises(UserError, match=cause):
         load_model(load_settings(*overrides).detector)
+
+
+def test_the_model_brings_its_features(detector, frames):
+    assert load_model(load_settings("detector.model=paper").detector).features.head_jhch
+    assert bits(detector("detector.features.cell_m=0.04").detect(frames[:2])) == bits(detector().detect(frames[:2]))
+    assert sum(map(len, detector("detector.model=paper").detect(frames[:2]))) > 2
+
+
+@pytest.mark.parametrize(("fps", "step"), [(30, 6), (15, 3), (10, 2), (5, 1), (4, 1)])
+def test_colour_is_decoded_only_a_few_times_a_second(shop, cpu, frames, fps, step):
+    asked, camera = [], open_recording(shop).camera.replace(fps=fps)
+    first, settings = frames[0], load_settings("detector.appearance.interval_s=0.2").detector
+    held = [
+        Frame(k, k / fps, first.depth, lambda shrink, k=k: asked.append(k) or first.load_color(shrink))
+        for k in range(20)
+    ]
+    found = Detector(camera, read_site(shop / "true-site.yaml").camera, settings, cpu).detect(held)
+    assert [own.frame for own in found if own.appearance is not None] == sorted(asked) == list(range(0, 20, step))
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 from rgbdgpu import UserError
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.pose import Pose, transform
-from rgbdgpu.geometry.sight import Sight
 from rgbdgpu.geometry.site import Site, read_site, save_pose
-from rgbdgpu.geometry.viewpoint import Viewpoint
 
 PINHOLE = {"width": 640, "height": 480, "fx": 500, "fy": 510, "cx": 321, "cy": 238}
 POSES = st.builds(Pose, height_m=st.floats(1, 6), down_deg=st.floats(-30, 89.9), roll_deg=st.floats(-179, 179))
@@ -46,19 +44,6 @@ def test_the_world_frame_is_as_documented(pose):
         [pose.down_deg, pose.roll_deg], abs=1e-5
     )
     np.testing.assert_allclose(Pose.from_up(up, pose.height_m).world_from_camera, matrix, atol=1e-6)
-
-
-def test_sight_ends_at_the_image_the_range_the_area_and_the_doors():
-    site = Site(
-        area=[[-9, 0], [9, 0], [9, 20], [-9, 20]],
-        exclusions=[[[1, 4], [2, 4], [2, 5]]],
-        entrances=[[[-1, 4], [-2, 4], [-2, 5]]],
-    )
-    lens, pose = Lens(**PINHOLE, distortion=(0.1, -0.3, 0, 0)), Pose(height_m=2.5, down_deg=20)
-    sight = Sight([Viewpoint.at("", lens, pose.camera_from_world)], site, None, 8)
-    assert sight.holds(np.array([0, 3]), 1.7)
-    for place in [(3, 3), (3.9, 2.8), (0, 0.3), (0, -3), (0, 9), (1.8, 4.2), (-1.8, 4.2)]:
-        assert not sight.holds(np.array(place), 1.7), place
 
 
 def test_saving_a_pose_keeps_the_rest_of_a_site_file(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.mesh import Mesh, read_mesh, write_mesh
 from tests.scene.rooms import box, hollow, joined, room
 

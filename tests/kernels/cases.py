@@ -7,10 +7,10 @@ from unittest.mock import patch
 
 import numpy as np
 
-from rgbdgpu.detect import Detector, worker
-from rgbdgpu.detect.view import make_view
-from rgbdgpu.sources.frame import no_color
-from rgbdgpu.train.samples import Describer
+from rgbdgpu.compute import frame_by_frame
+from rgbdgpu.core.frames import no_color
+from rgbdgpu.detect import Detector
+from rgbdgpu.detect.liu import Capacity
 from scripts.gpu_check.chains import BRIEF, Clip
 from scripts.gpu_check.rig import film, permissive
 from tests.kernels.launches import Recorder
@@ -35,8 +35,8 @@ def small_recording(mount, shrink, cpu):
     return simulation.camera, simulation.pose, frames
 
 
-def tiny_buffers():
-    return patch.multiple(worker, FIRST_CROWN_CAPACITY=3, FIRST_DETECTION_CAPACITY=2)
+def tiny_buffers(crowns=3, heads=2):
+    return patch("rgbdgpu.detect.detector.FIRST_CAPACITY", Capacity(crowns, heads))
 
 
 def record(case, cpu, batch_frames, frame_count):
@@ -46,11 +46,10 @@ def record(case, cpu, batch_frames, frame_count):
     changes = {"spacing_mrad": 1000 * case.stride / camera.depth.fx, "max_depth_m": 5}
     settings = settings.replace(points=settings.points.replace(**changes))
     recorder = Recorder(cpu, batch_frames)
-    with tiny_buffers() if case.overflow else patch.object(worker, "FIRST_CROWN_CAPACITY", 96):
+    with tiny_buffers() if case.overflow else tiny_buffers(96, 32):
         list(Detector(camera, pose, settings, recorder).detect(frames[1:][:frame_count]))
-    lane = recorder.lane()
     start = len(recorder.launches)
-    Describer(lane, make_view(camera, pose, settings, lane), settings).describe(frames[0])
+    Detector(camera, pose, settings, frame_by_frame(recorder)).candidates(frames[0])
     return recorder.launches[:start] + recorder.launches[-1:]
 
 

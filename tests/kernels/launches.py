@@ -31,9 +31,10 @@ class Recorder:
     """A CPU backend with one lane, whose new memory is garbage."""
 
     name, lanes = "cpu", 1
+    host_array = staticmethod(np.empty)
 
     def __init__(self, cpu: CpuBackend, batch_frames=1):
-        self.cpu, self.batch_frames, self.launches = cpu, batch_frames, []
+        self.cpu, self.block_frames, self.batch_frames, self.launches = cpu, batch_frames, batch_frames, []
 
     def lane(self):
         return _RecordingLane(self)
@@ -64,12 +65,10 @@ def _specified(kernel, frames, arguments):
     """The arguments, with all that the kernel leaves open put in one form."""
     for frame in range(frames):
         match kernel, {name: value[frame] for name, value in arguments.items() if value.ndim and len(value) > frame}:
-            case "backproject", {"points": points, "cells": cells}:
-                points[cells < 0] = 0
-            case "sort_points", {"order": order, "sorted": points, "cell_start": start}:
-                cells = np.repeat(np.arange(len(start) - 1), np.diff(start))
-                places = np.lexsort((order[: start[-1]], cells))
-                order[: start[-1]], points[: start[-1]] = order[places], points[places]
+            case "backproject", {"points": points, "ranks": ranks, "counts": counts}:
+                points, ranks = points[: counts[-1]], ranks[: counts[-1]]
+                points[:] = points[np.lexsort((points.view(np.uint64), ranks["cell"]))]
+                ranks.sort(order=["cell", "within"])
             case "find_crowns", {"crowns": crowns, "crown_count": count} if count > len(crowns):
                 crowns[:] = 0
             case "find_crowns", {"crowns": crowns, "crown_count": count}:

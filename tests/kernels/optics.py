@@ -4,16 +4,18 @@ from functools import partial
 
 import numpy as np
 
-from rgbdgpu.detect.candidates import Candidates
-from rgbdgpu.detect.colors import Colors
-from rgbdgpu.detect.ensemble import Ensemble
+from rgbdgpu.core.frames import Frame
+from rgbdgpu.detect import Detector
+from rgbdgpu.detect.liu import Batch, Capacity, Setup, Workspace
+from rgbdgpu.detect.model import load_model
 from rgbdgpu.detect.view import make_view
 from rgbdgpu.geometry.camera import Camera, DepthLens
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.simulate.raycast import FAR_M, Raycaster
 from rgbdgpu.simulate.solids import Finish
-from rgbdgpu.sources import Frame, shrink_image
+from rgbdgpu.sources import shrink_image
 from scripts.gpu_check.rig import permissive
+from tests.kernels.launches import Recorder
 
 LENS = DepthLens(width=320, height=240, fx=300, fy=300, cx=159.5, cy=119.5, unit_m=0.001)
 CAMERA = Camera(fps=1, depth=LENS)
@@ -35,30 +37,29 @@ class Bench:
 
     def __init__(self, frame, pose, cpu, *overrides, detector="default", camera=CAMERA):
         self.settings = settings = permissive(detector, "detector.points.spacing_mrad=0", *overrides)
-        self.view = make_view(camera, pose, settings, cpu.lane())
-        self.ensemble = Ensemble(cpu.lane(), self.view, settings.points, 1)
-        self.ensemble.upload([frame])
-        self.ensemble.sample()
-        self.ensemble.index()
-        self.colors = Colors(self.ensemble)
-        self.colors.upload([frame], [True])
-        self.candidates = Candidates(self.ensemble, settings.crowns, settings.features, 512)
+        model, recorder = load_model(settings), Recorder(cpu)
+        Detector(camera, pose, settings, recorder).candidates(frame)
+        self.samples_mm, self._features = recorder.launches[0].after["samples_mm"], model.features
+        self.view = view = make_view(camera, pose, settings.points, model.features.cell_m, cpu.lane())
+        self.workspace = Workspace(cpu.lane(), Setup(view, settings, model, "kernel"), 1, Capacity(512, 8))
+        moved = np.zeros(self.samples_mm.shape, np.uint8)
+        batch = Batch(1, self.samples_mm, moved, lambda row: frame.load_color(view.color_shrink), [True])
+        self.pei = self.workspace.point_ensemble_image(batch)
+        self.crowns = self.workspace.find_crowns(self.pei)
 
     def heads(self):
         """Those that the detector finds, tallest first."""
-        self.candidates.find()
-        return np.sort(self.candidates.heads.host[0, : self.candidates.head_count.host[0]], order="top_mm")[::-1]
+        return np.sort(self.crowns["heads"][0, : self.crowns["head_count"][0]], order="top_mm")[::-1]
 
     def put_head(self, x_mm, y_mm, top_mm):
         """The only candidate, seen level and from the south."""
-        self.candidates.heads.host[0, 0], self.candidates.head_count.host[0] = (0, x_mm, y_mm, top_mm, 0, 0, 1, 0), 1
+        self.crowns["heads"][0, 0], self.crowns["head_count"][0] = (0, x_mm, y_mm, top_mm, 0, 0, 1, 0), 1
 
     def histogram(self, name, *head_mm):
         self.put_head(*head_mm)
-        self.candidates.describe(self.colors)
-        rest = self.candidates.histograms[0, 0]
+        rest = self.workspace.describe(self.pei, self.crowns)["histograms"][0, 0]
         for kind in ("hohd", "head_jhch", "shape", "outline", "place"):
-            part = getattr(self.settings.features, kind)
+            part = getattr(self._features, kind)
             if kind == name:
                 return rest[: part.length]
             rest = rest[part.length if part else 0 :]

@@ -3,11 +3,10 @@
 import numpy as np
 import pytest
 
-from rgbdgpu.detect.selection import Selection
+from rgbdgpu.core.frames import Frame
 from rgbdgpu.geometry.camera import ColorLens
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.simulate.solids import Pen
-from rgbdgpu.sources.frame import Frame
 from tests.kernels.optics import BLUE, CAMERA, GREEN, HUE_BINS, LENS, LEVEL, OVERHEAD, RED, Bench, film
 
 
@@ -73,10 +72,8 @@ def test_a_body_s_layers_weigh_the_exponential_of_their_height(cpu, alpha_per_m)
     frame = film(board(3, height_m=2.2), LEVEL, cpu)
     bench = Bench(frame, LEVEL, cpu, f"detector.appearance.alpha_per_m={alpha_per_m}")
     bench.put_head(0, 3000, 2000)
-    selection = Selection(bench.candidates, bench.settings, 1)
-    selection.select(np.zeros((1, 512), np.float32))
-    selection.describe(bench.colors)
-    (appearance,) = selection.read([frame], True)[0].appearance
+    heads = bench.workspace.suppress_non_maxima(bench.crowns, np.zeros((1, 512), np.float32))
+    (appearance,) = bench.workspace.add_appearance(bench.pei, heads)[0].appearance
     weights = np.exp(alpha_per_m * 0.28 * np.arange(5))
     np.testing.assert_allclose(appearance[:, 5 * HUE_BINS[RED] + 4], weights / weights.sum(), rtol=0.01)
 
@@ -111,12 +108,10 @@ def test_height_and_range_are_each_shared_between_two_bins(cpu):
 def test_the_best_head_within_the_separation_stays_and_movement_counts(cpu):
     frame = film(board(3), LEVEL, cpu)
     bench = Bench(frame, LEVEL, cpu, "detector.min_score=-1", "detector.room.bonus=1")
-    heads, scores = bench.candidates.heads.host[0], np.zeros((1, 512), np.float32)
-    heads[:6], bench.candidates.head_count.host[0] = 0, 6
+    heads, scores = bench.crowns["heads"][0], np.zeros((1, 512), np.float32)
+    heads[:6], bench.crowns["head_count"][0] = 0, 6
     heads["crown"][:6], heads["x_mm"][:6] = [0, 1, 2, 4, 3, 5], [0, 299, -300, 2000, 2100, 4000]
     scores[0, :6], heads["moved"][2] = [2, 1, 0.5, 0.6, 0.6, -1.1], 0.5
-    selection = Selection(bench.candidates, bench.settings, 8)
-    selection.select(scores)
-    (found,) = selection.read([frame], False)
-    assert found.xy_m[:, 0].tolist() == [0, -0.3, 2.1]
-    assert found.score == pytest.approx([2, 0.75, 0.6])
+    (found,) = bench.workspace.suppress_non_maxima(bench.crowns, scores)
+    assert found["head"]["x_mm"].tolist() == [0, -300, 2100]
+    assert found["score"] == pytest.approx([2, 0.75, 0.6])

@@ -6,7 +6,7 @@ import pytest
 
 from rgbdgpu.compute.kernel import kernel_names, load_kernel
 from tests.kernels.cases import Case, record, record_multiview, record_raycast
-from tests.kernels.threads import SANITIZERS, SanitizerError, ThreadedGpu
+from tests.kernels.threads import SanitizerError, ThreadedGpu
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +32,10 @@ def test_the_launches_include_full_buffers(launches, kernel):
     assert any(map(overflows, launches[kernel]))
 
 
-@pytest.fixture(scope="module", params=SANITIZERS)
+@pytest.fixture(scope="module", params=["races", "memory", "memory of the CPU's branch"])
 def gpu(request, tmp_path_factory):
-    return ThreadedGpu([load_kernel(name) for name in kernel_names()], request.param, tmp_path_factory.mktemp("gpu"))
+    kernels, sanitizer = [load_kernel(name) for name in kernel_names()], request.param.split()[0]
+    return ThreadedGpu(kernels, sanitizer, tmp_path_factory.mktemp("gpu"), cpu_branch="CPU" in request.param)
 
 
 @pytest.mark.parametrize("kernel", kernel_names())
@@ -45,9 +46,9 @@ def test_a_kernel_is_clean_and_equals_the_cpu_backend(gpu, launches, kernel):
 
 FAULTS = {
     "no barrier": ("races", "hohd", "counts[bin] = 0;\n    __syncthreads();", "counts[bin] = 0;", "data race"),
-    "blocks that collide": ("races", "scan_cells", "if (blockIdx.x > 0) return;", "", "data race"),
+    "blocks that collide": ("races", "select_detections", "if (blockIdx.x > 0) return;", "", "data race"),
     "an overrun": ("memory", "clear", "GRID_LOOP(i, words)", "GRID_LOOP(i, words + 1)", "heap-buffer-overflow"),
-    "shared memory left unset": ("memory", "hohd", "start_histogram(counts, bins + 1);", "", "overflow|differs"),
+    "shared memory left unset": ("memory", "hohd", "start_histogram(counts, bins);", "", "overflow|differs"),
 }
 
 

@@ -54,14 +54,14 @@ def test_the_multiview_kernels_equal_their_twins(cpu):
 @pytest.mark.parametrize("spare", [1, 20])
 def test_a_chain_that_takes_every_kind_of_move_equals_its_twin(cpu, spare):
     *_, arguments = (deepcopy(launch.before) for launch in record_multiview(cpu) if launch.kernel == "run_chains")
-    arguments["prior"]["nats_per_unit"] /= 30
+    arguments["prior_parameters"]["nats_per_unit"] /= 30
     arguments["cells"]["log_arrivals"] = -6
     arguments["beliefs"]["log_odds"] = 0
     recorder = Recorder(cpu)
     recorder.lane().launch("run_chains", 1, 1, **arguments | {"moves": 60, "capacity": arguments["known"] + spare})
     (launch,) = recorder.launches
     launch.check(run_twin)
-    assert len(set(launch.after["census"].ravel())) > 1
+    assert len(set(launch.after["cardinality"].ravel())) > 1
 
 
 def test_the_cases_put_every_kernel_to_work(cpu):
@@ -79,3 +79,13 @@ def test_a_threshold_on_the_score_takes_those_that_equal_it(cpu, kernel):
     (launch,) = recorder.launches
     launch.check(run_twin)
     assert launch.after["detection_count"][0] == 2 or not launch.after["appearances"][0, 2].any()
+
+
+def test_an_outline_of_more_panes_than_a_block_takes_at_once_equals_its_twin(cpu):
+    (arguments,) = [launch.before for launch in record(CASES[0], cpu, 1, 1) if launch.kernel == "outline_histogram"]
+    histograms = np.zeros((1, arguments["capacity"], 5 * 19 * 15), np.float32)
+    larger = {"rows": 19, "columns": 15, "offset": 0, "length": histograms.shape[-1], "histograms": histograms}
+    recorder = Recorder(cpu)
+    recorder.lane().launch("outline_histogram", 1, 1, **arguments | larger)
+    recorder.launches[0].check(run_twin)
+    assert histograms[0, 0].reshape(5, -1)[:, 256:].any()

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from rgbdgpu import Run
+from rgbdgpu.core.gaps import Gap
 from rgbdgpu.live.clock import DeviceClock
-from rgbdgpu.live.spans import Spans
-from rgbdgpu.sources import Gap
+from rgbdgpu.live.source import Spans
 from tests.live import stand_in
 from tests.live.helpers import QUICK, assert_whole, frames, gaps, outage, until
 
@@ -27,7 +27,7 @@ def test_a_camera_that_is_unplugged_stalls_and_drops_colour(session, camera, tmp
             camera.blind = False
             yield from frames(5)
         camera.has_color = False
-        yield from frames(10)
+        yield from frames(12)
         camera.has_color, camera.skip = True, 1
         seen = yield from frames(20)
         assert any(moment.people for moment in seen)
@@ -147,7 +147,7 @@ def test_an_hour_of_scattered_drops_makes_a_span_a_minute_and_hides_no_outage():
 
 
 def test_an_sdk_that_hangs_is_an_outage_and_a_long_list_of_gaps_begins_a_new_run(session, camera, monkeypatch):
-    monkeypatch.setattr("rgbdgpu.live.shift._MOST_GAPS", 0)
+    monkeypatch.setattr("rgbdgpu.live.session._MOST_GAPS", 0)
 
     def script(live):
         (first,) = yield from frames(1)

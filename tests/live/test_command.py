@@ -14,7 +14,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from rgbdgpu import Run, analyze
-from rgbdgpu.live.outlet import Outlet
+from rgbdgpu.live.nonblocking import NonBlockingWriter
 from rgbdgpu.page.server import Page
 from tests.live.helpers import QUICK, assert_whole
 
@@ -136,7 +136,7 @@ def test_the_page_counts_what_the_report_counts_since_midnight(cli, camera, tmp_
 def test_a_reader_who_reads_nothing_holds_nothing_up_and_later_gets_the_newest_lines():
     read_end, write_end = os.pipe()
     with open(read_end) as reader:  # noqa: PTH123
-        with Outlet(write_end) as outlet:
+        with NonBlockingWriter(write_end) as outlet:
             for number in range(5000):
                 outlet.write(f"{number:<500}")
             os.close(write_end)

@@ -10,11 +10,12 @@ from unittest.mock import patch
 import pandas as pd
 import pytest
 
-from rgbdgpu import Pipeline, Run, UserError, load_settings, open_recording
+from rgbdgpu import Pipeline, Run, UserError, analyze, load_settings, open_recording
 from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.live import growing
 from rgbdgpu.live.feed import Arrival, Replay
 from rgbdgpu.live.session import Live
+from rgbdgpu.results import parts
+from rgbdgpu.results.writer import recover
 from rgbdgpu.simulate import Simulation
 from rgbdgpu.simulate.scene import random_scene
 from tests.live.helpers import assert_whole, frames, gaps, outage, until
@@ -37,7 +38,7 @@ class InStep(Replay):
 
 @pytest.mark.parametrize("tracker", ["default", "paper"])
 def test_live_stores_what_track_does_and_shows_nearly_that_at_once(shop, tmp_path, cpu, monkeypatch, tracker):
-    monkeypatch.setattr(growing, "_FRAMES_A_PART", 7)
+    monkeypatch.setattr(parts, "_ROWS_A_PART", 25)
     lag = ["tracker.lag_s=1"] * (tracker == "default")
     settings = load_settings(f"tracker={tracker}", *lag, "live.save_s=0.01", "live.stall_s=60")
     feed, shown = InStep(open_recording(shop)), []
@@ -81,7 +82,7 @@ def test_zones_join_the_run_and_an_area_begins_the_next(session):
 def test_a_new_day_begins_a_new_run_even_in_an_outage(session, camera, monkeypatch):
     ahead_s, wall = [0.0], time.time
     monkeypatch.setattr(time, "time", lambda: wall() + ahead_s[0])
-    monkeypatch.setattr("rgbdgpu.live.shift._CLOCK_STEP_S", 1e9)
+    monkeypatch.setattr("rgbdgpu.live.session._CLOCK_STEP_S", 1e9)
 
     def script(live):
         yield from frames(5)
@@ -135,7 +136,7 @@ def test_a_camera_that_cannot_be_located_is_shown_as_knocked(session, camera):
 @pytest.fixture
 def cut_off(session, tmp_path, monkeypatch):
     """A run that a full disk has stopped, and its tracks as they could be read before that."""
-    monkeypatch.setattr(growing, "_FRAMES_A_PART", 10)
+    monkeypatch.setattr(parts, "_ROWS_A_PART", 40)
     seen = []
 
     def script(live):
@@ -144,7 +145,7 @@ def cut_off(session, tmp_path, monkeypatch):
             yield
         seen.append(run.tracks())
         yield from frames(40)
-        assert not any(growing.recover(tmp_path)), "it is still going"
+        assert not any(recover(tmp_path)), "it is still going"
         pd.testing.assert_frame_equal(run.tracks(), seen[0])
         full.start()
         yield from until(lambda moment: False)
@@ -176,7 +177,24 @@ def test_a_run_is_readable_while_it_goes_after_a_full_disk_and_after_any_step_of
             os.replace(old, new)  # noqa: PTH105
 
         with patch.multiple(Path, rename=move, replace=move), pytest.raises(KeyboardInterrupt):
-            list(growing.recover(out))
-        assert [run.path for run in growing.recover(out)] == [copy]
+            list(recover(out))
+        assert [run.path for run in recover(out)] == [copy]
         assert_whole(Run(copy))
         pd.testing.assert_frame_equal(Run(copy).tracks(), tracks)
+
+
+def test_the_report_joins_people_across_a_rollover(session, camera):
+    camera.interval_s = 0.2  # In real time, since the runs start by the wall clock.
+
+    def script(live):
+        first = (yield from frames(12))[-1]
+        live.site = live.site.replace(area=((-9, 0), (9, 0), (9, 9), (-9, 9)))
+        yield from until(lambda moment: moment.run != first.run)
+        yield from frames(8)
+
+    first, second = runs = session(script)
+    before, after = first.tracks(), second.tracks()
+    staying = min((before["frame"] == before["frame"].max()).sum(), (after["frame"] == after["frame"].min()).sum())
+    (place,) = analyze(runs, load_settings("analytics.include_static=true")).places
+    assert staying and len(place.people) <= before["track_id"].nunique() + after["track_id"].nunique() - staying
+    assert place.observed.end_s == pytest.approx(first.info.duration_s + second.info.duration_s, abs=1)

@@ -22,7 +22,7 @@ def blind_chains(layout, settings, cpu, crowding_nats=0):
     prior = {"crowding_nats": crowding_nats, "leap_nats": 1000, "shorter_sd_m": 0.1, "radius_sd_m": 0.01}
     blind = changed(settings, prior, view_nats=0, chains=4, burn_in=50, samples=1000, moves_per_person=40)
     chains = Chains(layout, blind, cpu.lane())
-    return lambda *rest: chains.run([np.ones(lookout.shape) for lookout in layout.lookouts], *rest, seed=5)
+    return lambda *rest: chains.run([np.ones(model.shape) for model in layout.view_models], *rest, seed=5)
 
 
 def cells_for(layout, intensity):
@@ -39,12 +39,14 @@ def coarse(views, site):
 @pytest.mark.parametrize("mean, lopsided", [(0.7, False), (4, False), (4, True)])
 def test_without_images_the_number_of_people_is_the_prior_s_poisson(coarse, settings, cpu, mean, lopsided):
     x_m, y_m = coarse.ground.xy_m.transpose(2, 0, 1)
-    intensity, offers = np.exp(0.3 * x_m), np.exp(0.25 * y_m * lopsided)
+    intensity, birth_cells = np.exp(0.3 * x_m), np.exp(0.25 * y_m * lopsided)
     cells = cells_for(coarse, mean * intensity / intensity.sum())
-    census = blind_chains(coarse, settings, cpu)(NOBODY, cells, offers + offers.mean()).census.ravel()
-    shares = np.bincount(census, minlength=15)[:15] / len(census)
+    cardinality = blind_chains(coarse, settings, cpu)(
+        NOBODY, cells, birth_cells + birth_cells.mean()
+    ).cardinality.ravel()
+    shares = np.bincount(cardinality, minlength=15)[:15] / len(cardinality)
     np.testing.assert_allclose(shares, stats.poisson(mean).pmf(np.arange(15)), atol=0.025)
-    assert census.mean() == pytest.approx(mean, rel=0.05)
+    assert cardinality.mean() == pytest.approx(mean, rel=0.05)
 
 
 def test_without_images_known_people_stay_by_their_odds_and_near_their_prediction(coarse, settings, cpu):
@@ -58,7 +60,7 @@ def test_without_images_known_people_stay_by_their_odds_and_near_their_predictio
     for p in stay:
         expected = np.convolve(expected, [1 - p, p])
     np.testing.assert_allclose(
-        np.bincount(estimate.census.ravel())[:7] / estimate.census.size, expected[:7], atol=0.025
+        np.bincount(estimate.cardinality.ravel())[:7] / estimate.cardinality.size, expected[:7], atol=0.025
     )
     assert estimate.slots.tolist() == [0, 1]
     np.testing.assert_allclose(estimate.bodies, beliefs[:2, :4], atol=0.05)
@@ -70,30 +72,30 @@ def test_the_penalties_keep_people_on_the_floor_and_apart(coarse, settings, cpu)
     cells = cells_for(coarse, 5.0)
     cells["floor_nats"] = -1e9
     cells["floor_nats"][20, 20] = 0
-    offers = (cells["floor_nats"] == 0) + 1 / cells.size
-    census = blind_chains(coarse, settings, cpu, crowding_nats=50)(NOBODY, cells, offers).census
-    assert census.max() == 1 and census.mean() == pytest.approx(5 / 6, abs=0.03)
+    birth_cells = (cells["floor_nats"] == 0) + 1 / cells.size
+    cardinality = blind_chains(coarse, settings, cpu, crowding_nats=50)(NOBODY, cells, birth_cells).cardinality
+    assert cardinality.max() == 1 and cardinality.mean() == pytest.approx(5 / 6, abs=0.03)
 
 
-def traced(lookout, body):
+def traced(model, body):
     """Which pixels' rays meet the ellipsoid."""
     x_m, y_m, height_m, radius_m = body
     axes_m = np.array([radius_m, radius_m, height_m / 2])
-    eye, rays = (lookout.view.position_m - (x_m, y_m, height_m / 2)) / axes_m, lookout.view.rays() / axes_m
+    eye, rays = (model.view.position_m - (x_m, y_m, height_m / 2)) / axes_m, model.view.rays() / axes_m
     return (rays @ eye) ** 2 > (rays**2).sum(axis=-1) * (eye @ eye - 1)
 
 
 @given(st.tuples(st.floats(-3.5, 3.5), st.floats(-3.5, 3.5), st.floats(1, 2.2), st.floats(0.15, 0.4)))
 def test_a_silhouette_is_the_pixels_whose_rays_meet_the_ellipsoid(layout, settings, cpu, body):
     owners = Chains(layout, settings, cpu.lane()).paint(np.array([body]))
-    for lookout, painted in zip(layout.lookouts, owners, strict=True):
-        assert ((painted == 0) != traced(lookout, body)).sum() <= 1
+    for model, painted in zip(layout.view_models, owners, strict=True):
+        assert ((painted == 0) != traced(model, body)).sum() <= 1
 
 
 def test_the_nearer_body_and_the_mesh_hide_what_is_behind_them(views, site, settings, cpu):
     wall = Mesh(np.array([(-3, 0, 0), (3, 0, 0), (3, 0, 1.2), (-3, 0, 1.2)]), np.array([(0, 1, 2), (0, 2, 3)]))
     layout, far, near = Layout(views, site, wall, 45), (0.15, 0.6, 1.8, 0.3), (0, -0.6, 1.8, 0.3)
-    south = layout.lookouts[0]
+    south = layout.view_models[0]
     owners = Chains(layout, settings, cpu.lane()).paint(np.array([far, near]))[0]
     rays = south.view.rays()
     over_the_wall = 3 + 6 * rays[..., 2] / rays[..., 1] > 1.2
@@ -108,8 +110,8 @@ def test_ellipsoids_are_found_from_their_own_silhouettes(layout, settings, cpu, 
     places_m = rng.permutation([(x, y) for x in np.arange(-1.8, 2, 1.2) for y in np.arange(-1.8, 2, 1.2)])[:count]
     bodies = np.c_[places_m + rng.uniform(-0.2, 0.2, (count, 2)), rng.uniform(1.6, 1.9, count), np.full(count, 0.26)]
     evidence = [
-        lookout.weights * np.where(np.any([traced(lookout, body) for body in bodies], axis=0), 1, -1)
-        for lookout in layout.lookouts
+        model.weights * np.where(np.any([traced(model, body) for body in bodies], axis=0), 1, -1)
+        for model in layout.view_models
     ]
     chains = Chains(layout, changed(settings, burn_in=200 * count, chains=4), cpu.lane())
     estimate = chains.run(evidence, NOBODY, cells_for(layout, 1e-4), layout.ground.watched, seed=1)

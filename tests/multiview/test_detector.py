@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.multiview.detector import MultiviewDetector, first_memory
+from rgbdgpu.multiview.detector import MultiviewDetector, initial_state
 from rgbdgpu.multiview.layout import Layout
 from rgbdgpu.simulate.solids import placement
 
@@ -34,14 +34,14 @@ def film(views):
 @pytest.fixture
 def watch(layout, settings, cpu):
     def watch(samples, frames, step_s=0.2):
-        detector = MultiviewDetector(layout, settings, cpu.lane(), first_memory(layout, samples))
+        detector = MultiviewDetector(layout, settings, cpu.lane(), initial_state(layout, samples))
         return [detector.detect(index, index * step_s, images) for index, images in enumerate(frames)]
 
     return watch
 
 
-def people(sighted):
-    return sighted.detections.xy_m[sighted.detections.score > 0]
+def people(result):
+    return result.detections.xy_m[result.detections.score > 0]
 
 
 def test_no_empty_scene_is_needed(watch, film):
@@ -54,17 +54,17 @@ def test_somebody_who_stands_still_stays_while_the_light_drifts(watch, film):
     """For four minutes, six times as long as it takes to absorb a thing."""
     tints = np.linspace((1, 1, 1), (0.5, 0.6, 0.7), 160)
     found = watch([film()], (film((0.5, 0.5), light=tint) for tint in tints), step_s=1.5)
-    for sighted in found[1:]:
-        np.testing.assert_allclose(people(sighted), [(0.5, 0.5)], atol=0.12)
+    for result in found[1:]:
+        np.testing.assert_allclose(people(result), [(0.5, 0.5)], atol=0.12)
 
 
 @pytest.mark.parametrize("change", [{"light": 0.55}, {"light": 1.45}, {"shadow": 0.8}])
 def test_a_sudden_change_of_light_is_nobody(watch, film, change):
-    assert [len(people(sighted)) for sighted in watch([film()], [film(), *[film(**change)] * 5])] == [0] * 6
+    assert [len(people(result)) for result in watch([film()], [film(), *[film(**change)] * 5])] == [0] * 6
 
 
 def test_the_ghost_of_somebody_in_the_first_background_fades_in_seconds(watch, film):
-    counts = [len(people(sighted)) for sighted in watch([film((0, 0))], [film()] * 20)]
+    counts = [len(people(result)) for result in watch([film((0, 0))], [film()] * 20)]
     assert max(counts[:4]) == 1 and not any(counts[10:])
 
 
@@ -72,10 +72,10 @@ def test_a_view_that_is_knocked_or_dark_is_left_out_until_it_is_back(watch, film
     whole = film((0, 1))
     knocked = [np.roll(whole[0], 5, axis=1), *whole[1:]]
     found = watch([film()], [whole, whole, knocked, [knocked[0], whole[1] // 40, whole[2]], [None, *whole[1:]], whole])
-    assert [sighted.astray for sighted in found] == [[], [], [0], [0, 1], [], []]
+    assert [result.lost_views for result in found] == [[], [], [0], [0, 1], [], []]
     assert found[3].detections is None
-    for sighted in found[2], found[4], found[5]:
-        np.testing.assert_allclose(people(sighted), [(0, 1)], atol=0.1)
+    for result in found[2], found[4], found[5]:
+        np.testing.assert_allclose(people(result), [(0, 1)], atol=0.1)
 
 
 def test_a_camera_that_starts_black_joins_once_it_sees(watch, film):
@@ -83,13 +83,13 @@ def test_a_camera_that_starts_black_joins_once_it_sees(watch, film):
         return [images[0] * 0 + 16, *images[1:]]
 
     found = watch([capped(film())], [capped(film((0, 1))), capped(film()), film(), film((1, 0)), film((1, 0))])
-    assert [sighted.astray for sighted in found] == [[0], [0], [], [], []]
+    assert [result.lost_views for result in found] == [[0], [0], [], [], []]
     np.testing.assert_allclose([people(found[0]), people(found[-1])], [[(0, 1)], [(1, 0)]], atol=0.1)
 
 
 def test_the_first_background_is_from_before_a_knock(watch, film):
     knocked = [np.roll(image, 5, axis=1) for image in film()]
-    assert [s.astray for s in watch([film()] * 3 + [knocked] * 9, [film(), knocked])] == [[], [0, 1, 2]]
+    assert [s.lost_views for s in watch([film()] * 3 + [knocked] * 9, [film(), knocked])] == [[], [0, 1, 2]]
 
 
 def test_people_outside_the_area_are_explained_but_not_reported(watch, film):

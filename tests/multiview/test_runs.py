@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from rgbdgpu import Pipeline, Run, evaluate, load_settings
-from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.core.files import read_yaml, write_yaml
 from rgbdgpu.simulate.rig import ColorRigSimulation, write_rig
 
 
@@ -28,6 +28,13 @@ def test_three_people_keep_their_ids_and_the_mesh_finds_them_behind_the_shelf(cl
     meshed, bare = (evaluate(run, three / "truth.csv").tracks for run in (Run(tmp_path / "three"), plain))
     assert meshed.switches == 0 and meshed.mota > 0.95 and meshed.mean_error_m < 0.09
     assert bare.mota > 0.75 and meshed.misses < bare.misses
+
+
+def test_a_tracker_setting_that_is_given_takes_effect_and_is_recorded(three, plain, tmp_path):
+    run = Pipeline(three, load_settings("tracker.position_noise_m=0.4")).save(tmp_path / "run")
+    assert [own.info.config["tracker"]["position_noise_m"] for own in (plain, run)] == [0.125, 0.4]
+    assert not run.tracks()["x_m"].equals(plain.tracks()["x_m"])
+    assert run.info.visibility == Pipeline(three).front_end.visibility(None, ())
 
 
 def test_a_run_that_is_broken_off_carries_on_to_the_same_tables(three, plain, tmp_path):

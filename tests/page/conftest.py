@@ -9,13 +9,12 @@ import numpy as np
 import pytest
 
 from rgbdgpu import load_settings
+from rgbdgpu.core.frames import Frame, Person
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.page.health import Health
 from rgbdgpu.page.server import Page
-from rgbdgpu.sources import Frame
-from rgbdgpu.track import Person
 
 CAMERA = Camera(fps=10, depth=dict(width=320, height=240, fx=260, fy=260, cx=159.5, cy=119.5, unit_m=0.001))  # noqa: C408
 POSE = Pose(height_m=2.5, down_deg=25, roll_deg=0.12345)

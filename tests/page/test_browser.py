@@ -208,7 +208,9 @@ def test_the_drawing_lies_on_the_floor_of_the_depth_view(serve, tab):
     plan = tab(serve("lines: {door: [[-1, 2.5], [1, 5]]}", camera, pose))
     expect(plan["#image"]).to_have_js_property("naturalWidth", 360)
     on_screen = "path => DOMPoint.fromPoint(path.getPointAtLength(0)).matrixTransform(path.getScreenCTM()).toJSON()"
-    start = plan["#overlay path"].evaluate(on_screen)
+    expect(plan["#overlay path"]).to_have_count(1)
+    # In one step, since a redraw replaces the path, and one that is replaced has no place on the screen.
+    start = plan["#overlay"].evaluate(f"overlay => ({on_screen})(overlay.querySelector('path'))")
     u, v = camera.depth.project(transform(pose.camera_from_world, np.array([-1, 2.5, 0]))) - (159.5, 119.5)
     box = plan["#image"].bounding_box()
     middle = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])

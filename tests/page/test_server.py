@@ -14,14 +14,13 @@ import numpy as np
 import pytest
 import shapely
 
+from rgbdgpu.core.frames import Person
 from rgbdgpu.geometry.camera import Lens
-from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.geometry.site import read_site
+from rgbdgpu.geometry.pose import Mount, Pose
+from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.geometry.watch import Mount
+from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.page.health import Health
-from rgbdgpu.page.rig_room import Rig
-from rgbdgpu.track import Person
 
 SHOP = "lines: {door: [[-1, 3], [1, 3]]}\nzones: {tills: [[-1, 4], [1, 4], [1, 6], [-1, 6]]}\n"
 
@@ -86,9 +85,9 @@ def test_heads_are_seen_in_view_in_range_and_out_of_shadow(serve):
     expected = {(0, 3): "good", (1, 3.6): "good", (-1, 5): "good", (-1, 7): "weak", (1.2, 5): "hidden"}
     expected |= {(-1, 7.9): "hidden", (0, 0.4): None, (3, 3): None, (0, -2): None, (0, 9.5): None}
     assert {place: sight_at(plan, place) for place in expected} == expected
-    # The board's top is 0.5 m below the camera, so a tall head shows over it from 5.3 m on.
-    assert sight_at(served.get("plan?height_m=1.95"), (1.4, 5.8)) == "good"
-    assert sight_at(plan, (1.4, 5.8)) == "hidden"
+    # The board's top is 0.5 m below the camera, so a tall neck shows over it from 6.4 m on.
+    assert sight_at(served.get("plan?height_m=1.95"), (1.6, 6.9)) == "weak"
+    assert sight_at(plan, (1.6, 6.9)) == "hidden"
     assert served.request("/api/plan?height_m=nan").status == 422
 
 
@@ -133,7 +132,7 @@ def test_a_rig_gets_a_plan_and_no_pose(serve, tmp_path):
     lens, west = Lens(width=320, height=240, fx=260, fy=260, cx=160, cy=120), Pose(height_m=2.5, down_deg=20)
     opposite = np.array([[-1, 0, 0, 0], [0, -1, 0, 8], [0, 0, 1, 0], [0, 0, 0, 1]])
     views = [Viewpoint.at(name, lens, west.camera_from_world @ to) for name, to in (("a", np.eye(4)), ("b", opposite))]
-    served = serve("mesh: wall.obj\n", Rig(views), None)
+    served = serve("mesh: wall.obj\n", VisibilityMap(views=views, site=Site(mesh=wall)), None)
     plan = served.get("plan?height_m=1.7")
     assert [sight_at(plan, place) for place in [(0, 4), (3, 7), (5, 4), (-3, 7)]] == ["good", "weak", None, "hidden"]
     assert [has_furniture(plan, place) for place in [(-2, 5), (2, 5)]] == [True, False]

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from rgbdgpu import Pipeline, UserError, evaluate, load_settings
-from rgbdgpu.detect import Detections
-from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.core.files import read_yaml, write_yaml
+from rgbdgpu.core.frames import Detections
+from rgbdgpu.detect.fusion import fused
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.pipeline.fusion import fused
 from rgbdgpu.simulate.cast import Cast
 from rgbdgpu.simulate.rig import DepthRigSimulation, write_rig
 from rgbdgpu.simulate.studio import Studio
@@ -68,14 +68,14 @@ def test_two_cameras_give_one_track_a_person_however_their_poses_are_stated(film
 def test_a_pose_that_is_far_off_is_pointed_out(rig, cpu):
     first, second = poses(rig)
     pipeline = Pipeline(restated(rig, {"pose": first}, {"pose": second | {"y_m": second["y_m"] + 1.5}}), backend=cpu)
-    assert "counted twice" in pipeline.station.facts()["pose_doubt"]
+    assert "counted twice" in pipeline.info().pose_doubt
 
 
 @pytest.mark.parametrize(("along_m", "offset_s", "warns"), [(0.1, 0, False), (1, 0, True), (0, 1, True)])
 def test_people_show_an_error_that_bare_walls_do_not(bare, cpu, along_m, offset_s, warns):
     folder, (first, second) = bare
     restated(folder, {"pose": first}, {"pose": second | {"x_m": second["x_m"] + along_m}, "offset_s": offset_s})
-    doubt = Pipeline(folder, backend=cpu).station.facts()["pose_doubt"]
+    doubt = Pipeline(folder, backend=cpu).info().pose_doubt
     assert "% of the people" in doubt if warns else doubt is None
 
 
@@ -94,12 +94,12 @@ def test_a_run_with_a_knock_and_damage_resumes_exactly(filmed, rig, tmp_path, cp
         frame = knocked.shoot(cast.at(index / 5), index).frame
         cv2.imwrite(str(rig / f"c1/depth/{index:06}.png"), frame.depth)
         cv2.imwrite(str(rig / f"c1/color/{index:06}.jpg"), frame.load_color())
-    for name in ("c0/depth/000004.png", "c0/depth/000020.png", "c1/depth/000020.png"):
+    for name in ("c0/depth/000004.png", "c0/depth/000020.png", "c1/depth/000020.png", "c0/color/000009.jpg"):
         (rig / name).write_bytes(b"damaged")
     run = Pipeline(rig, load_settings(OFTEN[1]), backend=cpu).save(tmp_path / "unbroken")
     assert [(move.view, move.frame) for move in run.info.moves] == [(1, 14)]
     assert run.info.pose_doubt is None
-    assert [(gap.stream, gap.frame) for gap in run.info.gaps] == [("view", 4), ("camera", 21)]
+    assert [(gap.stream, gap.frame) for gap in run.info.gaps] == [("view", 4), ("color", 9), ("camera", 21)]
     assert evaluate(run, rig / "truth.csv").tracks.mean_error_m < 0.08
     pipeline = Pipeline(rig, load_settings(*OFTEN), backend=cpu)
     for frame in (3, 16):
@@ -125,7 +125,7 @@ def test_a_wrong_rig_is_refused(rig, cpu, camera, message):
 
 
 def test_open3d_loads_only_for_a_mesh(rig):
-    check = "import sys, rgbdgpu; rgbdgpu.Pipeline(sys.argv[1]).station.sight(()); sys.exit('open3d' in sys.modules)"
+    check = "import sys, rgbdgpu; next(iter(rgbdgpu.Pipeline(sys.argv[1]))); sys.exit('open3d' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check, rig], check=False).returncode == 0
 
 

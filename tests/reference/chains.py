@@ -7,10 +7,10 @@ IMPOSSIBLE, DRAWS, RUN = F(-1e9), 4096, 16
 KINDS = ["add"] * 2 + ["remove"] * 2 + ["known"] + ["exchange"] * 2 + ["slide"] * 2 + ["position"] * 5 + ["shape"] * 2
 
 
-def outline(body, lookout):
+def outline(body, model):
     """Which pixels the ellipsoid covers, and how far it is along the floor."""
-    (x, y, height, radius), p = body, lookout["projection"].reshape(3, 4)
-    nothing = np.zeros(lookout["width"] * lookout["height"], bool), 0
+    (x, y, height, radius), p = body, model["projection"].reshape(3, 4)
+    nothing = np.zeros(model["width"] * model["height"], bool), 0
     half = F(0.5) * height
 
     def form(a, b):
@@ -26,35 +26,35 @@ def outline(body, lookout):
     uu, uv = du * du + form(across, across) / clear, du * dv + form(across, down) / clear
     vv = dv * dv + form(down, down) / clear
     u, v = u + du, v + dv
-    rows, columns = np.arange(lookout["height"], dtype=F)[:, None], np.arange(lookout["width"], dtype=F)
+    rows, columns = np.arange(model["height"], dtype=F)[:, None], np.arange(model["width"], dtype=F)
     below = rows - v
     middle = u + uv / vv * below
     reach = np.sqrt(max(uu - uv * uv / vv, F(0)) * np.maximum(1 - below * below * (1 / vv), 0))
     inside = (
         (rows > v - np.sqrt(vv)) & (rows <= v + np.sqrt(vv)) & (columns > middle - reach) & (columns <= middle + reach)
     )
-    east, north = x - lookout["x_m"], y - lookout["y_m"]
+    east, north = x - model["x_m"], y - model["y_m"]
     return inside.ravel(), int(min(100 * np.sqrt(east * east + north * north), 30000))
 
 
-def ranges_cm(body, lookouts):
+def ranges_cm(body, view_models):
     """For every pixel of every view; beyond everything where the body is not."""
-    return np.concatenate([np.where(*outline(body, lookout), 1 << 20) for lookout in lookouts])
+    return np.concatenate([np.where(*outline(body, model), 1 << 20) for model in view_models])
 
 
-def paint_people(lookouts, room_cm, people, views, count, nearest_cm, owners):
+def paint_people(view_models, occluder_cm, people, views, count, nearest_cm, owners):
     bodies = people.view(F).reshape(-1, 4)[:count]
-    layers = np.array([room_cm[: len(owners)], *(ranges_cm(body, lookouts) for body in bodies)])
+    layers = np.array([occluder_cm[: len(owners)], *(ranges_cm(body, view_models) for body in bodies)])
     owners[:], nearest_cm[:] = layers.argmin(axis=0) - 1, layers.min(axis=0)
 
 
-def scrambled(x):
+def hashed(x):
     x = (x ^ x >> 16) * 0x7FEB352D % 2**32
     x = (x ^ x >> 15) * 0x846CA68B % 2**32
     return x ^ x >> 16
 
 
-def bell(off, sd):
+def log_gaussian(off, sd):
     return F(-0.5) * (off / sd) * (off / sd)
 
 
@@ -63,7 +63,7 @@ def mean_of(belief):
 
 
 def log_place(belief, body):
-    x, y = bell((body - mean_of(belief))[:2], belief["place_sd_m"])
+    x, y = log_gaussian((body - mean_of(belief))[:2], belief["place_sd_m"])
     return x + y
 
 
@@ -73,7 +73,9 @@ def usual_radius(belief, height):
 
 def log_shape(belief, body):
     taller, wider = body[2] - belief["mean"]["height_m"], body[3] - usual_radius(belief, body[2])
-    return bell(taller, belief["shorter_sd_m" if taller < 0 else "taller_sd_m"]) + bell(wider, belief["radius_sd_m"])
+    return log_gaussian(taller, belief["shorter_sd_m" if taller < 0 else "taller_sd_m"]) + log_gaussian(
+        wider, belief["radius_sd_m"]
+    )
 
 
 def cross(a, b):
@@ -101,17 +103,17 @@ def floor_per_bearing(eyes, body):
 class Chain:
     def __init__(self, number, slots, given):
         vars(self).update(given)
-        self.rules, self.slots, self.used, self.density = self.prior[0], slots, self.known, F(0)
-        self.state = scrambled((scrambled(self.seed) + number) % 2**32)
+        self.prior, self.slots, self.used, self.log_posterior = self.prior_parameters[0], slots, self.known, F(0)
+        self.state = hashed((hashed(self.seed) + number) % 2**32)
         slots[:] = np.zeros((), slots.dtype)
         self.covers = {}
 
-    def roll(self, sides):
+    def randint(self, sides):
         self.state = (self.state + 0x9E3779B9) % 2**32
-        return scrambled(self.state) * sides >> 32
+        return hashed(self.state) * sides >> 32
 
     def normal(self):
-        return self.normals[self.roll(DRAWS)]
+        return self.normals[self.randint(DRAWS)]
 
     def log(self, x):
         fraction, doublings = np.frexp(x)
@@ -121,41 +123,41 @@ class Chain:
         return np.array(self.slots[i]["body"].item(), F)
 
     def belief(self, i):
-        return self.beliefs[i] if i < self.known else self.rules["stranger"]
+        return self.beliefs[i] if i < self.known else self.prior["newcomer"]
 
     def cell(self, body):
-        rules = self.rules
-        column, row = np.floor((body[:2] - F([rules["west_m"], rules["south_m"]])) / rules["cell_m"]).astype(int)
-        return row * rules["columns"] + column if 0 <= column < rules["columns"] and 0 <= row < rules["rows"] else None
+        prior = self.prior
+        column, row = np.floor((body[:2] - F([prior["west_m"], prior["south_m"]])) / prior["cell_m"]).astype(int)
+        return row * prior["columns"] + column if 0 <= column < prior["columns"] and 0 <= row < prior["rows"] else None
 
     def log_prior(self, i, body):
-        rules, cell = self.rules, self.cell(body)
-        human = rules["min_height_m"] <= body[2] <= rules["max_height_m"]
-        if cell is None or not (human and rules["min_radius_m"] <= body[3] <= rules["max_radius_m"]):
+        prior, cell = self.prior, self.cell(body)
+        human = prior["min_height_m"] <= body[2] <= prior["max_height_m"]
+        if cell is None or not (human and prior["min_radius_m"] <= body[3] <= prior["max_radius_m"]):
             return IMPOSSIBLE
         belief, (total, arrivals) = self.belief(i), map(F, self.cells[cell].item())
-        total += belief["log_odds"] + max(log_place(belief, body), -rules["leap_nats"]) if i < self.known else arrivals
+        total += belief["log_odds"] + max(log_place(belief, body), -prior["leap_nats"]) if i < self.known else arrivals
         total += log_shape(belief, body)
         for other in sorted(self.covers.keys() - {i}):
             east, north = (body - self.body(other))[:2]
             closeness = 1 - (east * east + north * north) / np.square(body[3] + self.body(other)[3])
-            total += -rules["crowding_nats"] * max(closeness, F(0))
+            total += -prior["crowding_nats"] * max(closeness, F(0))
         return total
 
     def log_proposal(self, i, body, newcomers):
         if i < self.known:
             return log_place(self.belief(i), body) + log_shape(self.belief(i), body)
         cell = self.cell(body)
-        return (0 if cell is None else self.log_offered[cell]) + log_shape(self.belief(i), body) + self.logs[newcomers]
+        return (0 if cell is None else self.log_births[cell]) + log_shape(self.belief(i), body) + self.logs[newcomers]
 
     def cover(self, body):
-        return ranges_cm(body, self.lookouts) < self.room_cm[:-RUN]
+        return ranges_cm(body, self.view_models) < self.occluder_cm[:-RUN]
 
     def nats(self, before, after):
         old, new = (
             self.evidence[:-RUN][sum(c.values(), np.zeros(self.pixels, int)) > 0].sum() for c in (before, after)
         )
-        return self.rules["nats_per_unit"] * F(new - old)
+        return self.prior["nats_per_unit"] * F(new - old)
 
     def gain(self, i, old, new):
         gain = (F(0) if new is None else self.log_prior(i, new)) - (F(0) if old is None else self.log_prior(i, old))
@@ -180,27 +182,27 @@ class Chain:
 
     def try_move(self, i, old, new, least_gain):
         if (gain := self.gain(i, old, new)) > max(least_gain, F(0.5) * IMPOSSIBLE):
-            self.density += gain
+            self.log_posterior += gain
             self.apply(i, new)
 
     def draw(self, i):
-        belief, rules = self.belief(i), self.rules
+        belief, prior = self.belief(i), self.prior
         new = mean_of(belief)
         if i < self.known:
             new[:2] += belief["place_sd_m"] * F([self.normal(), self.normal()])
         else:
-            row, column = divmod(self.offers[self.roll(DRAWS)], rules["columns"])
-            within = F([column, row]) + (F([self.roll(64), self.roll(64)]) + F(0.5)) / 64
-            new[:2] = F([rules["west_m"], rules["south_m"]]) + rules["cell_m"] * within
+            row, column = divmod(self.birth_cells[self.randint(DRAWS)], prior["columns"])
+            within = F([column, row]) + (F([self.randint(64), self.randint(64)]) + F(0.5)) / 64
+            new[:2] = F([prior["west_m"], prior["south_m"]]) + prior["cell_m"] * within
         shorter, taller = belief["shorter_sd_m"], belief["taller_sd_m"]
-        side = -shorter if (shorter + taller) * F(self.roll(DRAWS)) / DRAWS < shorter else taller
+        side = -shorter if (shorter + taller) * F(self.randint(DRAWS)) / DRAWS < shorter else taller
         new[2] += side * abs(self.normal())
         new[3] = usual_radius(belief, new[2]) + belief["radius_sd_m"] * self.normal()
         return new
 
     def try_exchange(self, i, log_chance):
-        j, view = self.roll(self.used), self.roll(self.views)
-        chosen = self.lookouts[[view, (view + 1 + self.roll(self.views - 1)) % self.views]]
+        j, view = self.randint(self.used), self.randint(self.views)
+        chosen = self.view_models[[view, (view + 1 + self.randint(self.views - 1)) % self.views]]
         eyes, old = np.stack([chosen["x_m"], chosen["y_m"]], axis=1), (self.body(i), self.body(j))
         if i == j or j not in self.covers or not (new := exchanged(eyes, *old)) or not exchanged(eyes, *new):
             return
@@ -209,16 +211,16 @@ class Chain:
             return
         self.apply(i, new[0])
         if (gain := first + self.gain(j, old[1], new[1])) > log_chance - self.log(one * two):
-            self.density += gain
+            self.log_posterior += gain
             self.apply(j, new[1])
         else:
             self.apply(i, old[0])
 
     def step(self):
-        kind, known, newcomers = KINDS[self.roll(len(KINDS))], self.known, self.used - self.known
-        log_chance = self.logs[1 + self.roll(DRAWS)] - self.logs[DRAWS]
+        kind, known, newcomers = KINDS[self.randint(len(KINDS))], self.known, self.used - self.known
+        log_chance = self.logs[1 + self.randint(DRAWS)] - self.logs[DRAWS]
         first, among = {"remove": (known, newcomers), "known": (0, known)}.get(kind, (0, self.used))
-        i = self.used if kind == "add" else first + self.roll(among)
+        i = self.used if kind == "add" else first + self.randint(among)
         if self.used == self.capacity if kind == "add" else not among:
             return
         now, jumps = self.body(i), kind in ("add", "remove", "known")
@@ -230,17 +232,17 @@ class Chain:
         elif kind == "exchange":
             self.try_exchange(i, log_chance)
         elif kind == "slide":
-            lookout = self.lookouts[self.roll(self.views)]
-            eye, step_m = F([lookout["x_m"], lookout["y_m"]]), F(0.2) * 2 ** self.roll(3) * self.normal()
+            model = self.view_models[self.randint(self.views)]
+            eye, step_m = F([model["x_m"], model["y_m"]]), F(0.2) * 2 ** self.randint(3) * self.normal()
             away = now[:2] - eye
             if (stretch := 1 + step_m / np.sqrt(sum(away * away) + F(1e-6))) > 0:
                 self.try_move(i, now, np.append(eye + stretch * away, now[2:]), log_chance - self.log(stretch))
         else:
             sizes, shares = (5, F([1, 1, 0, 0])) if kind == "position" else (4, F([0, 0, 0.5, 0.125]))
-            step_m, draws = F(0.025) * 2 ** self.roll(sizes), F([self.normal(), self.normal()])
+            step_m, draws = F(0.025) * 2 ** self.randint(sizes), F([self.normal(), self.normal()])
             self.try_move(i, now, now + shares * step_m * np.tile(draws, 2), log_chance)
 
-    def note(self):
+    def take_sample(self):
         for i in self.covers:
             slot, body = self.slots[i], self.body(i)
             total, n = np.array(slot["sum"].item(), F), F(slot["samples"])
@@ -256,21 +258,21 @@ class Chain:
             slot["body"] = tuple(np.array(slot["sum"].item(), F) / max(F(slot["samples"]), 1))
         self.covers = covers = {i: self.cover(self.body(i)) for i in np.flatnonzero(used["there"])}
         for i in covers:
-            used[i]["gain_nats"] = -self.nats(covers, {j: cover for j, cover in covers.items() if j != i})
+            used[i]["log_ratio_nats"] = -self.nats(covers, {j: cover for j, cover in covers.items() if j != i})
 
 
-def run_chains(all_slots, bodies, census, merits, **given):
+def run_chains(all_slots, bodies, cardinality, log_posteriors, **given):
     for number in range(given["chains"]):
         chain = Chain(number, all_slots[number * given["capacity"] :][: given["capacity"]], given)
         for i in range(chain.known):
             chain.try_move(i, None, mean_of(chain.beliefs[i]), IMPOSSIBLE)
-        merits[number] = 0
+        log_posteriors[number] = 0
         for sample in range(-chain.burn_in, chain.samples):
             for _ in range(chain.moves):
                 chain.step()
             if sample >= 0:
-                chain.note()
-                merits[number] += chain.density
-                census[number, sample] = len(chain.covers)
+                chain.take_sample()
+                log_posteriors[number] += chain.log_posterior
+                cardinality[number, sample] = len(chain.covers)
         chain.conclude()
         bodies[number] = np.pad(sum(chain.covers.values(), np.zeros(chain.pixels, int)), (0, RUN))

@@ -8,32 +8,32 @@ HUES, SATURATIONS, WHITE_VALUE = 9, 5, 170
 
 
 def head_jhch(
-    heads, head_count, sorted, cell_start, bgr, has_color, floor_grid, to_color,
+    heads, head_count, sorted, cell_start, bgr, image, floor_grid, to_color,
     radius_mm, drop_mm, layers, black_value, grey_saturation, offset, histograms, **_,
 ):  # fmt: skip
     shades = HUES + 2
     for index, head in each_head(heads, head_count):
         points = sorted[places_near(floor_grid, cell_start, head, radius_mm)]
-        z_mm, hue, saturation, value = _colored(points, bgr, to_color)
+        z_mm, hue, saturation, value = _colored(points, bgr[max(image, 0)], to_color)
         shade = np.select([value < black_value, saturation < grey_saturation], [HUES, HUES + 1], hue)
         layer = (head.top_mm - z_mm) * layers // drop_mm
-        bins = (layer * shades + shade)[(layer >= 0) & (layer < layers) & (has_color > 0)]
+        bins = (layer * shades + shade)[(layer >= 0) & (layer < layers) & (image >= 0)]
         histograms[index, offset:][: layers * shades] = shares(bins, layers * shades)
 
 
 def body_jhch(
-    detections, detection_count, sorted, cell_start, bgr, has_color, weights, floor_grid, to_color,
+    detections, detection_count, sorted, cell_start, bgr, image, weights, floor_grid, to_color,
     min_score, radius_mm, low_mm, high_mm, layers, black_value, grey_saturation, appearances, **_,
 ):  # fmt: skip
     black, grey, white, shades = HUES * SATURATIONS + np.arange(4)
     for index, head in each_head(detections["head"], detection_count):
         points = sorted[places_near(floor_grid, cell_start, head, radius_mm)]
-        z_mm, hue, saturation, value = _colored(points, bgr, to_color)
+        z_mm, hue, saturation, value = _colored(points, bgr[max(image, 0)], to_color)
         colorful = hue * SATURATIONS + np.minimum(saturation * SATURATIONS, SATURATIONS - 1).astype(int)
         pale = np.where(value >= WHITE_VALUE, white, grey)
         shade = np.select([value < black_value, saturation < grey_saturation], [black, pale], colorful)
         layer = (z_mm - low_mm) * layers // (high_mm - low_mm)
-        used = (layer >= 0) & (layer < layers) & (has_color > 0) & (detections["score"][index] >= min_score)
+        used = (layer >= 0) & (layer < layers) & (image >= 0) & (detections["score"][index] >= min_score)
         histogram = shares((layer * shades + shade)[used], layers * shades, weights[z_mm[used] - low_mm])
         appearances[index] = histogram.reshape(layers, shades)
 

@@ -19,9 +19,31 @@ def each_head(heads, head_count):
     return enumerate(map(fields, heads[:head_count]))
 
 
+_UNPACKED = np.dtype([("x_mm", "i2"), ("y_mm", "i2"), ("z_and_moved", "u2"), ("area", "u2")])
+_MOVED = 1 << 15
+
+
+def points_of(samples_mm, rays, camera_height_mm):
+    """x, y, z and area of what each sample shows. Where it shows nothing, the area is 0."""
+    depth_mm = F(samples_mm)
+    area_mm2 = rays[3] * depth_mm * depth_mm
+    area = np.where(area_mm2 > 0, np.minimum(area_mm2 / AREA_UNIT_MM2 + 1, 65535), 0)
+    return np.array([*np.rint(rays[:3] * depth_mm + F([[0], [0], [camera_height_mm]])), area]).astype(int)
+
+
+def pack(points, x_mm, y_mm, z_mm, area, moved):
+    for name, values in zip(_UNPACKED.names, (x_mm, y_mm, z_mm + _MOVED * moved.astype(int), area), strict=True):
+        points.view(_UNPACKED)[name] = values
+
+
 def columns_of(points):
-    """x, y, z and area, as wide integers."""
-    return [points[name].astype(int) for name in ("x_mm", "y_mm", "z_mm", "area")]
+    """x, y, z and area of packed points, as wide integers."""
+    x_mm, y_mm, z_and_moved, area = (points.view(_UNPACKED)[name].astype(int) for name in _UNPACKED.names)
+    return x_mm, y_mm, z_and_moved % _MOVED, area
+
+
+def have_moved(points):
+    return points.view(_UNPACKED)["z_and_moved"] >= _MOVED
 
 
 def split_tops(tops):

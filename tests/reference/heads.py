@@ -1,5 +1,7 @@
 """The twins that find candidate heads, score them and choose among them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from tests.reference.geometry import (
@@ -9,7 +11,9 @@ from tests.reference.geometry import (
     columns_of,
     each_head,
     fields,
+    have_moved,
     places_near,
+    points_of,
     split_tops,
 )
 
@@ -28,13 +32,14 @@ def find_crowns(tops, floor_grid, radius_mm, low_mm, high_mm, capacity, crowns, 
 
 
 def locate_heads(
-    crowns, crown_count, points, order, cell_start, moved, floor_grid, camera_height_mm,
+    crowns, crown_count, samples_mm, rays, sorted, cell_start, floor_grid, camera_height_mm,
     radius_mm, drop_mm, min_area_mm2, centred, hidden_mm, heads, head_count, **_,
 ):  # fmt: skip
+    every_point = points_of(samples_mm, rays, camera_height_mm)
     for sample in crowns[:crown_count]:
-        crown = fields(points[sample])
-        near = order[places_near(floor_grid, cell_start, crown, radius_mm)]
-        x_mm, y_mm, z_mm, areas = columns_of(points[near])
+        crown = SimpleNamespace(**dict(zip(("x_mm", "y_mm", "z_mm"), every_point[:3, sample].tolist(), strict=True)))
+        near = sorted[places_near(floor_grid, cell_start, crown, radius_mm)]
+        x_mm, y_mm, z_mm, areas = columns_of(near)
         areas = areas * (z_mm <= crown.z_mm)
         if F(areas[z_mm >= crown.z_mm - 2 * drop_mm].sum()) * AREA_UNIT_MM2 < min_area_mm2:
             continue
@@ -47,7 +52,8 @@ def locate_heads(
         range_mm = np.maximum(np.sqrt(out_mm * out_mm + fall_mm * fall_mm), 1)
         middle_mm = np.rint(place_mm * (1 + centred * hidden_mm / range_mm))
         away = place_mm / out_mm if out_mm else (0, 1)
-        heads[head_count] = (sample, *middle_mm, crown.z_mm, fall_mm / range_mm, *away, F(areas @ moved[near]) / area)
+        moved = F(areas @ have_moved(near)) / area
+        heads[head_count] = (sample, *middle_mm, crown.z_mm, fall_mm / range_mm, *away, moved)
         head_count += 1
 
 

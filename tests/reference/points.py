@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tests.reference.geometry import AREA_UNIT_MM2, SAMPLE_COUNT, F, fields
+from tests.reference.geometry import SAMPLE_COUNT, F, fields, pack, points_of
 
 NO_DEPTH_MM, FULL_VOTE = 65535, 4
 
 
-def sample_depth(depth, stride, mm_per_unit, max_depth_mm, max_step, samples_mm, **_):
-    image = depth.astype(F)
+def sample_depth(depth, swapped, stride, mm_per_unit, max_depth_mm, max_step, samples_mm, **_):
+    image = (depth.byteswap() if swapped else depth).astype(F)
     middle = image[1:-1, 1:-1]
 
     def near(neighbours):
@@ -20,48 +20,47 @@ def sample_depth(depth, stride, mm_per_unit, max_depth_mm, max_step, samples_mm,
     samples_mm[:] = kept_mm[::stride, ::stride].ravel()
 
 
-def update_room(samples_mm, voting, frames, margin_mm, margin_per_mm, memory_votes, room_mm, votes, moved, **_):
+def update_background(
+    samples_mm, voting, frames, margin_mm, margin_per_mm, memory_votes, background_mm, votes, moved, **_
+):
     """Takes the whole batch."""
     for frame in range(frames):
         depth_mm = samples_mm[frame].astype(int)
         margin = margin_mm + (margin_per_mm * F(depth_mm)).astype(int)
-        moved[frame] = (depth_mm > 0) & (room_mm - depth_mm > margin)
+        moved[frame] = (depth_mm > 0) & (background_mm - depth_mm > margin)
         if voting[frame]:
             seen_mm, vote = np.where(depth_mm > 0, depth_mm, NO_DEPTH_MM), np.where(depth_mm > 0, FULL_VOTE, 1)
-            votes += np.where(np.abs(seen_mm - room_mm) <= margin, vote, -vote)
+            votes += np.where(np.abs(seen_mm - background_mm) <= margin, vote, -vote)
             ousted = votes < 0
-            room_mm[ousted], votes[ousted] = seen_mm[ousted], vote[ousted]
+            background_mm[ousted], votes[ousted] = seen_mm[ousted], vote[ousted]
             votes.clip(max=FULL_VOTE * memory_votes, out=votes)
 
 
-def backproject(samples_mm, rays, floor_grid, camera_height_mm, low_mm, high_mm, points, cells, **_):
-    grid, depth_mm = fields(floor_grid[0]), F(samples_mm)
-    x_mm, y_mm, z_mm = np.rint(rays[:3] * depth_mm + F([[0], [0], [camera_height_mm]])).astype(int)
-    area_mm2 = rays[3] * depth_mm * depth_mm
+def backproject(
+    samples_mm, moved, rays, floor_grid, camera_height_mm, low_mm, high_mm, points, ranks, counts, tops, **_
+):
+    grid = fields(floor_grid[0])
+    x_mm, y_mm, z_mm, area = every_point = points_of(samples_mm, rays, camera_height_mm)
     column, row = (x_mm - grid.x_mm) // grid.cell_mm, (y_mm - grid.y_mm) // grid.cell_mm
     within_border = (column > 0) & (column < grid.columns - 1) & (row > 0) & (row < grid.rows - 1)
-    kept = (area_mm2 > 0) & (z_mm >= low_mm) & (z_mm <= high_mm) & within_border
-    cells[:] = np.where(kept, row * grid.columns + column, -1)
-    points["x_mm"], points["y_mm"], points["z_mm"] = x_mm, y_mm, z_mm
-    points["area"] = np.minimum(area_mm2 / AREA_UNIT_MM2 + 1, 65535)
+    cell_of = row * grid.columns + column
+    kept = np.flatnonzero((area > 0) & (z_mm >= low_mm) & (z_mm <= high_mm) & within_border)
+    kept = kept[np.argsort(cell_of[kept])]
+    cells, count = cell_of[kept], len(kept)
+    pack(points[:count], *every_point[:, kept], moved[kept])
+    ranks["cell"][:count], ranks["within"][:count] = cells, np.arange(count) - np.searchsorted(cells, cells)
+    counts += np.append(np.bincount(cells, minlength=len(tops)), count)
+    np.maximum.at(tops, cells, (z_mm[kept] + 1) * SAMPLE_COUNT - 1 - kept)
 
 
 def clear(counters, **_):
     counters[...] = 0
 
 
-def count_cells(points, cells, cell_start, tops, **_):
-    kept = np.flatnonzero(cells >= 0)
-    cell_start += np.bincount(cells[kept], minlength=len(cell_start))
-    np.maximum.at(tops, cells[kept], (points["z_mm"][kept].astype(int) + 1) * SAMPLE_COUNT - 1 - kept)
+def scan_cells(counts, cell_start, **_):
+    cell_start[:] = counts.cumsum() - counts
 
 
-def scan_cells(cell_start, **_):
-    cell_start[:] = cell_start.cumsum()
-
-
-def sort_points(points, cells, cell_start, order, sorted, **_):
-    kept = np.flatnonzero(cells >= 0)
-    by_cell = kept[np.argsort(cells[kept])]
-    order[: len(kept)], sorted[: len(kept)] = by_cell, points[by_cell]
-    cell_start[:] = np.searchsorted(cells[by_cell], np.arange(len(cell_start)))
+def sort_points(points, ranks, cell_start, sorted, **_):
+    count = cell_start[-1]
+    sorted[:count] = points[np.argsort(ranks[:count], order=["cell", "within"])]

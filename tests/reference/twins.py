@@ -17,7 +17,7 @@ def run_twin(kernel, frames, arguments):
     if kernel == "raycast":
         return _draw(**arguments)
     (twin,) = [getattr(module, kernel) for module in (points, heads, shapes, colors, chains) if hasattr(module, kernel)]
-    if kernel == "update_room":
+    if kernel == "update_background":
         return twin(**arguments)
     batched = re.findall(r"(\w+)(?:,|\) \{) *// \[frames", load_kernel(kernel).source)
     for frame in range(frames):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.results.evaluation import evaluate, score_detections, score_tracks
 from rgbdgpu.results.run import Run, RunInfo
 

@@ -5,13 +5,13 @@ import pandas as pd
 import pytest
 
 from rgbdgpu.config import load_settings
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.frames import Frame
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.results.render.picture import render_picture
 from rgbdgpu.results.render.video import render_video
 from rgbdgpu.results.run import TRACKS_SCHEMA, Run, RunInfo
-from rgbdgpu.sources.frame import Frame
 
 LENS = {"width": 160, "height": 120, "fx": 110, "fy": 110, "cx": 78, "cy": 61}
 CAMERA = Camera(fps=10, depth={**LENS, "unit_m": 0.001})

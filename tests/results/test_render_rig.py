@@ -7,16 +7,17 @@ import pandas as pd
 import pytest
 
 from rgbdgpu.config import load_settings
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.frames import Frame
+from rgbdgpu.core.gaps import Gap
+from rgbdgpu.core.moves import Move
 from rgbdgpu.geometry.camera import Camera, Lens
-from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.pose import Mount, Pose
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.results.export import export
 from rgbdgpu.results.render.picture import render_picture
-from rgbdgpu.results.run import TRACKS_SCHEMA, Move, Run, RunInfo
+from rgbdgpu.results.run import TRACKS_SCHEMA, Run, RunInfo
 from rgbdgpu.simulate.triangles import write_ply
-from rgbdgpu.sources.frame import Frame, Gap
 
 LENS = Lens(width=320, height=240, fx=200, fy=215, cx=150, cy=125, distortion=(-0.2, 0.05, 0, 0))
 POSE = Pose(height_m=2.6, down_deg=30)

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.results.truth import MAX_TRUTH_BYTES, read_truth
 
 HEADER = "frame,track_id,x_m,y_m,head_z_m,scored\n"
@@ -108,3 +108,27 @@ def test_a_missing_or_huge_file_is_refused(tmp_path):
 @pytest.mark.parametrize(("clip", "heads"), [("lab-queue", 214), ("lab-seated", 76), ("overhead", 107)])
 def test_real_truth(shared, clip, heads):
     assert read_truth(shared / "data" / "rgbd" / clip / "truth.csv")["scored"].sum() == heads
+
+
+@pytest.mark.parametrize(
+    "error", ["#REF!", "#DIV/0!", "#NAME?", "#BEZUG!", "#¡VALOR!", "#ССЫЛКА!", "#NV", "####", "Err:502"]
+)
+@pytest.mark.parametrize(
+    "row", ["{},3,1,1,1.6,1", "2,{},1,1,1.6,1", "2,3,{},1,1.6,1", "2,3,1,1,{},1", "2,3,1,1,1.6,{}"]
+)
+def test_a_spreadsheets_error_is_refused_with_its_line(read, row, error):
+    with pytest.raises(UserError, match=r"line 5: \w+ is '(#|Err)"):
+        read(CLEAN + row.format(error))
+
+
+@pytest.mark.parametrize(
+    "row", ["#REF!,#REF!,#REF!,#REF!,#REF!,#REF!", "#REF!,,,,,", "#N/A,,,,,", "#GETTING_DATA,3,1,1,,"]
+)
+def test_a_row_that_begins_with_an_error_is_no_comment(read, row):
+    with pytest.raises(UserError, match="line 5: frame is '#"):
+        read(CLEAN + row)
+
+
+@pytest.mark.parametrize("row", ["#2,3,1,1,1.6,1", "# REF!", "#TODO, check this", "########", "####,,,,,", "#really?"])
+def test_a_comment_is_no_error(read, row):
+    assert len(read(CLEAN + row)) == 3

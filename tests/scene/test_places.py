@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rgbdgpu import load_settings
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import write_yaml
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import write_yaml
 from rgbdgpu.geometry.mesh import read_mesh, write_mesh
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.geometry.site import read_site
@@ -58,6 +58,10 @@ def test_nothing_is_replaced_unasked_and_what_was_drawn_is_kept(cli, tmp_path):
     assert "no part of a model" in cli("scene", out / "mesh.ply", "-o", tmp_path, "--overwrite").err
     assert "kept lines" in cli(*words, out, "--overwrite").err
     assert list(read_site(out / "site.yaml").lines) == ["door"]
+    for name in ("rig.yaml", "poses.txt"):
+        (out / name).write_text("mine")
+        assert f"{name} exists and is no part of a model" in cli(*words, out, "--overwrite").err
+        (out / name).unlink()
 
 
 @settings(max_examples=4)

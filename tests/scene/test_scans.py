@@ -8,7 +8,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from rgbdgpu import load_settings
-from rgbdgpu.files import read_yaml, write_yaml
+from rgbdgpu.core.files import read_yaml, write_yaml
 from rgbdgpu.geometry.mesh import read_mesh
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.site import read_site

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.simulate import Simulation, write_recording
 from rgbdgpu.simulate.cases import CASES
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 
 FPS = 4
 
@@ -64,7 +64,7 @@ def test_an_unknown_scene_is_refused_with_the_known_ones(film):
 @pytest.mark.parametrize("name", CASES)
 def test_people_come_from_outside_the_view_and_leave_it(film, name, sensor):
     simulation = film(name, sensor=sensor, seed=1)
-    view = View(simulation.camera.depth, simulation.pose)
+    view = FieldOfView(simulation.camera.depth, simulation.pose)
     for actor in simulation.scene.actors:
         seen = view.sees_anyone_at(actor.path_m, 0.3)
         assert seen.all() if actor.look.mannequin else seen.any() and not seen[0] and not seen[-1]

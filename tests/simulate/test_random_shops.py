@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.parallel import ordered_map
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.site import read_site
-from rgbdgpu.parallel import ordered_map
 from rgbdgpu.simulate import Simulation, training_shot, training_shots, write_recording
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 from rgbdgpu.sources import open_recording
 
 DURATION_S = 100
@@ -45,7 +45,7 @@ def test_shoppers_keep_apart_and_off_the_furniture_and_never_jump(busy):
 
 
 def test_shoppers_come_and_go_out_of_view_and_do_things_in_it(busy):
-    actors, view = busy.scene.actors, View(busy.camera.depth, busy.pose)
+    actors, view = busy.scene.actors, FieldOfView(busy.camera.depth, busy.pose)
     arrivals_m = [actor.path_m[0] for actor in actors if actor.first_s > 0]
     departures_m = [actor.path_m[-1] for actor in actors if actor.last_s < DURATION_S]
     assert min(len(arrivals_m), len(departures_m)) >= 8

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rgbdgpu.files import read_yaml
+from rgbdgpu.core.files import read_yaml
 from rgbdgpu.geometry.mesh import read_mesh
-from rgbdgpu.geometry.pose import Pose, transform
+from rgbdgpu.geometry.pose import Mount, Pose, transform
 from rgbdgpu.geometry.site import inside, read_site
-from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.simulate import ColorRigSimulation, DepthRigSimulation, Simulation, write_recording, write_rig
 from rgbdgpu.simulate.body import draw_person
 from rgbdgpu.simulate.raycast import Raycaster

@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 
-from rgbdgpu.files import write_yaml
+from rgbdgpu.core.files import write_yaml
 
 LENS = {"width": 96, "height": 64, "fx": 90.0, "fy": 92.0, "cx": 47.0, "cy": 32.5}
 EYES_M = ((-4, -3, 3), (4, -3, 2.5), (0, 5, 3.5))

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rgbdgpu import UserError, open_recording
-from rgbdgpu.sources import Bookmark, Gap, merged
-from tests.sources.writers import BAGS, CAMERA, FORMATS, TIMED, camera_of, numbered, numbers, write
+from rgbdgpu.core.frames import Bookmark
+from rgbdgpu.core.gaps import Gap, merged
+from tests.sources.writers import BAGS, CAMERA, FORMATS, START, TIMED, camera_of, numbered, numbers, write
 
 ONE_OF_EACH = ("mkv", "tum", "ros1", "db3", "mcap")
 
@@ -73,6 +74,52 @@ def test_time_runs_on_when_the_clock_jumps(tmp_path, kind, moved, by_s, later_s,
     assert summary(gaps) == [gap]
 
 
+ORDERS = {
+    "every fourth twice": [k for k in range(40) for _ in range(1 + (k % 4 == 0))],
+    "each thrice": sorted(3 * [*range(40)]),
+    "each again later": [j for k in range(40) for j in (k, k - 3) if j >= 0],
+    "swapped": [k ^ 1 for k in range(40)],
+    "backwards in fives": [k // 5 * 5 + 4 - k % 5 for k in range(40)],
+    "one early, one late": [*range(5), 11, *range(5, 11), *range(12, 20), *range(21, 27), 20, *range(27, 40)],
+    "replayed": [*range(30), *range(2, 40)],
+    "stale": [*range(30), 1, 2, 3, *range(30, 35), 0, *range(35, 40), 39],
+}
+
+
+@pytest.mark.parametrize("kind", ["mkv", "tum", "ros1", "db3"])
+@pytest.mark.parametrize("order", ORDERS)
+def test_repeated_and_reordered_frames_count_once_and_in_order(tmp_path, kind, order):
+    captures = numbered(40)
+    recording = open_recording(write(kind, tmp_path, [captures[k] for k in ORDERS[order]]))
+    frames = list(recording)
+    assert [(f.index, round(f.time_s, 5), *numbers(f)) for f in frames] == [(k, k / 10, k, k) for k in range(40)]
+    assert (recording.fps, recording.gaps, recording.start_time) == (10, [], START)
+    for frame in frames[8::9]:
+        resumed = [(f.index, f.time_s, f.bookmark) for f in recording.frames(frame.bookmark, threads=1)]
+        assert resumed == [(f.index, f.time_s, f.bookmark) for f in frames[frame.index + 1 :]]
+
+
+@pytest.mark.parametrize("kind", ["mkv", "ros1"])
+def test_frames_that_come_far_too_late_leave_a_gap_and_do_not_shift_the_clock(tmp_path, kind):
+    captures = numbered(40)
+    frames, gaps = read(write(kind, tmp_path, [*captures[:5], *captures[8:35], *captures[5:8], *captures[35:]]))
+    assert frames == [(pytest.approx(k / 10, abs=1e-5), k, k) for k in range(40) if k not in (5, 6, 7)]
+    assert summary(gaps) == [(5, "depth", "dropped", 0.5, 0.3)]
+
+
+def test_a_new_image_with_the_last_stamp_does_not_shift_the_clock(tmp_path):
+    captures = [c._replace(time_s=(k - (k % 4 == 2)) / 10) for k, c in enumerate(numbered(20))]
+    frames, _ = read(write("mkv", tmp_path, captures))
+    assert [frame[:2] for frame in frames] == [(pytest.approx(k / 10), k) for k in range(20)]
+
+
+def test_a_tum_list_on_two_clocks(tmp_path):
+    path = write("tum", tmp_path, numbered(20))
+    (path / "rgb.txt").write_text("".join(f"{70 + k / 10:.3f} rgb/{k}.jpg\n" for k in range(20)))
+    frames, gaps = read(path)
+    assert ([frame[1:] for frame in frames], gaps) == ([(k, k) for k in range(20)], [])
+
+
 def test_depth_that_stops_before_the_colour_is_a_gap(tmp_path):
     captures = [capture._replace(depth=None) if k >= 5 else capture for k, capture in enumerate(numbered(60))]
     assert summary(read(write("mkv", tmp_path, captures))[1]) == [(5, "depth", "ended", 0.5, 5.5)]
@@ -114,6 +161,8 @@ def spoil(kind, folder, rng):
                 jpeg=None if fate == "no colour" else capture.jpeg[: -9 if fate == "cut JPEG" else None],
             )
         )
+    for place in rng.integers(0, len(captures), 3 * (kind in TIMED)):
+        captures.insert(place + rng.integers(0, 6), captures.pop(place) if rng.random() < 0.5 else captures[place])
     path = write(kind, folder, captures)
     file = data_file(path)
     size = file.stat().st_size

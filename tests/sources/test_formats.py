@@ -9,7 +9,7 @@ import pytest
 
 from rgbdgpu import Pipeline, UserError, evaluate, load_settings, open_recording
 from rgbdgpu.simulate import Simulation, beside, write_recording
-from rgbdgpu.sources import SourceSettings, refuse_inside_recording
+from rgbdgpu.sources import SourceSettings, refuse_inside_recording, shrink_image
 from tests.sources.writers import FORMATS, START, TIMED, Capture, camera_of, jpeg, numbered, numbers, write
 
 
@@ -88,7 +88,11 @@ def test_the_site_of_a_file_lies_beside_it(tmp_path):
     ("data", "cause"),
     [
         (b"", "the file is empty"),
-        (b"RIFF....AVI ", "not in a known format"),
+        (b"RIFF....WAVE", "not in a known format"),
+        (b"RIFF....AVI ", "an ordinary video"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "a Git LFS pointer"),
+        (b"\n<!DOCTYPE html>", "a web page"),
+        (b"PK\x03\x04", "a ZIP archive"),
         (b"\x1a\x45\xdf\xa3\x9f", "header is cut off"),
         (b"#ROSBAG V2.0\n\xff\xff", "header is cut off"),
         (b"SQLite format 3\0" + bytes(200), "is no bag"),
@@ -129,3 +133,10 @@ def test_simulated_people_are_tracked(filmed, tmp_path, cpu, kind):
     figures = evaluate(run, beside(filmed, "truth.csv")).as_dict()
     assert min(figures["tracks"]["mota"], figures["tracks"]["idf1"]) >= 0.9
     assert run.info.site.camera.height_m == pytest.approx(2.6, abs=0.02)
+
+
+@pytest.mark.parametrize(("shrink", "row", "column"), [(2, 1, 0), (4, 2, 2), (8, 4, 4)])
+def test_shrinking_takes_one_pixel_from_the_middle_of_each_block(shrink, row, column):
+    image = np.random.default_rng(0).integers(0, 256, (24, 40, 3), np.uint8)
+    for part in (image, image[..., ::-1], image[8:, 8:16]):
+        np.testing.assert_array_equal(shrink_image(part, shrink), part[row::shrink, column::shrink])

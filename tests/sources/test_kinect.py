@@ -1,14 +1,19 @@
+import sys
 from datetime import UTC, datetime
 from fractions import Fraction
+from types import SimpleNamespace
 
 import av
 import cv2
 import numpy as np
 import pytest
 
-from rgbdgpu import UserError, open_recording
+from rgbdgpu import UserError, load_settings, open_recording
+from rgbdgpu.live.device import Device
 from rgbdgpu.simulate import MkvWriter
+from rgbdgpu.simulate.mkv import _calibration
 from rgbdgpu.sources import shrink_image
+from tests.live import stand_in
 from tests.sources.writers import CAMERA, jpeg, numbered, numbers, write
 
 DEPTH = np.random.default_rng(0).integers(500, 5000, (288, 320), np.uint16)
@@ -76,6 +81,19 @@ def test_every_mode_is_a_scaled_crop_of_the_sensor(
 def test_other_matroska_files_are_explained(tmp_path, sizes, cause):
     with pytest.raises(UserError, match=cause):
         open_recording(remuxed(write("mkv", tmp_path, numbered(1)), tmp_path / "other.mkv", sizes))
+
+
+@pytest.mark.parametrize("ending", [b"", b"\0\0", b"\xff\x91}{\0x"])
+def test_a_femtos_calibration_is_read_whatever_follows_it(tmp_path, monkeypatch, ending):
+    stated = _calibration(CAMERA).replace("BrownConrady", "Rational6KT").encode() + ending
+    monkeypatch.setattr("rgbdgpu.simulate.mkv._calibration", lambda camera: stated)
+    sdk = stand_in.sdk(SimpleNamespace(plugged=True, busy=False, starts=True, connections=0, serial="1"))
+    sdk.PyK4A.calibration_raw = property(lambda _: stated.decode())
+    monkeypatch.setitem(sys.modules, "pyk4a", sdk)
+    live = Device(load_settings("live.depth_mode=nfov_2x2binned").live, None).camera()
+    for lens in (open_recording(write("mkv", tmp_path, numbered(1))).camera.depth, live.depth):
+        point_m = np.array([0.5, -0.3, 2])
+        np.testing.assert_allclose(lens.project(point_m), CAMERA.depth.project(point_m))
 
 
 def test_ffmpeg_reads_what_is_written(tmp_path):

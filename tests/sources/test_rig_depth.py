@@ -3,8 +3,10 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from rgbdgpu.files import write_yaml
-from rgbdgpu.sources import Bookmark, merged, open_source
+from rgbdgpu.core.files import write_yaml
+from rgbdgpu.core.frames import Bookmark
+from rgbdgpu.core.gaps import merged
+from rgbdgpu.sources import open_source
 from tests.sources.writers import CAMERA, START, numbered, numbers, write
 
 POSE = {"x_m": 0, "y_m": 0, "heading_deg": 0}
@@ -85,13 +87,9 @@ def test_each_cameras_damage_is_a_gap_of_the_rig(tmp_path):
     rig = opened(tmp_path, ("folder", first, 10, {}), ("folder", second, 10, {}))
     assert [index for index, *_ in read(rig.frames())] == [0, 1, 2, 3, 4, 5, 7, 8, 9, 10]
     gaps = rig.take_gaps()
-    assert [(gap.stream, gap.frame) for gap in gaps] == [
-        ("view", 2),
-        ("color", 4),
-        ("camera", 7),
-        ("color", 9),
-        ("camera", 11),
-    ]
-    assert [gap.duration_s for gap in gaps] == pytest.approx([0.1] * 5)
-    assert "camera c0: depth/2.png" in gaps[0].reason
+    assert [(gap.stream, gap.frame) for gap in gaps] == [("view", 2), ("color", 4), ("camera", 7), ("camera", 11)]
+    assert [gap.duration_s for gap in gaps] == pytest.approx([0.1] * 4)
+    blocks = list(rig.blocks(4))
+    assert [gap for block in blocks for gap in (*block.gaps, *block.open_gaps)] == gaps
+    assert "camera c0: the depth image of color/2.jpg" in gaps[0].reason
     assert_resumes(rig)

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from rgbdgpu import UserError, open_recording
-from rgbdgpu.files import write_yaml
-from rgbdgpu.sources import SourceSettings, merged, open_source, refuse_inside_recording
+from rgbdgpu.core.files import write_yaml
+from rgbdgpu.core.gaps import merged
+from rgbdgpu.sources import SourceSettings, open_source, refuse_inside_recording
 from rgbdgpu.sources.rig import ColorRig, Footage
 from tests.sources.rigs import EYES_M, LENS, inline, numbers, picture, write_folder, write_rig, write_video
 

@@ -10,7 +10,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scipy.spatial.transform import Rotation
 
-from rgbdgpu.files import write_yaml
+from rgbdgpu.core.files import write_yaml
 from rgbdgpu.simulate import MkvWriter
 from rgbdgpu.simulate.cameras import azure_kinect_camera
 
@@ -105,7 +105,8 @@ class BagWriter:
             plugin = rosbag2.StoragePlugin.MCAP if storage == "mcap" else rosbag2.StoragePlugin.SQLITE3
             self._writer = rosbag2.Writer(self.path, version=9, storage_plugin=plugin)
             if compression:
-                self._writer.set_compression(rosbag2.CompressionMode.STORAGE, rosbag2.CompressionFormat.ZSTD)
+                mode = rosbag2.CompressionMode.MESSAGE if compression == "each" else rosbag2.CompressionMode.STORAGE
+                self._writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
 
     def __enter__(self):
         self._writer.open()
@@ -121,13 +122,13 @@ class BagWriter:
         seconds, ns = divmod(round(START.timestamp()) * 10**9 + round(time_s * 1e9), 10**9)
         return self.new("std_msgs/Header", *[0] * self._ros1, self.new("builtin_interfaces/Time", seconds, ns), frame)
 
-    def send(self, topic, message, node="driver", trailer=b""):
+    def send(self, topic, message, node="driver", trailer=b"", logged_s=None):
         kind = message.__msgtype__
         if (topic, node) not in self._connections:
             caller = {"callerid": node} if self._ros1 else {}
             self._connections[topic, node] = self._writer.add_connection(topic, kind, typestore=self._types, **caller)
         data = (self._types.serialize_ros1 if self._ros1 else self._types.serialize_cdr)(message, kind)
-        self._logged_ns += 1000
+        self._logged_ns = self._logged_ns + 1000 if logged_s is None else round((START.timestamp() + logged_s) * 1e9)
         self._writer.write(self._connections[topic, node], self._logged_ns, bytes(data) + trailer)
 
     def image(self, topic, frame, time_s, array, encoding, size=None, **options):
@@ -136,9 +137,9 @@ class BagWriter:
         fields = (self.header(frame, time_s), height, width, encoding, big, array[0].nbytes, data)
         self.send(topic, self.new("sensor_msgs/Image", *fields), **options)
 
-    def compressed(self, topic, frame, time_s, data, encoding="jpeg"):
+    def compressed(self, topic, frame, time_s, data, encoding="jpeg", **options):
         fields = (self.header(frame, time_s), encoding, np.frombuffer(data, np.uint8))
-        self.send(topic, self.new("sensor_msgs/CompressedImage", *fields))
+        self.send(topic, self.new("sensor_msgs/CompressedImage", *fields), **options)
 
     def capture(self, capture, **options):
         if capture.depth is not None:
@@ -146,11 +147,11 @@ class BagWriter:
         if capture.jpeg is not None:
             self.compressed(self.COLOR, "color", capture.time_s + 0.02, capture.jpeg)
 
-    def lens(self, topic, lens, model="rational_polynomial"):
+    def lens(self, topic, lens, model="rational_polynomial", binning=(0, 0), region=(0, 0, 0, 0)):
         matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
         rectified = np.c_[matrix * [[0.9, 1, 1], [1, 0.9, 1], [1, 1, 1]], np.zeros(3)]
-        region = self.new("sensor_msgs/RegionOfInterest", 0, 0, 0, 0, False)
-        numbers = (lens.coefficients, matrix.ravel(), np.eye(3).ravel(), rectified.ravel(), 0, 0, region)
+        region = self.new("sensor_msgs/RegionOfInterest", *region, False)
+        numbers = (lens.coefficients, matrix.ravel(), np.eye(3).ravel(), rectified.ravel(), *binning, region)
         self.send(topic, self.new("sensor_msgs/CameraInfo", self.header(""), lens.height, lens.width, model, *numbers))
 
     def transform(self, matrix):

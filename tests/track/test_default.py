@@ -109,6 +109,16 @@ def test_appearance_is_frozen_while_people_overlap():
     assert sorted(ids_on(table, red) + ids_on(table, blue)) == [1, 2]
 
 
+@pytest.mark.parametrize("frames_a_look", [1, 6])
+def test_new_colours_are_learnt_in_the_same_time_however_seldom_they_are_seen(frames_a_look):
+    """Somebody takes off a coat, and is hidden ten seconds later. Then two people step out, one in such a coat."""
+    before, after = Walker([(0, -3, 0), (10, -1, 0)]), Walker([(10.01, -1, 0), (20, 0, 0)], shirt=9)
+    same, other = Walker([(23, 0, 0.6), (26, 0, 3)], shirt=9), Walker([(23, 0, -0.6), (26, 0, -3)])
+    frames = film([before, after, same, other], 26, 30)
+    table = tracked(replace(found, appearance=None) if found.frame % frames_a_look else found for found in frames)
+    assert [ids_on(table, walker) for walker in (before, after, same, other)] == [[1], [1], [1], [2]]
+
+
 def test_dropped_frames_change_nothing_but_the_rows():
     walkers = [Walker(ACROSS), Walker([(0, 3, 0.6), (6, -3, 0.6)])]
     kept = [found for found in film(walkers, 6, 30, color=False) if not 70 <= found.frame < 95 and found.frame % 7 < 4]
@@ -133,12 +143,6 @@ def test_the_lag_is_fixed():
     assert [frame.people for frame in early] == [frame.people for frame in link(taken, settings)][:100]
 
 
-def test_time_must_advance():
-    first = next(film([], 1))
-    with pytest.raises(ValueError, match="not later"):
-        tracked([first, first])
-
-
 @given(
     seed=st.integers(0, 10**6),
     count=st.integers(0, 8),
@@ -159,19 +163,23 @@ def test_any_crowd_gives_sound_tables(seed, count, fps, overrides):
     detections = list(film(walkers, 10, fps, color=seed % 2, seed=seed))
     frames = list(link(detections, load_settings(*overrides).tracker))
     assert [frame.frame for frame in frames] == [found.frame for found in detections]
-    for frame in frames:
+    for frame, found in zip(frames, detections, strict=True):
         ids = [person.track_id for person in frame.people]
         assert len(set(ids)) == len(ids)
-        assert sum(person.observed for person in frame.people) <= len(frame.detections)
+        assert sum(person.observed for person in frame.people) <= len(found)
         for person in frame.people:
-            apart_m = np.linalg.norm(frame.detections.xy_m - (person.x_m, person.y_m), axis=1)
+            apart_m = np.linalg.norm(found.xy_m - (person.x_m, person.y_m), axis=1)
             assert not person.observed or apart_m.min() < 0.6
 
 
-def test_tracks_that_took_each_other_s_person_are_cut_and_put_right():
+@pytest.mark.parametrize("frames_a_look", [1, 2, 3])
+def test_tracks_that_took_each_other_s_person_are_cut_and_put_right(frames_a_look):
     """Two people meet and turn back, while their colours are hidden; motion alone says that they passed."""
     pair = [Walker([(0, 3 * side, 0), (3, 0, 0), (6, 3 * side, 0)], shirt) for shirt, side in enumerate((-1, 1))]
-    frames = [found.without_appearance() if 2.4 < found.time_s < 3.8 else found for found in film(pair, 6)]
+    frames = [
+        replace(found, appearance=None) if 2.4 < found.time_s < 3.8 or found.frame % frames_a_look else found
+        for found in film(pair, 6)
+    ]
 
     def ids_at_both_ends(*overrides):
         table = tracked(frames, "tracker.appearance_weight=40", "tracker.appearance_neutral=0.68", *overrides)

@@ -1,3 +1,5 @@
+"""The compiled filter and smoother against filterpy's."""
+
 import numpy as np
 from filterpy.kalman import predict, rts_smoother, update
 from hypothesis import given
@@ -5,12 +7,12 @@ from hypothesis import strategies as st
 from scipy.linalg import expm
 
 from rgbdgpu import load_settings
-from rgbdgpu.track.motion import Motion, State
+from rgbdgpu.core.blocks import DetectionBlock
+from rgbdgpu.core.frames import Detections
+from rgbdgpu.track import make_tracker
 
-SETTINGS = load_settings().tracker
-MOTION = Motion(SETTINGS)
-WALKING = State(0.0, 1.0, 2.0, 1.2, -0.4, 0.01, 0.02, 0.2)
-STEPS_S = st.floats(0.01, 5)
+# One track takes every detection, and has its id at once.
+SETTINGS = load_settings("tracker.strangers_per_m2=1e-300", "tracker.confirm_score_s=0").tracker.for_depth()
 
 
 def matrices(step_s):
@@ -21,29 +23,30 @@ def matrices(step_s):
     return np.kron(both[2:, 2:].T, np.eye(2)), np.kron(both[2:, 2:].T @ both[:2, 2:], np.eye(2))
 
 
-def as_arrays(state):
-    return np.array(state[1:5]), np.kron([[state.pp, state.pv], [state.pv, state.vv]], np.eye(2))
+def block(frame, time_s, *places_m):
+    ones = np.ones(len(places_m))
+    return DetectionBlock.of([Detections(frame, time_s, np.reshape(places_m, (-1, 2)), 1.7 * ones, ones)])
 
 
-@given(st.lists(STEPS_S, min_size=1, max_size=12), st.integers(0, 1000))
+@given(st.lists(st.floats(0.01, 1), min_size=1, max_size=12), st.integers(0, 1000))
 def test_filter_and_smoother_equal_filterpy(steps_s, seed):
-    states, filtered = [WALKING], [as_arrays(WALKING)]
-    for step_s, seen_m in zip(steps_s, np.random.default_rng(seed).normal(0, 1, (len(steps_s), 2)), strict=True):
-        states.append(MOTION.correct(MOTION.predict(states[-1], states[-1].time_s + step_s), *seen_m))
-        predicted = predict(*filtered[-1], *matrices(step_s))
-        filtered.append(update(*predicted, seen_m, SETTINGS.position_noise_m**2 * np.eye(2), np.eye(2, 4)))
-        for own, theirs in zip(as_arrays(states[-1]), filtered[-1], strict=True):
-            np.testing.assert_allclose(own, theirs, atol=1e-8)
+    seen_m = np.random.default_rng(seed).normal(0, 0.3, (len(steps_s) + 1, 2))
+    noise = SETTINGS.position_noise_m**2 * np.eye(2)
+    filtered = [(np.r_[seen_m[0], 0, 0], np.diag([*np.diag(noise), *[SETTINGS.speed_m_s**2] * 2]))]
+    for step_s, place_m in zip(steps_s, seen_m[1:], strict=True):
+        filtered.append(update(*predict(*filtered[-1], *matrices(step_s)), place_m, noise, np.eye(2, 4)))
     means, covariances = map(np.array, zip(*filtered, strict=True))
     smoothed = rts_smoother(means, covariances, *zip(*map(matrices, [*steps_s, 0]), strict=True))[0]
-    np.testing.assert_allclose(MOTION.smooth(states), smoothed[:, 0] + 1j * smoothed[:, 1], atol=1e-8)
 
+    at_once, at_the_end = (make_tracker(SETTINGS.replace(lag_s=lag_s)) for lag_s in (0, 60))
+    for frame, time_s in enumerate(np.cumsum([0, *steps_s])):
+        for tracker in (at_once, at_the_end):
+            tracker.update(block(frame, time_s, seen_m[frame]))
+        np.testing.assert_allclose(at_once.present()[0][1:3], means[frame, :2], atol=1e-8)
+    np.testing.assert_allclose(at_the_end.finish().people[["x_m", "y_m"]].tolist(), smoothed[:, :2], atol=1e-8)
 
-@given(STEPS_S, STEPS_S)
-def test_two_steps_equal_one(first_s, second_s):
-    stepped = MOTION.predict(MOTION.predict(WALKING, first_s), first_s + second_s)
-    np.testing.assert_allclose(stepped, MOTION.predict(WALKING, first_s + second_s), atol=1e-9)
-
-
-def test_a_lost_track_comes_to_rest():
-    np.testing.assert_allclose(MOTION.predict(WALKING, 100.0)[1:5], [*WALKING.ahead(1.5), 0, 0], atol=1e-9)
+    at_once.update(block(frame + 1, time_s + 0.2))
+    coasted = predict(*filtered[-1], *matrices(0.2))[0]
+    for person in at_once.present():
+        assert not person.observed
+        np.testing.assert_allclose(person[1:3], coasted[:2], atol=1e-8)

@@ -1,13 +1,18 @@
 """Made-up detections of people on known paths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from rgbdgpu import load_settings
-from rgbdgpu.detect import Detections
-from rgbdgpu.track import Person, link
+from rgbdgpu.core.frames import Detections, Person
+from rgbdgpu.geometry.camera import Lens
+from rgbdgpu.geometry.pose import Mount, Pose
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.viewpoint import Viewpoint
+from rgbdgpu.geometry.visibility import VisibilityMap
+from rgbdgpu.track import link
 
 
 @dataclass
@@ -48,12 +53,17 @@ def film(walkers, duration_s, fps=10, color=True, noise_m=0.03, seed=0):
         )
 
 
-def in_room(xy_m, height_m):
-    return bool(np.abs(xy_m).max() < 4)
+def camera(x_m=0.0, down_deg=25, height_m=2.6):
+    mount = Mount(pose=Pose(height_m=height_m, down_deg=down_deg), shift_m=(x_m, 0))
+    lens = Lens(width=640, height=480, fx=320, fy=320, cx=319.5, cy=239.5)
+    return Viewpoint.at("", lens, np.linalg.inv(mount.world_from_camera))
+
+
+ROOM = VisibilityMap(views=[camera(0, 90, 9)], site=Site(area=[(-4, -4), (4, -4), (4, 4), (-4, 4)]), max_depth_m=9)
 
 
 def tracked(detections, *overrides):
-    frames = link(detections, load_settings(*overrides).tracker, in_room)
+    frames = link((replace(found, visibility=ROOM) for found in detections), load_settings(*overrides).tracker)
     rows = [(frame.frame, frame.time_s, *person) for frame in frames for person in frame.people]
     return pd.DataFrame(rows, columns=["frame", "time_s", *Person._fields])
 

@@ -6,10 +6,11 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from rgbdgpu import Pipeline, evaluate, load_settings
-from rgbdgpu.detect import Detections
+from rgbdgpu.core.blocks import DetectionBlock, TrackBlock
+from rgbdgpu.core.frames import Detections, Person, TrackedFrame
+from rgbdgpu.core.timeline import Step
 from rgbdgpu.detect.model import load_model
 from rgbdgpu.simulate import Simulation, write_recording
-from rgbdgpu.track import Person, TrackedFrame
 from rgbdgpu.train.labels import OTHER, PERSON, UNSURE, Mark, in_static_room, label
 from rgbdgpu.train.marks import marks_from_tracks
 from rgbdgpu.train.svm import fit_svm
@@ -87,7 +88,8 @@ def test_only_walkers_are_sure_and_a_likely_sitter_is_never_furniture(duration_s
             Person(3, 0, 4, 1.3, True, True),
         ]
         places_m = np.array([person[1:4] for person in people])
-        return TrackedFrame(Detections(index, index, places_m[:, :2], places_m[:, 2], np.array([1, 1, 0.4])), people)
+        found = DetectionBlock.of([Detections(index, index, places_m[:, :2], places_m[:, 2], np.array([1, 1, 0.4]))])
+        return Step(found, TrackBlock.of([TrackedFrame(index, index, people)]), [], list)
 
     marks = marks_from_tracks(map(frame, range(duration_s)), [5]).by_frame[5]
     assert [(mark.y_m, mark.sure) for mark in marks] == [(0, True), (2, False), *[(4, False)] * coat_marked]

@@ -1,6 +1,5 @@
-"""An analysis as one page, and as CSV files."""
+"""An analysis as one page."""
 
 from rgbdgpu.analytics.report.page import report_page
-from rgbdgpu.analytics.report.spreadsheet import csv_pieces
 
-__all__ = ["csv_pieces", "report_page"]
+__all__ = ["report_page"]

@@ -6,16 +6,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rgbdgpu.analytics.periods import HOUR_S
+from rgbdgpu.analytics.periods import HOUR_S, dates
+from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.report import words
+from rgbdgpu.analytics.report.days import whole_dates
 
 _MOST_BARS, _MOST_DAYS, _MOST_LABELS, _CALENDAR_DAYS = 48, 92, 8, 42
-_WHOLE, _WHOLE_DAY, _NEARLY = 0.995, 0.97, 0.9
+_WHOLE, _MOSTLY_WHOLE, _NEARLY = 0.995, 0.97, 0.9
 _SERIES = {"people": "people", "in": "in", "out": "out", "most_present": "most at once", "mean_present": "average"}
+
+Row = dict[Any, Any]
 
 
 class Slot(NamedTuple):
-    label: str
+    label: list[str]
+    """Line by line."""
     hint: str
     values: list[float]
     state: str
@@ -31,87 +36,112 @@ class Chart(NamedTuple):
     label_every: int
 
 
-def charts(table: pd.DataFrame, series: list[str], period_s: int) -> list[Chart]:
-    table = table.assign(length_s=period_s)
-    if not spans_days(table):
-        return [_along(table, series, period_s)]
-    return [_by_day(table, series), _average_day(_hours(table, series), series)]
+def charts(place: Place, table: pd.DataFrame, series: list[str]) -> list[Chart]:
+    """`table` has a row for each of the place's periods."""
+    table = _with_lengths(place, table)
+    if place.days.empty or np.ptp(table["start_s"]) < _MOST_BARS * HOUR_S:
+        return [_along(table, series, place.periods.period_s, len(place.days) > 1)]
+    return [_by_day(table, series, whole_dates(place, table)), _average_day(_hours(table, series), series)]
 
 
-def spans_days(table: pd.DataFrame) -> bool:
-    return bool(table["start"].notna().all() and np.ptp(table["start_s"]) >= _MOST_BARS * HOUR_S)
-
-
-def calendar(footfall: pd.DataFrame, period_s: int) -> dict[str, Any]:
-    """People by day and hour, for the latest weeks."""
-    hours = _hours(footfall.assign(length_s=period_s), ["people"])
-    dates, of_day = hours["start"].dt.date, hours["start"].dt.hour
-    shown = dates.isin(dates.unique()[-_CALENDAR_DAYS:])
-    known = of_day[shown & hours["people"].notna()]
-    columns = range(known.min(), known.max() + 1) if len(known) else range(0)
+def calendar(place: Place) -> dict[str, Any] | None:
+    """People by day and hour, for the latest weeks. A repeated hour holds both, and a skipped one is None."""
+    if len(place.days) < 2 or not place.observed.total_s:
+        return None
+    table = _with_lengths(place, place.footfall)
+    date, shown = dates(table["start"]), place.days["date"].iloc[-_CALENDAR_DAYS:]
+    table, date = table[date.isin(shown)], date[date.isin(shown)]
+    cells = _merged(table, [date, table["start"].dt.hour], ["people"])
+    known = [hour for _, hour in cells.index[cells["people"].notna()]]
+    hours = range(min(known, default=0), max(known, default=-1) + 1)
+    slots = {
+        key: _slot([], f"{row['start']:%H}:00", row, ["people"], row["share"] >= _WHOLE)
+        for key, row in cells.to_dict("index").items()
+    }
     rows = {}
-    for _, day in hours[shown].groupby(dates):
-        cells = _merged(day, day["start"].dt.hour, ["people"]).reindex(columns)
-        slots = [_slot(f"{hour:02}:00", "", row, ["people"], row["share"] >= _WHOLE) for hour, row in cells.iterrows()]
-        rows[words.day(day["start"].iloc[0])] = slots
-    most = max([1, *(slot.values[0] for slots in rows.values() for slot in slots if slot.values)])
-    return {"hours": columns, "days": rows, "most": most, "all": shown.all()}
+    for day in shown:
+        in_span = [hour for own, hour in cells.index if own == day]
+        off = Slot([], "not observed", [], "unknown")
+        is_edge = day in (place.days["date"].iloc[0], place.days["date"].iloc[-1])
+        absent = {hour: off for hour in hours if is_edge and not min(in_span) < hour < max(in_span)}
+        rows[words.day(pd.Timestamp(day))] = [slots.get((day, hour), absent.get(hour)) for hour in hours]
+    most = max([1, *(value for slot in slots.values() for value in slot.values)])
+    return {"hours": hours, "days": rows, "most": most, "all": len(shown) == len(place.days)}
 
 
-def _along(table: pd.DataFrame, series: list[str], period_s: int) -> Chart:
+def _with_lengths(place: Place, table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(length_s=np.diff(place.periods.edges_s))
+
+
+def _along(table: pd.DataFrame, series: list[str], period_s: int, with_dates: bool) -> Chart:
     joined = math.ceil(len(table) / (_MOST_BARS + 2))
     period_s, slots = joined * period_s, []
-    for _, row in _merged(table, np.arange(len(table)) // joined, series).iterrows():
-        label = words.moment(row["start"], row["start_s"], period_s)
-        when = f"{words.day(row['start'])}, {label} {row['start']:%Z}" if pd.notna(row["start"]) else f"from {label}"
+    for row in _merged(table, np.arange(len(table)) // joined, series).to_dict("records"):
+        start = row["start"]
+        time = words.moment(start, row["start_s"], period_s)
+        when = f"{words.day(start)}, {time} {start:%Z}" if pd.notna(start) else f"from {time}"
+        label = [time, words.day(start)] if with_dates else [time]
         slots.append(_slot(label, when, row, series, row["share"] >= _WHOLE))
     return _chart(f"by {words.period(period_s)}", series, slots)
 
 
-def _by_day(table: pd.DataFrame, series: list[str]) -> Chart:
-    """Shops close at night, so a day is whole if it was observed for as long as most are."""
-    monthly = np.ptp(table["start_s"]) > _MOST_DAYS * 24 * HOUR_S
-    rows = _merged(table, table["start"].dt.strftime("%Y-%m" if monthly else "%Y-%m-%d"), series)
-    usual_s, slots = rows["observed_s"][rows["observed_s"] > 0].median(), []
-    for _, row in rows.iterrows():
-        start, whole = row["start"], row["observed_s"] >= (_NEARLY if monthly else _WHOLE_DAY) * usual_s
-        label, when = (f"{start:%b %Y}",) * 2 if monthly else (f"{start.day} {start:%b}", words.day(start))
-        slots.append(_slot(label, when, row, series, whole))
-    unit = "month" if monthly else "day"
-    return _chart(f"by {unit} (a usual {unit} was observed for {words.duration(usual_s)})", series, slots)
+def _by_day(table: pd.DataFrame, series: list[str], whole: set[str]) -> Chart:
+    date, slots = dates(table["start"]), []
+    if np.ptp(table["start_s"]) <= _MOST_DAYS * 24 * HOUR_S:
+        for key, row in _merged(table, date, series).to_dict("index").items():
+            start = row["start"]
+            slots.append(_slot([f"{start.day} {start:%b}", f"{start:%a}"], words.day(start), row, series, key in whole))
+        return _chart("by day", series, slots)
+    # A month is whole if all its days are, but for weekdays on which the camera is never on.
+    weekdays = set(table["start"].dt.day_of_week[table["observed_s"] > 0])
+    for key, row in _merged(table, date.str[: len("YYYY-MM")], series).to_dict("index").items():
+        start = row["start"]
+        days = pd.date_range(f"{key}-01", periods=start.days_in_month)
+        is_whole = whole.issuperset(days[days.day_of_week.isin(weekdays)].strftime("%Y-%m-%d"))
+        slots.append(_slot([f"{start:%b}", f"{start:%Y}"], f"{start:%b %Y}", row, series, is_whole))
+    return _chart("by month", series, slots)
 
 
 def _average_day(hours: pd.DataFrame, series: list[str]) -> Chart:
     """Each hour's mean is over the days on which that hour was observed best, so that no outage lowers it."""
-    of_day = hours["start"].dt.hour
-    well = (hours["share"] > 0) & (hours["share"] >= _NEARLY * hours.groupby(of_day)["share"].transform("max"))
-    means = hours[well].groupby(of_day)[[*series, "observed_s", "share"]].mean()
-    means = means.reindex(range(means.index.min(), means.index.max() + 1)) if len(means) else means
-    slots = [_slot(f"{h:02}:00", f"{h:02}:00", row, series, row["share"] >= _WHOLE_DAY) for h, row in means.iterrows()]
+    hours = hours[hours["share"] > 0].assign(of_day=lambda hours: hours["start"].dt.hour)
+    well = hours[hours["share"] >= _NEARLY * hours.groupby("of_day")["share"].transform("max")]
+    means = well.groupby("of_day")[[*series, "observed_s", "share"]].mean()
+    means = means.reindex(range(min(means.index, default=0), max(means.index, default=23) + 1))
+    slots = [
+        _slot([f"{hour:02}:00"], f"{hour:02}:00", row, series, row["share"] >= _MOSTLY_WHOLE)
+        for hour, row in means.to_dict("index").items()
+    ]
     return _chart("by hour, on an average day", series, slots)
 
 
 def _hours(table: pd.DataFrame, series: list[str]) -> pd.DataFrame:
-    return _merged(table, table["start"].dt.strftime("%Y-%m-%d %H %z"), series)
+    hour = table["start"].dt.hour
+    return _merged(
+        table, ((hour != hour.shift()) | (table["start"].dt.minute + table["start"].dt.second == 0)).cumsum(), series
+    )
 
 
 def _merged(table: pd.DataFrame, keys: Any, series: list[str]) -> pd.DataFrame:
     if "mean_present" in series:
         table = table.assign(mean_present=table["mean_present"] * table["observed_s"])
-    groups = table.astype(dict.fromkeys(series, float)).groupby(np.asarray(keys), sort=False)
-    rows = groups[["start", "start_s"]].first().join(groups[["observed_s", "length_s", *series]].sum(min_count=1))
+    groups = table.astype(dict.fromkeys(series, float)).groupby(keys, sort=False)
+    rows = groups[["observed_s", "length_s", *series]].sum(min_count=1)
+    rows = rows.assign(start=groups["start"].first(), start_s=groups["start_s"].first())
     if "mean_present" in series:
         rows["mean_present"] /= rows["observed_s"]
         rows["most_present"] = groups["most_present"].max()
     return rows.assign(share=rows["observed_s"] / rows["length_s"])
 
 
-def _slot(label: str, when: str, row: pd.Series, series: list[str], whole: Any) -> Slot:
-    if row[series].isna().any():
-        return Slot(label, f"{when or label}: not observed", [], "unknown")
-    hint = f"{when or label}: " + ", ".join(f"{words.number(row[name])} {_SERIES[name]}" for name in series)
-    hint += "" if whole else f"; partly observed, for {words.duration(row['observed_s'])}"
-    return Slot(label, hint, row[series].tolist(), "whole" if whole else "partly")
+def _slot(label: list[str], when: str, row: Row, series: list[str], whole: bool) -> Slot:
+    values = [row[name] for name in series]
+    if not all(map(math.isfinite, values)):
+        return Slot(label, f"{when}: not observed", [], "unknown")
+    hint = f"{when}: " + ", ".join(f"{words.number(row[name])} {_SERIES[name]}" for name in series)
+    if whole:
+        return Slot(label, hint, values, "whole")
+    return Slot(label, f"{hint}; partly observed, for {words.duration(row['observed_s'])}", values, "partly")
 
 
 def _chart(title: str, series: list[str], slots: list[Slot]) -> Chart:

@@ -7,13 +7,14 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rgbdgpu.analytics.analysis import Analysis
-from rgbdgpu.analytics.findings import MOST_PATHS
 from rgbdgpu.analytics.place import TABLES, Place
 from rgbdgpu.analytics.report import words
-from rgbdgpu.analytics.report.charts import calendar, charts, spans_days
+from rgbdgpu.analytics.report.charts import calendar, charts
+from rgbdgpu.analytics.report.days import day_tables, off_rows, unlisted
+from rgbdgpu.analytics.report.downloads import downloads
 from rgbdgpu.analytics.report.plan import SIDE, Plan
 from rgbdgpu.analytics.report.quality import notes
-from rgbdgpu.analytics.report.spreadsheet import downloads
+from rgbdgpu.analytics.summary import MOST_PATHS
 
 _PATHS_A_PAGE = 1000
 _PRESENCE = ["most_present", "mean_present"]
@@ -38,20 +39,24 @@ def report_page(analysis: Analysis) -> str:
 
 
 def _section(place: Place, analysis: Analysis, most_paths: int) -> dict[str, Any]:
-    period_s, footfall = place.periods.period_s, place.footfall
+    footfall = place.footfall
     present = [(None, footfall), *place.occupancy.groupby("zone", sort=False)]
     return {
         "place": place,
         "span": words.span(place),
         "clock": words.clock(place),
         "headline": _headline(place),
-        "footfall": charts(footfall, ["people"], period_s),
-        "calendar": calendar(footfall, period_s) if spans_days(footfall) else None,
+        "footfall": charts(place, footfall, ["people"]),
+        "calendar": calendar(place),
+        "days": day_tables(place),
+        "off": off_rows(place),
+        "unlisted": unlisted(place),
+        "period": words.period(place.periods.period_s),
+        "site": words.site(place, with_path=False),
         "lines": {
-            name: charts(table, ["in", "out"], period_s)
-            for name, table in place.line_counts.groupby("line", sort=False)
+            name: charts(place, table, ["in", "out"]) for name, table in place.line_counts.groupby("line", sort=False)
         },
-        "presence": [(name, charts(table, _PRESENCE, period_s)[-1]) for name, table in present],
+        "presence": [(name, charts(place, table, _PRESENCE)[-1]) for name, table in present],
         "plan": Plan(place, most_paths),
         "notes": notes(place, analysis.repeats),
     }

@@ -9,7 +9,6 @@ import shapely
 from numpy.typing import ArrayLike
 
 from rgbdgpu.analytics.place import Place
-from rgbdgpu.analytics.report.sight import in_sight, viewpoints
 
 SIDE = 1000
 HEAT_LEVELS = 8
@@ -28,7 +27,8 @@ class Label(NamedTuple):
 class Plan:
     def __init__(self, place: Place, most_paths: int) -> None:
         self._place, site = place, place.site
-        cameras_m = np.array([view.position_m[:2] for view in viewpoints(place.findings[0].info)]).reshape(-1, 2)
+        visibility = place.visibility
+        cameras_m = np.reshape([view.position_m[:2] for view in visibility.views] if visibility else [], (-1, 2))
         shapes = [site.area or (), *site.entrances, *site.zones.values(), *site.lines.values(), cameras_m]
         places_m = np.concatenate([place.heat[["x_m", "y_m"]], *(np.array(shape).reshape(-1, 2) for shape in shapes)])
         low_m, high_m = (places_m.min(axis=0), places_m.max(axis=0)) if len(places_m) else np.zeros((2, 2))
@@ -47,7 +47,7 @@ class Plan:
         self.lines = [self._line(ends_m) for ends_m in site.lines.values()]
         self.labels = [self._zone_label(*zone) for zone in site.zones.items()]
         self.labels += [self._line_label(*line) for line in site.lines.items()]
-        self.sight, self.heat, self.paths = self._sight(), self._heat(), self._paths(most_paths)
+        self.in_view, self.heat, self.paths = self._in_view(), self._heat(), self._paths(most_paths)
 
     def _at(self, xy_m: ArrayLike) -> np.ndarray:
         return (np.asarray(xy_m) - self._corner_m) * (self._per_m, -self._per_m)
@@ -83,10 +83,9 @@ class Plan:
         x, y = ends[ends[:, 1].argmin()] - (0, _ARROW / 2) if abs(inward[0]) > abs(inward[1]) else middle - 0.7 * inward
         return Label(str(name), "line", x / SIDE, y / self.height)
 
-    def _sight(self) -> str:
+    def _in_view(self) -> str:
         pixels = np.dstack(np.meshgrid(np.arange(0, SIDE, 2), np.arange(0, self.height, 2)))
-        seen = in_sight(self._place.findings[0].info, pixels / (self._per_m, -self._per_m) + self._corner_m)
-        return _regions(seen, 2)
+        return _regions(self._place.in_view(pixels / (self._per_m, -self._per_m) + self._corner_m), 2)
 
     def _heat(self) -> list[str]:
         """Nested regions, from the faintest to the hottest."""
@@ -105,10 +104,10 @@ class Plan:
         """An even sample of all the runs' people."""
         share, due = most / max(len(self._place.people), most), 0.0
         paths: list[str] = []
-        for run in self._place.findings:
-            due += share * len(run.people)
-            drawn = np.random.default_rng(0).permutation(list(run.paths))[: max(round(due) - len(paths), 0)]
-            for path in (self._at(run.paths[track_id]) for track_id in drawn):
+        for own in self._place.totals:
+            due += share * len(own.people)
+            drawn = np.random.default_rng(0).permutation(list(own.paths))[: max(round(due) - len(paths), 0)]
+            for path in (self._at(own.paths[track_id]) for track_id in drawn):
                 stretches = np.split(path, np.flatnonzero(np.isnan(path[:, 0])))
                 paths.append("".join(_data(_simplified(s[~np.isnan(s[:, 0])], False)) for s in stretches))
         return paths

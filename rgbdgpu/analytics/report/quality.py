@@ -1,4 +1,4 @@
-"""What a reader should know before trusting a place's figures. No sentence names a file."""
+"""What a reader should know before trusting a place's figures. No sentence holds a path."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,18 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from rgbdgpu.analytics.downtime import TOLERATED_S
 from rgbdgpu.analytics.place import Place
-from rgbdgpu.analytics.report.sight import in_sight
-from rgbdgpu.analytics.report.words import counted, duration, percent
+from rgbdgpu.analytics.report.days import cause, unusual
+from rgbdgpu.analytics.report.words import between, counted, duration, percent
 from rgbdgpu.geometry.site import TRACKED_WITH
 
 _DOUBTFUL_LOSS, _DOUBTFUL_UNSEEN, _DOUBTFUL_ENDS = 0.02, 0.2, 0.2
-_CAUSES = {
-    "outage": "the camera was out",
-    "dropped": "frames were dropped",
-    "knocked": "the camera was knocked out of place",
-    "ended": "the recording broke off",
-}
 
 
 class Note(NamedTuple):
@@ -26,8 +21,8 @@ class Note(NamedTuple):
 
 
 def notes(place: Place, repeats: dict[str, str]) -> list[Note]:
-    every = [*_time(place), *_cameras(place), *_drawings(place), *_tracks(place)]
-    names = {run.name for run in place.findings}
+    every = [*_time(place), *_cameras(place), *_site(place), *_drawings(place), *_tracks(place)]
+    names = {run.name for run in place.summaries}
     every += [
         Note(f"The run “{name}” is left out, since it tracks the same recording as “{kept}”.", True)
         for name, kept in repeats.items()
@@ -37,23 +32,31 @@ def notes(place: Place, repeats: dict[str, str]) -> list[Note]:
 
 
 def _time(place: Place) -> Iterator[Note]:
-    recorded_s, gaps = place.runs["duration_s"].sum(), place.gaps[place.gaps["unobserved"]]
-    if (lost_s := recorded_s - place.runs["observed_s"].sum()) > 1e-3 and len(gaps):
-        worst = gaps.loc[gaps["duration_s"].idxmax()]
-        cause = _CAUSES.get(worst["kind"], "images could not be read")
-        which = f", in {len(gaps):,} gaps. The longest took {duration(worst['duration_s'])}" * (len(gaps) > 1)
-        text = f"{duration(lost_s)} of {duration(recorded_s)} was not observed{which}: {cause}."
-        yield Note(text, lost_s > _DOUBTFUL_LOSS * recorded_s)
-    else:
-        yield Note(f"All {duration(recorded_s)} of the recording was observed.")
-    if (between_s := place.observed.end_s - recorded_s) >= 1:
-        yield Note(f"Nothing is known of the {duration(between_s)} between the {len(place.findings)} runs.")
-    if not all(run.info.finished for run in place.findings):
-        yield Note("A live run was still going, or had been cut short. It counts up to its last save.")
+    span_s, off, missed = place.observed.end_s, place.downtime, unusual(place)
+    if len(missed):
+        worst = missed.loc[missed["missed_s"].idxmax()].to_dict()
+        when = between(place, worst["start_s"], worst["start_s"] + worst["duration_s"])
+        text = f"The camera was off for {duration(worst['duration_s'])}, {when}: {cause(worst['cause'])}."
+        if TOLERATED_S < worst["missed_s"] < worst["duration_s"] - TOLERATED_S:
+            text += f" It is usually on for {duration(worst['missed_s'])} of that time."
+        if len(missed) > 1:
+            text += f" It was off {counted(len(missed) - 1, 'more time')}, as listed above."
+        missed_s = missed["missed_s"].mask(missed["missed_s"] < 1, missed["duration_s"]).sum()
+        yield Note(text, missed_s > min(_DOUBTFUL_LOSS * span_s, TOLERATED_S))
+    lost_s = span_s - place.observed.total_s
+    if lost_s <= 1e-3:
+        yield Note(f"All {duration(span_s)} from the start to the end was observed.")
+    elif len(off):
+        yield Note(f"{duration(lost_s)} of {duration(span_s)} was not observed, and nothing is known of that time.")
+    if (brief_s := lost_s - off["duration_s"].sum()) > 1e-3:
+        text = f"{duration(brief_s)} was lost in brief gaps, such as dropped frames."
+        yield Note(text, brief_s > _DOUBTFUL_LOSS * place.observed.total_s)
+    if not all(run.info.finished for run in place.summaries):
+        yield Note("A run was still going, or had been cut short. It counts up to its last save.")
 
 
 def _cameras(place: Place) -> Iterator[Note]:
-    lost_s, infos = place.gaps.groupby("stream")["duration_s"].sum(), [run.info for run in place.findings]
+    lost_s, infos = place.gaps.groupby("stream")["duration_s"].sum(), [run.info for run in place.summaries]
     if lost_s.get("view"):
         yield Note(f"Some of the cameras were missing for {duration(lost_s['view'])} in all.", True)
     if lost_s.get("color"):
@@ -64,8 +67,32 @@ def _cameras(place: Place) -> Iterator[Note]:
         yield Note("The camera does not seem to hang as the site states, so positions may be off.", True)
     if len(infos) > 1:
         yield Note(f"The {len(infos)} runs are added up, as they have the same lens, mount, zones and lines.")
-    if earlier := [run.name for run in place.findings if run.site.differs(place.site, TRACKED_WITH)]:
-        text = f"Up to the run “{earlier[-1]}”, people were tracked with another area, exclusions or entrances."
+    if joins := sum(own.joins for own in place.totals):
+        yield Note(
+            f"Somebody was in view as one run ended and the next began, {counted(joins, 'time')}. They count once."
+        )
+    if len(place.chains) > 1 and not place.summaries[0].start_time:
+        text = "Nothing tells whether all these runs follow each other, as they have no time of day."
+        yield Note(f"{text} If they do, somebody who is in view as one ends counts again in the next.")
+
+
+def _site(place: Place) -> Iterator[Note]:
+    runs = place.summaries
+    for source in dict.fromkeys(run.applied.source for run in runs if run.applied.source.is_doubtful):
+        yield Note(f"The site is {source.said(with_path=False)}.", True)
+    if any(run.applied.crops for run in runs):
+        yield Note("The site leaves out some floor that was tracked. Nobody is counted while they are there.")
+    if lacking := [run.name for run in runs if run.applied.lacks_floor]:
+        text = f"Up to the run “{lacking[-1]}”, part of the site's floor was not tracked, so people there are missing."
+        yield Note(text, True)
+    for kind, name in sorted({shape for run in runs for shape in run.applied.untracked}):
+        count = sum((kind, name) in run.applied.untracked for run in runs)
+        yield Note(f"The {kind} “{name}” lies on that floor, so it is not observed in {counted(count, 'run')}.", True)
+    other = [
+        r.name for r in runs if r.site.differs(place.site, TRACKED_WITH) or r.info.site.entrances != r.site.entrances
+    ]
+    if other:
+        text = f"Up to the run “{other[-1]}”, people were tracked with another area, exclusions or entrances."
         yield Note(f"{text} The plan shows the latest.", True)
 
 
@@ -74,7 +101,7 @@ def _drawings(place: Place) -> Iterator[Note]:
     shapes = [("zone", name, shapely.Polygon(zone)) for name, zone in site.zones.items()]
     for kind, name, shape in shapes + [("line", name, shapely.LineString(ends)) for name, ends in site.lines.items()]:
         edge_m = shapely.get_coordinates(shape.segmentize(shape.length / 50))
-        seen = in_sight(place.findings[0].info, edge_m) & site.covers(edge_m)
+        seen = place.in_view(edge_m) & site.covers(edge_m)
         if (unseen := 1 - seen.mean()) > _DOUBTFUL_UNSEEN and (kind == "line" or not seen.any()):
             part = "lies" if unseen == 1 else "lies partly"
             yield Note(f"The {kind} “{name}” {part} outside the tracked view, where nobody is counted.", True)
@@ -90,7 +117,7 @@ def _tracks(place: Place) -> Iterator[Note]:
     if static := place.runs["static_tracks"].sum():
         verb = "Included" if place.settings.include_static else "Left out"
         yield Note(f"{verb}: {counted(static, 'figure')} that never moved, such as a mannequin or a seated clerk.")
-    rows, seen = (sum(run.census[column].sum() for run in place.findings) for column in ("rows", "seen"))
+    rows, seen = (sum(run.census[column].sum() for run in place.summaries) for column in ("rows", "seen"))
     if seen < rows:
         yield Note(f"{percent(1 - seen / rows)} of positions were filled in, while somebody was hidden for a moment.")
     yield Note("Somebody who leaves the view and returns is seen as a new person. Staff are counted like anybody else.")

@@ -29,7 +29,7 @@ def duration(time_s: float) -> str:
     whole, part, units = *divmod(round(time_s), 60), ("min", "s")
     if whole >= 60:
         whole, part, units = *divmod(round(time_s / 60), 60), ("h", "min")
-    return f"{whole:,} {units[0]}" + f" {part} {units[1]}" * (part > 0 and whole < 100)
+    return f"{whole:,} {units[0]} {part} {units[1]}" if part > 0 and whole < 100 else f"{whole:,} {units[0]}"
 
 
 def percent(share: float) -> str:
@@ -41,8 +41,8 @@ def period(period_s: int) -> str:
     return {1: "second", 60: "minute", HOUR_S: "hour"}.get(period_s) or duration(period_s)
 
 
-def day(time: pd.Timestamp) -> str:
-    return f"{time:%a} {time.day} {time:%b}"
+def day(time: pd.Timestamp, with_year: bool = False) -> str:
+    return f"{time:%a} {time.day} {time:%b}" + (f" {time.year}" if with_year else "")
 
 
 def moment(time: pd.Timestamp, time_s: float, period_s: int) -> str:
@@ -63,12 +63,29 @@ def span(place: Place) -> str:
     return f"{day(first)} {first.year}, {start} to {end}"
 
 
+def between(place: Place, from_s: float, until_s: float) -> str:
+    """With seconds if it is brief, and with the zone's names if the clocks changed."""
+    if place.periods.zone is None:
+        return f"{duration(from_s)} to {duration(until_s)} from the start"
+    brief = until_s - from_s < 600
+    start, end = place.periods.times(pd.Series([from_s, until_s]) + (0.5 if brief else 30))  # To the nearest.
+    form = ("%H:%M:%S" if brief else "%H:%M") + ("" if start.utcoffset() == end.utcoffset() else " %Z")
+    end_day = "" if end.date() == start.date() else f"{day(end, end.year != start.year)}, "
+    return f"{day(start, end.year != start.year)}, {start:{form}} to {end_day}{end:{form}}"
+
+
+def site(place: Place, with_path: bool) -> str:
+    """Which one was counted with."""
+    *others, last = dict.fromkeys(run.applied.source.said(with_path) for run in place.summaries)
+    return f"{last}; earlier runs have their own, with the same zones and lines" if others else last
+
+
 def clock(place: Place) -> str:
     """What the hours are."""
     if (zone := place.periods.zone) is None:
-        joined = ", with the runs laid end to end" * (len(place.findings) > 1)
+        joined = ", with the runs laid end to end" if len(place.summaries) > 1 else ""
         return f"The time of day was not recorded, so times count from the start{joined}."
     if place.site.time_zone:
         return f"Times are local, in {zone}."
-    offset = timezone(zone.utcoffset(place.findings[0].start_time) or timedelta())
+    offset = timezone(zone.utcoffset(place.summaries[0].start_time) or timedelta())
     return f"Times are in {offset} and may not be local, since the site states no time zone."

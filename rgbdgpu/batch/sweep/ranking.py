@@ -10,11 +10,13 @@ from rgbdgpu.batch.pool import say
 from rgbdgpu.batch.settings import Metric
 from rgbdgpu.batch.sweep.jobs import Result
 from rgbdgpu.batch.sweep.space import is_number
+from rgbdgpu.core.files import replacing
+from rgbdgpu.core.spreadsheet import Verbatim, by_column, csv_pieces, write_csv
 
 _MOST_ROWS_SHOWN = 30
 
 
-def report(results: Sequence[Result], metric: Metric, out: Path) -> None:
+def report(results: Sequence[Result], metric: Metric, out: Path, config_dirs: Sequence[Path]) -> None:
     """Among equal scores the earlier job comes first. Failed jobs come last."""
     ranked = sorted(results, key=lambda result: (bool(result.error), -result.scores.get(metric, 0)))
     values = [_values(result) for result in ranked]
@@ -27,17 +29,21 @@ def report(results: Sequence[Result], metric: Metric, out: Path) -> None:
         for rank, (result, own) in enumerate(zip(ranked, values, strict=True), 1)
     ]
     columns = ["rank", "job", "status", metric, *(name for name in get_args(Metric) if name != metric), *varied]
-    say("\n" + table.aligned(columns, rows[:_MOST_ROWS_SHOWN]) + "\n..." * (len(rows) > _MOST_ROWS_SHOWN) + "\n")
+    more = "\n..." if len(rows) > _MOST_ROWS_SHOWN else ""
+    say(f"\n{table.aligned(columns, rows[:_MOST_ROWS_SHOWN])}{more}\n")
 
     for row, result in zip(rows, ranked, strict=True):
-        row |= {key: table.as_text(text) for key in varied if not is_number(text := str(row[key]))}
-        row["error"] = table.as_text(result.error)
-    ranking, best = table.as_csv([*columns, "error"], rows), shlex.join(ranked[0].overrides)
-    ranking_path, best_path = _free_paths({out / "ranking.csv": ranking, out / "best.txt": best + "\n"})
-    table.write(ranking_path, ranking)
+        row |= {key: Verbatim(text) for key in varied if is_number(text := str(row[key]))}
+        row |= {"job": Verbatim(result.job), "error": result.error}
+    options = [f"--config-dir={folder}" for folder in config_dirs]
+    ranking, best = [by_column([*columns, "error"], rows)], shlex.join([*options, *ranked[0].overrides])
+    line = f"{best}\n".encode(errors="backslashreplace")
+    ranking_path, best_path = _free_paths({out / "ranking.csv": b"".join(csv_pieces(ranking)), out / "best.txt": line})
+    write_csv(ranking_path, ranking)
     say(f"ranking: {ranking_path}")
     if ranked[0].scores:
-        table.write(best_path, best + "\n")
+        with replacing(best_path) as draft:
+            draft.write_bytes(line)
         say(f"best: job {ranked[0].job}, {metric} {ranked[0].scores[metric]:.3f}, saved in {best_path}\n  {best}")
 
 
@@ -45,11 +51,11 @@ def _values(result: Result) -> dict[str, str]:
     return {key.lstrip("+~"): value for key, _, value in (override.partition("=") for override in result.overrides)}
 
 
-def _free_paths(texts: dict[Path, str]) -> tuple[Path, ...]:
+def _free_paths(contents: dict[Path, bytes]) -> tuple[Path, ...]:
     """With the first number at which no file would change, be it an earlier sweep's or the user's own."""
 
-    def is_free(path: Path, text: str) -> bool:
-        return not path.exists() or (path.is_file() and path.read_bytes() == table.encoded(path, text))
+    def is_free(path: Path, data: bytes) -> bool:
+        return not path.exists() or (path.is_file() and path.read_bytes() == data)
 
-    choices = zip(*map(table.numbered, texts), strict=True)
-    return next(paths for paths in choices if all(map(is_free, paths, texts.values())))
+    choices = zip(*map(table.numbered, contents), strict=True)
+    return next(paths for paths in choices if all(map(is_free, paths, contents.values())))

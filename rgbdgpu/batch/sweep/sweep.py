@@ -1,59 +1,102 @@
-"""A sweep from end to end."""
+"""A sweep from end to end: Hydra's sweeper asks for jobs, and its launcher has them run."""
 
-import os
+import logging
+import sys
 from collections.abc import Sequence
-from functools import partial
+from concurrent.futures import BrokenExecutor
+from contextlib import nullcontext
+from importlib.metadata import version
 from pathlib import Path
 
-from rgbdgpu.batch.inputs import Input
+from hydra._internal.hydra import Hydra
+
+from rgbdgpu.batch.inputs import Input, refuse_one_start_for_one_camera
 from rgbdgpu.batch.pool import open_pool, say
 from rgbdgpu.batch.sweep.jobs import Jobs
-from rgbdgpu.batch.sweep.launch import Queue, run_here
-from rgbdgpu.batch.sweep.multirun import Multirun
 from rgbdgpu.batch.sweep.ranking import report
 from rgbdgpu.batch.sweep.space import Space
 from rgbdgpu.compute import open_backend
-from rgbdgpu.config import Settings
-from rgbdgpu.errors import UserError
-from rgbdgpu.parallel import core_count
+from rgbdgpu.config import Settings, path_override
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.parallel import core_count
 from rgbdgpu.results.truth import read_truth
+
+_OWN_LAUNCHER = "rgbdgpu"
 
 
 def run_sweep(inputs: Sequence[Input], overrides: Sequence[str], out: Path, site: Path | None, overwrite: bool) -> None:
     """All paths are absolute."""
     space = Space(overrides)
-    multirun, settings = Multirun(overrides, space), space.check()
-    inputs = [given.with_own_truth() for given in inputs]
-    _check(inputs, settings, multirun)
-    jobs = Jobs(inputs, out, site, overwrite, settings.sweep.metric)
-    if multirun.launcher == "basic":
-        with open_pool(settings) as pool, jobs.claimed():
-            queue = Queue(jobs, pool)
-            multirun.run(queue.add, jobs.work)
-            queue.drain()
-            results = jobs.results()
-    else:
-        say(f"backend: {open_backend(settings.backend).description}")
-        # Of jobs that differ only in the tracker, one detects while the others wait.
-        detecting = 1 if all(key.startswith("tracker") for key in space.swept) else multirun.jobs_at_once
+    inputs, settings = [given.with_own_truth() for given in inputs], space.check()
+    _check(inputs, settings, site, space)
+    with open_pool(settings) if space.launcher == _OWN_LAUNCHER else nullcontext() as pool:
+        if not pool:
+            say(f"backend: {open_backend(settings.backend).description}")
+        jobs = Jobs(inputs, out, site, overwrite, settings.sweep.metric, pool, core_count() // _detecting(space))
         with jobs.claimed():
-            multirun.run(partial(run_here, jobs, core_count() // detecting, os.getpid()), jobs.work)
+            _multirun(space, overrides, jobs)
             results = jobs.results()
     if not results:
         raise UserError("the sweep holds no job; check hydra.sweeper.n_trials")
-    report(results, jobs.metric, out)
+    report(results, jobs.metric, out, space.composer.config_dirs)
     if failures := sum(bool(result.error) for result in results):
         raise UserError(f"{failures} of {len(results)} jobs failed")
 
 
-def _check(inputs: Sequence[Input], settings: Settings, multirun: Multirun) -> None:
+def _check(inputs: Sequence[Input], settings: Settings, site: Path | None, space: Space) -> None:
     """What would make every job fail."""
-    if settings.batch.scheduler and multirun.launcher != "basic":
-        raise UserError(f"batch.scheduler and hydra/launcher={multirun.launcher} both place the jobs; give only one")
-    if multirun.sweeper != "basic" and not any(given.truth for given in inputs):
-        raise UserError(f"hydra/sweeper={multirun.sweeper} needs a score for each job; give --truth")
+    if settings.batch.scheduler and space.launcher != _OWN_LAUNCHER:
+        raise UserError(f"batch.scheduler and hydra/launcher={space.launcher} both place the jobs; give only one")
+    if space.sweeper != "basic" and not any(given.truth for given in inputs):
+        raise UserError(f"hydra/sweeper={space.sweeper} needs a score for each job; give --truth")
+    refuse_one_start_for_one_camera(inputs, settings.source)
     for given in inputs:
-        given.open(settings.source)
+        given.open(settings.source, site)
         if given.truth and not read_truth(given.truth)["scored"].any():
             raise UserError(f"{given.truth}: nobody in it is scored, so it cannot rank the jobs; give another --truth")
         say(f"truth: {given.truth or f'none for {given.path}, which is therefore not scored'}")
+
+
+def _detecting(space: Space) -> int:
+    """How many jobs detect at once under a launcher such as joblib's. If only the tracker differs, the others wait."""
+    if all(key.startswith("tracker") for key in space.swept):
+        return 1
+    count = space.hydra.launcher.get("n_jobs", 1)
+    return max(min(count if count > 0 else core_count(), space.hydra.sweeper.get("n_jobs", sys.maxsize)), 1)
+
+
+def _multirun(space: Space, overrides: Sequence[str], jobs: Jobs) -> None:
+    places = [path_override("hydra.sweep.dir", jobs.work), "hydra.sweep.subdir=."]
+    logging.disable(logging.WARNING)
+    try:
+        defaults = _prepare_optuna(space) if space.sweeper == "optuna" else []
+        Hydra("rgbdgpu", space.composer).multirun("config", jobs, [*defaults, *overrides, *places], False)
+    except BrokenExecutor:
+        raise UserError("a process of the launcher died; run the command again to resume") from None
+    except ValueError as error:
+        if "No trials are completed" not in str(error):  # Optuna, when every job has failed.
+            raise
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _prepare_optuna(space: Space) -> list[str]:
+    """Tries its storage, and gives its defaults.
+
+    With a seed it asks for the same jobs again, and so a sweep that was interrupted finds them done. A stored study
+    remembers its trials, and a seed would only repeat them.
+    """
+    from optuna.storages import get_storage
+
+    sweeper, defaults = space.hydra.sweeper, ["hydra.sweeper.direction=maximize", "hydra.sweeper.max_failure_rate=1.0"]
+    if isinstance(sweeper.storage, str):
+        if not version("sqlalchemy").startswith("1."):
+            raise UserError("hydra.sweeper.storage: Optuna 2 cannot use SQLAlchemy 2; pip install 'sqlalchemy<2'")
+        try:
+            get_storage(sweeper.storage)
+        except Exception as error:  # Each database's driver has errors of its own.
+            cause = str(error).partition("\n")[0]
+            raise UserError(f"hydra.sweeper.storage: {cause}; give a URL such as sqlite:///study.db") from None
+    if sweeper.sampler.get("seed", 0) is None and not (sweeper.storage and sweeper.study_name):
+        defaults.append("hydra.sweeper.sampler.seed=0")
+    return defaults

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 
 SUFFIXES = (".ply", ".obj", ".stl", ".glb", ".gltf")
 MAX_BYTES, MAX_TRIANGLES = 1_000_000_000, 20_000_000

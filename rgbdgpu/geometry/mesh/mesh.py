@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.mesh.files import import_open3d, is_gltf, read_triangles
-from rgbdgpu.geometry.mesh.plan import FLOOR_SLACK_M, KNEE_M, Plan
+from rgbdgpu.geometry.mesh.plan import FLOOR_SLACK_M, KNEE_M, MeshPlan
 from rgbdgpu.geometry.mesh.surface import sample_surface
 
 _SMALLEST_M, _WIDEST_M, _HIGHEST_M = 0.5, 300, 20
@@ -39,8 +39,8 @@ class Mesh:
         return self._blocked[cells[..., 1], cells[..., 0]]
 
     @cached_property
-    def plan(self) -> Plan:
-        return Plan(self.vertices_m[self.triangles], self._faces_away)
+    def plan(self) -> MeshPlan:
+        return MeshPlan(self.vertices_m[self.triangles], self._faces_away)
 
     @cached_property
     def _blocked(self) -> np.ndarray:

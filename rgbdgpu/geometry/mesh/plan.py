@@ -20,7 +20,7 @@ _NARROW_M = 2.0  # wider than shelves that stand back to back
 FacesAway = Callable[[np.ndarray], bool]
 
 
-class Plan:
+class MeshPlan:
     """Grids of (y, x) cells. `faces_away` tells whether the triangles round a point turn their backs on it."""
 
     def __init__(self, corners_m: np.ndarray, faces_away: FacesAway) -> None:

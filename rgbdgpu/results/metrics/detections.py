@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rgbdgpu.results.metrics.matching import MATCH_RADIUS_M, Comparison, share
+from rgbdgpu.results.metrics.matching import Comparison, share, spans
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def score_detections(truth: pd.DataFrame, detections: pd.DataFrame) -> Detection
     """`detections` holds `frame, x_m, y_m, score`."""
     comparison = Comparison.of(truth, detections)
     people = int(comparison.people["scored"].sum())
-    hit, ignored = _claim_people(comparison)
+    hit, ignored = _claim_people(comparison.near())
     hit, score = hit[~ignored], comparison.found["score"].to_numpy(float)[~ignored]
     order = np.lexsort((hit, -score))  # Among equal scores the false alarms come first: a tie earns nothing.
     hit, score = hit[order], score[order]
@@ -41,20 +41,24 @@ def score_detections(truth: pd.DataFrame, detections: pd.DataFrame) -> Detection
     )
 
 
-def _claim_people(comparison: Comparison) -> tuple[np.ndarray, np.ndarray]:
+def _claim_people(near: Comparison) -> tuple[np.ndarray, np.ndarray]:
     """Best score first, each detection takes the nearest free person. Which took a scored one, and which another?"""
-    scored, score = comparison.people["scored"].to_numpy(), comparison.found["score"].to_numpy()
-    hit, claimed = np.zeros((2, len(score)), bool)
-    for people, found, distance_m in comparison.frames():
-        order = _best_first(score[found])
-        for column in order[distance_m.min(axis=0)[order] <= MATCH_RADIUS_M].tolist():
-            row = distance_m[:, column].argmin()
-            if distance_m[row, column] <= MATCH_RADIUS_M:
-                distance_m[row] = np.inf
-                claimed[found.start + column], hit[found.start + column] = True, scored[people.start + row]
-    return hit, claimed & ~hit
+    order = np.lexsort((near.distance_m, _turns(near.found)[near.result]))
+    taken, owner = [False] * len(near.people), [-1] * len(near.found)
+    for person, result in zip(near.person[order].tolist(), near.result[order].tolist(), strict=True):
+        if owner[result] < 0 and not taken[person]:
+            owner[result], taken[person] = person, True
+    owners = np.array(owner, int)
+    hit = np.append(near.people["scored"].to_numpy(bool), False)[owners]
+    return hit, (owners >= 0) & ~hit
 
 
-def _best_first(score: np.ndarray) -> np.ndarray:
-    """Reversed twice, so that equal scores fall as pandas' `sort_values(ascending=False)` leaves them."""
-    return len(score) - 1 - score[::-1].argsort()[::-1]
+def _turns(found: pd.DataFrame) -> np.ndarray:
+    """Each detection's place, by frame and then from the best score down."""
+    frame, score = found["frame"].to_numpy(), found["score"].to_numpy()
+    order = np.lexsort((-score.astype(float), frame))
+    tied = (np.diff(frame) == 0) & (np.diff(score[order]) == 0)
+    for rows in spans(frame, np.unique(frame[1:][tied])):
+        # Reversed twice, so that equal scores fall as pandas' `sort_values(ascending=False)` leaves them.
+        order[rows] = rows[-1] - score[rows][::-1].argsort()[::-1]
+    return np.argsort(order)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from rgbdgpu.results.render.people import Person
-from rgbdgpu.results.render.sight import Sight
+from rgbdgpu.results.render.people import DrawnPerson
+from rgbdgpu.results.render.thinned import ThinnedDepth
 
 LOW_M, HIGH_M = 0.25, 2.1
 _CELL_M = 0.05
@@ -19,16 +19,16 @@ _MEMORY = 12
 class Furniture:
     """Covers the square whose top left corner is `corner_m`."""
 
-    def __init__(self, sight: Sight, corner_m: np.ndarray, side_m: float) -> None:
-        self._sight, self._corner_m = sight, corner_m
+    def __init__(self, thinned: ThinnedDepth, corner_m: np.ndarray, side_m: float) -> None:
+        self._thinned, self._corner_m = thinned, corner_m
         self._cells = min(round(side_m / _CELL_M), _MOST_CELLS_A_SIDE)
         self._cell_m = side_m / self._cells
         self.height_m = np.zeros((self._cells, self._cells), np.float32)
         self._looks = np.zeros_like(self.height_m)
 
-    def look(self, depth: np.ndarray, people: list[Person]) -> None:
+    def look(self, depth: np.ndarray, people: list[DrawnPerson]) -> None:
         """Take in one depth image, except where people are."""
-        xy_m, heights_m = self._sight.points_m(depth, LOW_M, HIGH_M)
+        xy_m, heights_m = self._thinned.points_m(depth, LOW_M, HIGH_M)
         columns, rows = self._cell(xy_m[:, 0], xy_m[:, 1])
         inside = (columns >= 0) & (columns < self._cells) & (rows >= 0) & (rows < self._cells)
         tops_m = np.zeros_like(self.height_m)

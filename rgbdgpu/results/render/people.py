@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Person:
+class DrawnPerson:
     track_id: int
     xy_m: np.ndarray
     height_m: float
@@ -29,13 +29,13 @@ class People:
         )
         self._trail_s = trail_s
 
-    def at(self, frame: int) -> list[Person]:
+    def at(self, frame: int) -> list[DrawnPerson]:
         start, stop = self._frame.searchsorted([frame, frame + 1])
         if start == stop:
             return []
         recent = slice(self._time_s.searchsorted(self._time_s[start] - self._trail_s), stop)
         return [
-            Person(
+            DrawnPerson(
                 track_id=int(self._id[row]),
                 xy_m=self.xy_m[row],
                 height_m=float(self._height_m[row]),

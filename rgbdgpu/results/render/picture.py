@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from rgbdgpu.geometry.camera import Camera
-from rgbdgpu.results.render.pen import BRIGHT, MUTED, Pen, blank
-from rgbdgpu.results.render.people import People, Person
+from rgbdgpu.results.render.painter import BRIGHT, MUTED, Painter, blank
+from rgbdgpu.results.render.people import DrawnPerson, People
 from rgbdgpu.results.render.rig import RigPanels
 from rgbdgpu.results.render.settings import RenderSettings
 from rgbdgpu.results.render.single import SinglePanels
@@ -22,16 +22,16 @@ _LONGEST_TITLE = 24
 
 def render_picture(run: Run, frame: Any, settings: RenderSettings, cameras: Sequence[Camera] = ()) -> np.ndarray:
     """One frame of the video, (height, width, 3) uint8 BGR. A rig of RGB-D cameras must give its `cameras`."""
-    return Painter(run, frame, settings, cameras).paint(frame)
+    return Compositor(run, frame, settings, cameras).paint(frame)
 
 
-class Painter:
+class Compositor:
     """Paints the frames of a run's source, in order."""
 
     def __init__(self, run: Run, first: Any, settings: RenderSettings, cameras: Sequence[Camera] = ()) -> None:
         height_px = settings.height_px // 2 * 2  # H.264 wants even sides.
-        self._run, self._pen, self._people = run, Pen(height_px), People(run.tracks(), settings.trail_s)
-        layout = self._people.xy_m, height_px, settings.view == "color", self._pen
+        self._run, self._painter, self._people = run, Painter(height_px), People(run.tracks(), settings.trail_s)
+        layout = self._people.xy_m, height_px, settings.view == "color", self._painter
         self._panels = RigPanels(run, cameras, *layout) if run.info.views else SinglePanels(run, first, *layout)
         self._banner = self._draw_banner(self._panels.size_px[0] + height_px)
         self.size_px = (self._banner.shape[1], self._banner.shape[0] + height_px)
@@ -41,20 +41,20 @@ class Painter:
         return cv2.vconcat([self._draw_caption(frame.time_s, people), cv2.hconcat(self._panels.draw(frame, people))])
 
     def _draw_banner(self, width_px: int) -> np.ndarray:
-        pen = self._pen
-        banner = blank(2 * round(20 * pen.unit_px), width_px, _CAPTION)
-        pen.text(banner, _LEGEND, (width_px - 14 * pen.unit_px, len(banner) / 2), MUTED, 12, align=1)
+        painter = self._painter
+        banner = blank(2 * round(20 * painter.unit_px), width_px, _CAPTION)
+        painter.text(banner, _LEGEND, (width_px - 14 * painter.unit_px, len(banner) / 2), MUTED, 12, align=1)
         name = Path(self._run.info.input).name
         title = name if len(name) <= _LONGEST_TITLE else f"{name[: _LONGEST_TITLE - 1]}…"
-        pen.text(banner, title, (14 * pen.unit_px, len(banner) / 2), BRIGHT, 15, align=0, bold=True)
+        painter.text(banner, title, (14 * painter.unit_px, len(banner) / 2), BRIGHT, 15, align=0, bold=True)
         return banner
 
-    def _draw_caption(self, time_s: float, people: list[Person]) -> np.ndarray:
-        pen, caption = self._pen, self._banner.copy()
-        seam_px, gap_px, row = self._panels.size_px[0], 14 * pen.unit_px, len(caption) / 2
-        pen.text(caption, _clock(time_s), (seam_px - gap_px, row), BRIGHT, 15, align=1)
+    def _draw_caption(self, time_s: float, people: list[DrawnPerson]) -> np.ndarray:
+        painter, caption = self._painter, self._banner.copy()
+        seam_px, gap_px, row = self._panels.size_px[0], 14 * painter.unit_px, len(caption) / 2
+        painter.text(caption, _clock(time_s), (seam_px - gap_px, row), BRIGHT, 15, align=1)
         count = f"{len(people)} {'person' if len(people) == 1 else 'people'}"
-        pen.text(caption, count, (seam_px + gap_px, row), BRIGHT, 15, align=0, bold=True)
+        painter.text(caption, count, (seam_px + gap_px, row), BRIGHT, 15, align=0, bold=True)
         return caption
 
 

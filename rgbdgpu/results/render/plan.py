@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rgbdgpu.geometry.mesh import read_mesh
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.pose import OVERHEAD_DEG
 from rgbdgpu.geometry.site import Polygon, Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.results.render.furniture import HIGH_M, LOW_M
-from rgbdgpu.results.render.pen import BACKGROUND, BRIGHT, MUTED, Color, Pen, blank, mix, outline, track_color
-from rgbdgpu.results.render.people import Person
-from rgbdgpu.results.render.sight import field_m
+from rgbdgpu.results.render.painter import BACKGROUND, BRIGHT, MUTED, Color, Painter, blank, mix, outline, track_color
+from rgbdgpu.results.render.people import DrawnPerson
+from rgbdgpu.results.run import RunInfo
 
 _FIELD = (54, 41, 33)
 _FURNITURE = (150, 126, 108)
@@ -30,9 +30,12 @@ _TRAIL_PIECES = 4
 class FloorPlan:
     """`places_m` (n, 2) are what it must show besides the cameras and the site."""
 
-    def __init__(self, views: Sequence[Viewpoint], site: Site, places_m: np.ndarray, side_px: int, pen: Pen) -> None:
-        self._views, self._site, self._side_px, self._pen = views, site, side_px, pen
-        self.corner_m, self.side_m = _square(views, site, places_m)
+    def __init__(self, info: RunInfo, places_m: np.ndarray, side_px: int, painter: Painter) -> None:
+        if (visibility := info.visibility) is None:
+            raise UserError(f"the run of {info.input} holds no camera; track again with --overwrite")
+        self._visibility, self._views = visibility, visibility.views
+        self._site, self._side_px, self._painter = info.site, side_px, painter
+        self.corner_m, self.side_m = _square(self._views, info.site, places_m)
         self._empty = self._furnished = self._draw_room()
 
     def furnish(self, height_m: np.ndarray) -> None:
@@ -41,71 +44,71 @@ class FloorPlan:
         glow = (0.55 * strength[..., None] * np.array(_FURNITURE, np.float32)).astype(np.uint8)
         self._furnished = cv2.add(self._empty, cv2.resize(glow, (self._side_px, self._side_px)))
 
-    def draw(self, people: list[Person]) -> np.ndarray:
+    def draw(self, people: list[DrawnPerson]) -> np.ndarray:
         image = self._furnished.copy()
         for person in people:
             self._draw_trail(image, person)
         for person in people:
             place = self._pixels(person.xy_m)
-            self._pen.badge(image, person.track_id, place, hollow=not person.observed, square=person.static)
+            self._painter.badge(image, person.track_id, place, hollow=not person.observed, square=person.static)
         return image
 
     def _pixels(self, xy_m: ArrayLike) -> np.ndarray:
         return (np.asarray(xy_m) - self.corner_m) * (1, -1) * self._side_px / self.side_m - 0.5
 
-    def _draw_trail(self, image: np.ndarray, person: Person) -> None:
+    def _draw_trail(self, image: np.ndarray, person: DrawnPerson) -> None:
         trail, color = self._pixels(person.trail_m), track_color(person.track_id)
         joints = np.linspace(0, len(trail) - 1, _TRAIL_PIECES + 1).round().astype(int)
         for piece in range(_TRAIL_PIECES):
             faded = mix(_FIELD, color, (piece + 1) / _TRAIL_PIECES)
-            self._pen.line(image, trail[joints[piece] : joints[piece + 1] + 1], faded, 2)
+            self._painter.line(image, trail[joints[piece] : joints[piece + 1] + 1], faded, 2)
 
     def _draw_room(self) -> np.ndarray:
         image = blank(self._side_px, self._side_px)
-        self._draw_fields(image)
-        if self._site.mesh and self._site.mesh.is_file():
-            steps_m = (np.arange(self._side_px) + 0.5) * self.side_m / self._side_px
-            places_m = self.corner_m + np.stack(np.meshgrid(steps_m, -steps_m), axis=-1)
-            image[read_mesh(self._site.mesh).blocks(places_m)] = _FOOTPRINT
+        steps_m = (np.arange(self._side_px) + 0.5) * self.side_m / self._side_px
+        places_m = self.corner_m + np.stack(np.meshgrid(steps_m, -steps_m), axis=-1)
+        self._draw_fields(image, self._visibility.in_view(places_m))
+        if self._site.mesh and self._site.mesh.is_file() and (mesh := self._visibility.mesh):
+            image[mesh.blocks(places_m)] = _FOOTPRINT
         self._draw_grid(image)
         self._draw_site(image)
         for view in self._views:
             self._draw_camera(image, view)
         return image
 
-    def _draw_fields(self, image: np.ndarray) -> None:
+    def _draw_fields(self, image: np.ndarray, in_view: np.ndarray) -> None:
         """The more cameras see a place, the lighter it is."""
-        fields = (self._pixels(field_m(view)).astype(np.float32) for view in self._views)
-        hulls = [cv2.convexHull(field)[:, 0] for field in fields if len(field)]
-        for hull in hulls:
-            layer = np.zeros_like(image)
-            self._pen.fill(layer, hull, np.subtract(_FIELD, BACKGROUND).tolist())
-            cv2.scaleAdd(layer, 1 / len(hulls), image, image)
-        for hull in hulls:
-            self._pen.line(image, hull, mix(_FIELD, MUTED, 0.3 / len(hulls)), closed=True)
+        share = cv2.blur(in_view.mean(axis=0, dtype=np.float32), (2, 2))
+        image += (share[..., None] * np.subtract(_FIELD, BACKGROUND)).astype(np.uint8)
+        for field in in_view:
+            # The padding keeps the picture's own edge from being outlined.
+            edges, _ = cv2.findContours(np.pad(field, 3, "edge").view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+            for edge in edges:
+                corners = cv2.approxPolyDP(edge, 1, True)[:, 0] - 3.0
+                self._painter.line(image, corners, mix(_FIELD, MUTED, 0.3 / len(in_view)), closed=True)
 
     def _draw_grid(self, image: np.ndarray) -> None:
-        pen, (left_m, top_m) = self._pen, self.corner_m
+        painter, (left_m, top_m) = self._painter, self.corner_m
         step_m = 1 if self.side_m <= 16 else 5 * int(np.ceil(self.side_m / 80))
         steps_m = step_m * np.arange(np.ceil(self.side_m / step_m) + 1, dtype=int)
-        margin_px = 12 * pen.unit_px
-        widest_px = max(pen.width_px(f"{x_m:.0f} m", 11) for x_m in (left_m, left_m + self.side_m))
+        margin_px = 12 * painter.unit_px
+        widest_px = max(painter.width_px(f"{x_m:.0f} m", 11) for x_m in (left_m, left_m + self.side_m))
         label_m = step_m * math.ceil(1.1 * widest_px * self.side_m / self._side_px / step_m)
         grid = np.zeros_like(image)
         for x_m, y_m in np.c_[int(left_m // step_m) * step_m + steps_m, int(top_m // step_m) * step_m - steps_m]:
             column, row = np.rint(self._pixels((x_m, y_m))).astype(int).tolist()
             if x_m % label_m == 0 and 3 * margin_px < column < self._side_px - 1.5 * margin_px:
-                pen.text(image, f"{x_m} m", (column, self._side_px - margin_px), MUTED, 11)
+                painter.text(image, f"{x_m} m", (column, self._side_px - margin_px), MUTED, 11)
             if margin_px < row < self._side_px - 2 * margin_px:
-                pen.text(image, f"{y_m} m", (margin_px / 2, row), MUTED, 11, align=0)
+                painter.text(image, f"{y_m} m", (margin_px / 2, row), MUTED, 11, align=0)
             cv2.line(grid, (column, 0), (column, round(self._side_px - 2 * margin_px)), (16, 14, 13))
             cv2.line(grid, (round(3 * margin_px), row), (self._side_px, row), (16, 14, 13))
         cv2.add(image, grid, image)
 
     def _draw_site(self, image: np.ndarray) -> None:
-        site, pen = self._site, self._pen
+        site, painter = self._site, self._painter
         if site.area:
-            pen.line(image, self._pixels(site.area), MUTED, closed=True)
+            painter.line(image, self._pixels(site.area), MUTED, closed=True)
         for polygon in site.exclusions:
             self._draw_region(image, polygon, "excluded", _EXCLUSION)
         for polygon in site.entrances:
@@ -114,31 +117,31 @@ class FloorPlan:
             self._draw_region(image, polygon, str(name), _ZONE)
         for name, ends_m in site.lines.items():
             ends = self._pixels(ends_m)
-            pen.line(image, ends, _LINE)
+            painter.line(image, ends, _LINE)
             for end in ends:
-                pen.fill(image, end + outline(2.5 * pen.unit_px), _LINE)
-            pen.text(image, str(name), ends[ends[:, 1].argmin()] - (0, 12 * pen.unit_px), _LINE, 11)
+                painter.fill(image, end + outline(2.5 * painter.unit_px), _LINE)
+            painter.text(image, str(name), ends[ends[:, 1].argmin()] - (0, 12 * painter.unit_px), _LINE, 11)
 
     def _draw_region(self, image: np.ndarray, polygon: Polygon, name: str, color: Color) -> None:
         corners, filled = self._pixels(polygon), image.copy()
-        self._pen.fill(filled, corners, color)
+        self._painter.fill(filled, corners, color)
         cv2.addWeighted(filled, 0.14, image, 0.86, 0, image)
-        self._pen.line(image, corners, mix(BACKGROUND, color, 0.7), closed=True)
-        self._pen.text(image, name, corners.mean(axis=0), color, 11)
+        self._painter.line(image, corners, mix(BACKGROUND, color, 0.7), closed=True)
+        self._painter.text(image, name, corners.mean(axis=0), color, 11)
 
     def _draw_camera(self, image: np.ndarray, view: Viewpoint) -> None:
-        pen, place, (x, y, z) = self._pen, self._pixels(view.position_m[:2]), view.rotation[2]
+        painter, place, (x, y, z) = self._painter, self._pixels(view.position_m[:2]), view.rotation[2]
         heading = math.atan2(x, y)
         turn = np.array([(math.cos(heading), math.sin(heading)), (-math.sin(heading), math.cos(heading))])
-        pen.fill(image, place + outline(7 * pen.unit_px, square=True) @ turn, BRIGHT)
+        painter.fill(image, place + outline(7 * painter.unit_px, square=True) @ turn, BRIGHT)
         if -z >= math.sin(math.radians(OVERHEAD_DEG)):
-            pen.fill(image, place + outline(3.5 * pen.unit_px), BACKGROUND)
+            painter.fill(image, place + outline(3.5 * painter.unit_px), BACKGROUND)
         else:
-            pen.fill(image, place + pen.unit_px * np.array([(0, -4), (-6, -14), (6, -14)]) @ turn, BRIGHT)
+            painter.fill(image, place + painter.unit_px * np.array([(0, -4), (-6, -14), (6, -14)]) @ turn, BRIGHT)
         if len(self._views) > 1:
             behind = np.array([0, 1]) @ turn
-            half_px = np.array([pen.width_px(view.name, 11) / 2, 6 * pen.unit_px])
-            pen.text(image, view.name, place + behind * (14 * pen.unit_px + half_px), BRIGHT, 11)
+            half_px = np.array([painter.width_px(view.name, 11) / 2, 6 * painter.unit_px])
+            painter.text(image, view.name, place + behind * (14 * painter.unit_px + half_px), BRIGHT, 11)
 
 
 def _square(views: Sequence[Viewpoint], site: Site, shown_m: np.ndarray) -> tuple[np.ndarray, float]:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from rgbdgpu.schema import Schema
+from rgbdgpu.core.schema import Schema
 
 
 class RenderSettings(Schema):

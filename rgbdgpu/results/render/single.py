@@ -7,17 +7,16 @@ from functools import partial
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.geometry.watch import Mount
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.frames import Frame
+from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.results.render.furniture import HIGH_M, LOW_M, Furniture
-from rgbdgpu.results.render.pen import Pen
-from rgbdgpu.results.render.people import Person
+from rgbdgpu.results.render.painter import Painter
+from rgbdgpu.results.render.people import DrawnPerson
 from rgbdgpu.results.render.plan import FloorPlan
-from rgbdgpu.results.render.sight import Sight
+from rgbdgpu.results.render.thinned import ThinnedDepth
 from rgbdgpu.results.render.view import CameraView
 from rgbdgpu.results.run import Run
-from rgbdgpu.sources.frame import Frame
 
 _ROOM_SIDE_PX = 220
 _ROOM_RADIUS_M = 7.0
@@ -27,21 +26,23 @@ _FRAMES_BETWEEN_LOOKS = 8
 class SinglePanels:
     """The first frame fixes the layout; the plan learns its furniture from all."""
 
-    def __init__(self, run: Run, first: Frame, walked_m: np.ndarray, height_px: int, color: bool, pen: Pen) -> None:
+    def __init__(
+        self, run: Run, first: Frame, walked_m: np.ndarray, height_px: int, color: bool, painter: Painter
+    ) -> None:
         camera, pose = run.info.rgbd, run.info.pose
         self._run, self._with_color = run, color
         self._check(first)
         with_color = self._color(first) is not None
-        self._view_from = partial(CameraView, camera, height_px=height_px, with_color=with_color, pen=pen)
+        self._view_from = partial(CameraView, camera, height_px=height_px, with_color=with_color, painter=painter)
         self._mount, self._moves, self._view = Mount(pose=pose), deque(run.info.moves), self._view_from(pose)
         self.size_px = self._view.size_px
 
-        sight, view = Sight(camera.depth, pose, _ROOM_SIDE_PX), Viewpoint.at("", camera.depth, pose.camera_from_world)
-        places_m = np.concatenate([walked_m, _bulk_of_room_m(sight, first.depth)])
-        self._plan = FloorPlan([view], run.info.site, places_m, height_px, pen)
-        self._furniture, self._frames_drawn = Furniture(sight, self._plan.corner_m, self._plan.side_m), 0
+        thinned = ThinnedDepth(camera.depth, pose, _ROOM_SIDE_PX)
+        places_m = np.concatenate([walked_m, _bulk_of_room_m(thinned, first.depth)])
+        self._plan = FloorPlan(run.info, places_m, height_px, painter)
+        self._furniture, self._frames_drawn = Furniture(thinned, self._plan.corner_m, self._plan.side_m), 0
 
-    def draw(self, frame: Frame, people: list[Person]) -> list[np.ndarray]:
+    def draw(self, frame: Frame, people: list[DrawnPerson]) -> list[np.ndarray]:
         self._check(frame)
         while self._moves and self._moves[0].frame <= frame.index:
             self._mount = self._moves.popleft().mount
@@ -69,7 +70,7 @@ class SinglePanels:
             )
 
 
-def _bulk_of_room_m(sight: Sight, depth: np.ndarray) -> np.ndarray:
-    room_m, _ = sight.points_m(depth, -LOW_M, HIGH_M)
+def _bulk_of_room_m(thinned: ThinnedDepth, depth: np.ndarray) -> np.ndarray:
+    room_m, _ = thinned.points_m(depth, -LOW_M, HIGH_M)
     room_m = room_m[np.hypot(*room_m.T) < _ROOM_RADIUS_M]
     return np.percentile(room_m, [1, 99], axis=0) if len(room_m) else room_m

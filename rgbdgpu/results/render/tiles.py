@@ -5,40 +5,40 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
+from rgbdgpu.core.frames import Frame
 from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.viewpoint import Viewpoint
-from rgbdgpu.geometry.watch import Mount
 from rgbdgpu.results.render.marks import outline_bodies
-from rgbdgpu.results.render.pen import Pen
-from rgbdgpu.results.render.people import Person
+from rgbdgpu.results.render.painter import Painter
+from rgbdgpu.results.render.people import DrawnPerson
 from rgbdgpu.results.render.view import CameraView
 from rgbdgpu.results.render.window import Window, panel_px, upright_turns
-from rgbdgpu.sources.frame import Frame
 
 
 class ColorTile:
-    def __init__(self, view: Viewpoint, height_px: int, pen: Pen) -> None:
+    def __init__(self, view: Viewpoint, height_px: int, painter: Painter) -> None:
         turns = upright_turns(np.array(view.rotation)[:, 2])
-        self.size_px, self._pen = panel_px(view.lens, turns, height_px), pen
+        self.size_px, self._painter = panel_px(view.lens, turns, height_px), painter
         self._window = Window(view.lens, view.camera_from_world, turns, self.size_px)
 
-    def draw(self, image: np.ndarray, people: list[Person]) -> np.ndarray:
+    def draw(self, image: np.ndarray, people: list[DrawnPerson]) -> np.ndarray:
         tile = self._window.show(image)
-        outline_bodies(tile, self._window, people, self._pen)
+        outline_bodies(tile, self._window, people, self._painter)
         return tile
 
 
 class DepthTile:
-    def __init__(self, camera: Camera, mount: Mount, height_px: int, color: bool, pen: Pen) -> None:
-        self._camera, self._height_px, self._color, self._pen = camera, height_px, color, pen
+    def __init__(self, camera: Camera, mount: Mount, height_px: int, color: bool, painter: Painter) -> None:
+        self._camera, self._height_px, self._color, self._painter = camera, height_px, color, painter
         self.hang(mount)
         self.size_px = self._view.size_px
 
     def hang(self, mount: Mount) -> None:
         self._mount = mount
-        self._view = CameraView(self._camera, mount.pose, self._height_px, self._color, self._pen)
+        self._view = CameraView(self._camera, mount.pose, self._height_px, self._color, self._painter)
 
-    def draw(self, frame: Frame, people: list[Person]) -> np.ndarray:
+    def draw(self, frame: Frame, people: list[DrawnPerson]) -> np.ndarray:
         below_camera = [replace(person, xy_m=self._mount.from_world(person.xy_m)) for person in people]
         color = frame.load_color() if self._color else None
         return cv2.resize(self._view.draw(color, frame.depth, below_camera, outline_bodies), self.size_px)

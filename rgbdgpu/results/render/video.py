@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import av
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import replacing
-from rgbdgpu.results.render.picture import Painter
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import replacing
+from rgbdgpu.results.render.picture import Compositor
 from rgbdgpu.results.render.settings import RenderSettings
 from rgbdgpu.results.run import Run
 from rgbdgpu.sources import Source
@@ -35,17 +35,17 @@ def render_video(
     path = Path(path)
     if path.suffix.lower() != ".mp4":
         raise UserError(f"{path}: the video is an MP4 file; end its name with .mp4")
-    frames = source if isinstance(source, Iterable) else source.frames()
+    frames = source.frames() if isinstance(source, DepthRig) else cast(Iterable[Any], source)
     cameras = [recording.camera for recording in source.recordings] if isinstance(source, DepthRig) else []
     frames = iter(progress(frames) if progress else frames)
     first = next(frames, None)
     if first is None:
         raise UserError(f"{path}: there is no frame to draw; check that the images of {run.info.input} can be read")
-    painter = Painter(run, first, settings, cameras)
+    compositor = Compositor(run, first, settings, cameras)
     try:
-        with replacing(path) as draft, _encoder(draft, painter.size_px, run.info.fps, settings.crf) as encode:
+        with replacing(path) as draft, _encoder(draft, compositor.size_px, run.info.fps, settings.crf) as encode:
             for frame in chain([first], frames):
-                encode(painter.paint(frame), frame.time_s - first.time_s)
+                encode(compositor.paint(frame), frame.time_s - first.time_s)
     except OSError as error:
         raise UserError(f"{path}: cannot be written ({error.strerror}); choose another place") from None
 

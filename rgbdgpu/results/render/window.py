@@ -7,8 +7,8 @@ import numpy as np
 
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.pose import OVERHEAD_DEG, transform
-from rgbdgpu.results.render.pen import BACKGROUND
-from rgbdgpu.results.render.sight import spaced_rays
+from rgbdgpu.results.render.painter import BACKGROUND
+from rgbdgpu.results.render.thinned import spaced_rays
 
 _NEAREST_M = 0.3
 _WIDEST = 2.0

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_small
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_small
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.sources.images import Size
 from rgbdgpu.sources.lens_file import intrinsics, read_lens

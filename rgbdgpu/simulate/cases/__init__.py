@@ -2,7 +2,7 @@
 
 from types import MappingProxyType
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.simulate.cases import bodies, company, decoys, mounts
 from rgbdgpu.simulate.cases.stage import Stage
 from rgbdgpu.simulate.dice import Dice

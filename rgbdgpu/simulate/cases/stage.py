@@ -21,7 +21,7 @@ from rgbdgpu.simulate.shop import Room, Shop
 from rgbdgpu.simulate.solids import Pen
 from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.studio import Setup
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 
 RACK_DEPTH_M = 0.4
 _WALL_MOUNT = Pose(height_m=2.6, down_deg=30)
@@ -35,9 +35,9 @@ class Stage:
     pose: Pose = _WALL_MOUNT
 
     @cached_property
-    def view(self) -> View:
+    def view(self) -> FieldOfView:
         camera, _ = device(self.settings.sensor, self.settings.fps)
-        return View(camera.depth, self.pose)
+        return FieldOfView(camera.depth, self.pose)
 
     def right(self, y_m: float, margin_m: float = 0.5) -> Point:
         """The nearest place on the right, this far ahead, where someone is `margin_m` out of view."""

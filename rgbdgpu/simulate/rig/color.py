@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rgbdgpu.compute import Backend
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.pose import raised
 from rgbdgpu.simulate.body import draw_person
 from rgbdgpu.simulate.cases.stage import Stage
 from rgbdgpu.simulate.cast import Cast, frame_count
 from rgbdgpu.simulate.dice import Dice
-from rgbdgpu.simulate.rig.film import ColorCamera
+from rgbdgpu.simulate.rig.film import SimulatedColorCamera
 from rgbdgpu.simulate.rig.hall import RigScene, seen_twice
 from rgbdgpu.simulate.rig.light import floor_light
 from rgbdgpu.simulate.rig.osawa import EXPERIMENTS
@@ -40,7 +40,9 @@ class ColorRigSimulation:
     def __init__(self, settings: SimulateSettings, backend: Backend) -> None:
         self.scene = scene = _named_scene(settings)
         self.views, self.site, self.shop, self.fps = scene.views, scene.site, scene.shop, settings.fps
-        self._cameras = [ColorCamera(view, self.shop, settings.light, settings.seed, backend) for view in self.views]
+        self._cameras = [
+            SimulatedColorCamera(view, self.shop, settings.light, settings.seed, backend) for view in self.views
+        ]
         self._cast = Cast(scene.actors, self._in_common_view)
 
     def __len__(self) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rgbdgpu.compute import Backend
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.pose import raised
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
@@ -21,7 +21,7 @@ from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.shop import Room, Shop
 from rgbdgpu.simulate.studio import Setup, Shot, Studio
 from rgbdgpu.simulate.truth import Person
-from rgbdgpu.simulate.view import USEFUL_RANGE_M, Place, View
+from rgbdgpu.simulate.view import USEFUL_RANGE_M, FieldOfView, RigPlacement
 
 _HEAD_M, _OVERLAP, _ENDS_M = 1.6, 0.4, 6.0
 
@@ -48,8 +48,8 @@ class DepthRigSimulation:
         if settings.scene != "shop":
             raise UserError(f"there is no simulate.scene={settings.scene} for simulate.rig=depth; it films only 'shop'")
         dice, (camera, sensor) = Dice(settings.seed, "aisle"), device(settings.sensor, settings.fps)
-        places = _places(dice, View(camera.depth, settings.camera), settings.cameras)
-        watched = _Together(tuple(View(camera.depth, settings.camera, place) for place in places))
+        places = _places(dice, FieldOfView(camera.depth, settings.camera), settings.cameras)
+        watched = _Together(tuple(FieldOfView(camera.depth, settings.camera, place) for place in places))
         self.shop, self.site, self.fps = _shop(dice, places, settings), Site(), settings.fps
         self.actors = roam(dice, Routes(dice, self.shop, watched), settings.people, settings.duration_s)
         light = settings.light if settings.color else None
@@ -79,7 +79,7 @@ class DepthRigSimulation:
 
 @dataclass(frozen=True)
 class _Together:
-    views: tuple[View, ...]
+    views: tuple[FieldOfView, ...]
 
     def sees(self, points_m: np.ndarray, margin_m: float, range_m: float) -> np.ndarray:
         return np.any([view.sees(points_m, margin_m, range_m) for view in self.views], axis=0)
@@ -88,7 +88,7 @@ class _Together:
         return np.any([view.sees_anyone_at(xy_m, margin_m) for view in self.views], axis=0)
 
 
-def _places(dice: Dice, view: View, count: int) -> list[Place]:
+def _places(dice: Dice, view: FieldOfView, count: int) -> list[RigPlacement]:
     """The shop's middle line, y = 0, runs through the middle of what each camera sees at the height of heads."""
     steps_m = np.arange(-USEFUL_RANGE_M, USEFUL_RANGE_M, 0.05)
     seen = view.sees(raised(np.stack(np.meshgrid(steps_m, steps_m), axis=-1), _HEAD_M), range_m=USEFUL_RANGE_M - 1)
@@ -98,12 +98,14 @@ def _places(dice: Dice, view: View, count: int) -> list[Place]:
     middle = rows[len(rows) // 2]
     ahead_m, apart_m = float(steps_m[middle]), (1 - _OVERLAP) * float(np.ptp(steps_m[seen[middle]]))
     return [
-        Place(round(n * apart_m, 2), round(ahead_m * (1 if n % 2 else -1), 2), round(n % 2 * 180 + dice.within(10), 1))
+        RigPlacement(
+            round(n * apart_m, 2), round(ahead_m * (1 if n % 2 else -1), 2), round(n % 2 * 180 + dice.within(10), 1)
+        )
         for n in range(count)
     ]
 
 
-def _shop(dice: Dice, places: list[Place], settings: SimulateSettings) -> Shop:
+def _shop(dice: Dice, places: list[RigPlacement], settings: SimulateSettings) -> Shop:
     """Both ends lie out of view, so that people can come and go there."""
     side_m, last_m = max(abs(places[0].y_m) + 0.3, 2.5), places[-1].x_m
     walls, floor = finishes.paint(dice), finishes.paint(dice)._replace(stripe_m=0.6)

@@ -16,7 +16,7 @@ from rgbdgpu.simulate.view import ray_table
 _SLACK_PX = 128
 
 
-class ColorCamera:
+class SimulatedColorCamera:
     """The shop is cast and shaded once; a frame shades only the pixels of people. Several threads may film at once."""
 
     def __init__(self, view: Viewpoint, shop: Shop, light: float, seed: int, backend: Backend) -> None:

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import write_yaml
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import write_yaml
 from rgbdgpu.simulate.recording import (
     Progress,
     in_threads,

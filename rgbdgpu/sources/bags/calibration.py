@@ -1,22 +1,21 @@
 """A camera from a bag's CameraInfo messages and transforms."""
 
 import math
-import re
 from typing import Any
 
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Camera
-from rgbdgpu.sources.bags.survey import Survey, Topic
-from rgbdgpu.sources.lens_file import intrinsics, refuse_other_models
+from rgbdgpu.sources.bags.realsense import STREAM, number
+from rgbdgpu.sources.bags.survey import BagSurvey, Topic
+from rgbdgpu.sources.lens_file import intrinsics, reduced, refuse_other_models
 
-_REALSENSE = re.compile(r"((/device_\d+/sensor_\d+)/\w+)/image/data")
 _REMEDY = "give the lenses in a camera.yaml, as source.camera=FILE"
 
 
-def bag_camera(survey: Survey, depth: Topic, color: Topic | None, fps: float) -> Camera:
+def bag_camera(survey: BagSurvey, depth: Topic, color: Topic | None, fps: float) -> Camera:
     document: dict[str, Any] = {"fps": fps, "depth": _lens(survey, depth) | {"unit_m": unit_m(survey, depth) or 0.001}}
     if color:
         pose = _color_from_depth(survey, depth, color)
@@ -25,25 +24,34 @@ def bag_camera(survey: Survey, depth: Topic, color: Topic | None, fps: float) ->
     return Camera.parse(document, f"{survey.origin}, its calibration")
 
 
-def unit_m(survey: Survey, depth: Topic) -> float | None:
-    """Only a RealSense bag states it."""
-    device = _REALSENSE.fullmatch(depth.channel.topic)
-    option = device and survey.first(f"{device[2]}/option/Depth Units/value", "Float32")
-    return float(f"{option.data:.6g}") if option else None
+def unit_m(survey: BagSurvey, depth: Topic) -> float | None:
+    """Only a RealSense states it: beside each image, or as an option whose name has changed over the years."""
+    if not (stream := STREAM.match(depth.channel.topic)):
+        return None
+    options = (survey.topics.get(f"{stream[1]}/option/Depth{space}Units/value") for space in "_ ")
+    stated = [getattr(message, "data", None) for option in options if option for message in option.first]
+    values = map(number, [survey.notes(f"{stream[0]}/image/metadata").get("depth_units"), *stated])
+    return next((float(f"{value:.6g}") for value in values if value > 0), None)
 
 
-def system_time_s(survey: Survey, depth: Topic) -> float:
+def serial(survey: BagSurvey, depth: Topic) -> str:
+    """A RealSense notes its own. In other bags, cameras are told apart by their topics."""
+    stream = STREAM.match(depth.channel.topic)
+    return (stream and survey.notes(f"{stream[2]}/info").get("Serial Number")) or depth.name.lstrip("/")
+
+
+def system_time_s(survey: BagSurvey, depth: Topic) -> float:
     """A RealSense's own clock starts with the device, but it notes the computer's beside each image. Else 0."""
-    note = survey.first(depth.channel.topic.removesuffix("data") + "metadata", "KeyValue")
-    return (
-        float(note.value) / 1000 if note and note.key == "system_time" and re.fullmatch(r"\d+\.?\d*", note.value) else 0
-    )
+    return number(survey.notes(depth.name.removesuffix("data") + "metadata").get("system_time")) / 1000
 
 
-def _lens(survey: Survey, topic: Topic) -> dict[str, Any]:
-    base, _, image = re.sub(r"/compressed(Depth)?$", "", topic.channel.topic).rpartition("/")
-    device = _REALSENSE.fullmatch(topic.channel.topic)
-    name = f"{device[1]}/info/camera_info" if device else f"{base}/camera_info"
+def _lens(survey: BagSurvey, topic: Topic) -> dict[str, Any]:
+    base, _, image = topic.name.rpartition("/")
+    name = f"{base}/camera_info"
+    if stream := STREAM.match(topic.name):
+        if noted := survey.notes(f"{stream[0]}/camera_info"):
+            return _noted_lens(noted, f"{survey.origin}, {stream[0]}/camera_info")
+        name = name if name in survey.topics else f"{stream[0]}/info/camera_info"
     if (info := survey.first(name, "CameraInfo") or survey.first(name.lstrip("/"), "CameraInfo")) is None:
         raise UserError(f"{survey.origin}: has no calibration on {name}; {_REMEDY}")
     origin = f"{survey.origin}, {name}"
@@ -55,14 +63,40 @@ def _lens(survey: Survey, topic: Topic) -> dict[str, Any]:
     if not matrix.any():
         raise UserError(f"{origin}: the camera was not calibrated; {_REMEDY}")
     lens = {"width": info.width, "height": info.height, "distortion": distortion.tolist() if distortion.any() else ()}
-    return lens | intrinsics(matrix.tolist(), origin)
+    lens |= intrinsics(matrix.tolist(), origin)
+    if [getattr(topic.first[0], side, None) for side in ("width", "height")] == [info.width, info.height]:
+        return lens  # Some drivers state their binning, but have applied it already.
+    region = info.roi.x_offset, info.roi.y_offset, info.roi.width, info.roi.height
+    return reduced(lens, region, (info.binning_x, info.binning_y))
 
 
-def _color_from_depth(survey: Survey, depth: Topic, color: Topic) -> np.ndarray:
-    devices = [_REALSENSE.fullmatch(topic.channel.topic) for topic in (depth, color)]
-    poses = [device and survey.first(f"{device[1]}/tf/0", "Transform") for device in devices]
-    if all(poses):  # Each takes points from a common reference to its stream.
-        return _matrix(poses[1]) @ _inverse(_matrix(poses[0]))
+def _noted_lens(noted: dict[str, str], origin: str) -> dict[str, Any]:
+    refuse_other_models(noted.get("model", ""), origin)
+    keys = {"width": "width", "height": "height", "fx": "fx", "fy": "fy", "cx": "ppx", "cy": "ppy"}
+    distortion = [number(word) for word in noted.get("coeffs", "").split(",")]
+    return {ours: noted.get(theirs) for ours, theirs in keys.items()} | {
+        "distortion": distortion if any(distortion) else ()
+    }
+
+
+def _realsense_poses(survey: BagSurvey, topic: Topic) -> dict[str, np.ndarray]:
+    """By reference. Each takes points from that to the stream."""
+    stream, poses = STREAM.match(topic.name), {}
+    for name, own in survey.topics.items():
+        if stream and own.first and name.startswith(prefix := f"{stream[0]}/tf/"):
+            noted = survey.notes(name)
+            turn, shift = (list(map(number, noted.get(key, "").split(","))) for key in ("rotation", "translation"))
+            if own.channel.kind == "Transform":
+                poses[name.removeprefix(prefix)] = _matrix(own.first[0])
+            elif (len(turn), len(shift)) == (9, 3):  # The rotation goes by columns.
+                poses[name.removeprefix(prefix)] = np.vstack([np.reshape(turn + shift, (4, 3)).T, [0, 0, 0, 1]])
+    return poses
+
+
+def _color_from_depth(survey: BagSurvey, depth: Topic, color: Topic) -> np.ndarray:
+    of_depth, of_color = _realsense_poses(survey, depth), _realsense_poses(survey, color)
+    for reference in sorted(of_depth.keys() & of_color.keys()):
+        return of_color[reference] @ _inverse(of_depth[reference])
     names = [topic.first[0].header.frame_id.lstrip("/") for topic in (depth, color)]
     (depth_root, root_from_depth), (color_root, root_from_color) = (_from_frame(survey, name) for name in names)
     if depth_root != color_root:
@@ -73,7 +107,7 @@ def _color_from_depth(survey: Survey, depth: Topic, color: Topic) -> np.ndarray:
     return _inverse(root_from_color) @ root_from_depth
 
 
-def _from_frame(survey: Survey, frame: str) -> tuple[str, np.ndarray]:
+def _from_frame(survey: BagSurvey, frame: str) -> tuple[str, np.ndarray]:
     """The root of the frame's tree, and the transform to it."""
     topics = (topic for topic in survey.topics.values() if topic.channel.kind.lower() == "tfmessage")
     links = (link for topic in topics for message in topic.first for link in message.transforms)

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterable
 from pathlib import Path
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.sources.bags.storage import Channel, Chunk, Message, Record, RecordFile
 from rgbdgpu.sources.binary import MAX_RECORD_BYTES, File, Malformed, Memory, Span
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
+from rgbdgpu.core.frames import Position
 from rgbdgpu.sources.bags.storage import Channel, Event, Message
 from rgbdgpu.sources.binary import Malformed, Memory, Span
-from rgbdgpu.sources.frame import Position
 from rgbdgpu.sources.pairing import Damage
 
 _ROW = "SELECT id, topic_id, timestamp, data FROM messages WHERE id >= ? ORDER BY id LIMIT 1"

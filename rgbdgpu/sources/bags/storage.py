@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Protocol
 import lz4.frame
 from backports import zstd
 
+from rgbdgpu.core.frames import Position
 from rgbdgpu.sources.binary import MAX_RECORD_BYTES, File, Malformed, Memory, Span
-from rgbdgpu.sources.frame import Position
 from rgbdgpu.sources.pairing import Damage
 
 

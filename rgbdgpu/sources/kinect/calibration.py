@@ -4,12 +4,15 @@ import json
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 
 DEPTH_LOCATION, COLOR_LOCATION = "CALIBRATION_CameraLocationD0", "CALIBRATION_CameraLocationPV0"
 BROWN_CONRADY = "CALIBRATION_LensDistortionModelBrownConrady"
+RATIONAL_6KT = "CALIBRATION_LensDistortionModelRational6KT"
 _USUAL_RADIUS = 1.7
+_MOST_TANGENTIAL = 0.005
+"""Rational6KT lacks Brown-Conrady's factor 2 on p·x·y. Taking one for the other is off by that term alone."""
 
 
 class Crop(NamedTuple):
@@ -43,7 +46,9 @@ def kinect_camera(
     if depth_size not in DEPTH_CROPS:
         raise UserError(f"{origin}: {depth_size[0]}x{depth_size[1]} is no depth mode of an Azure Kinect; {remedy}")
     try:
-        entries = json.loads(document.rstrip(b"\0"))["CalibrationInformation"]["Cameras"]
+        # Orbbec's wrapper does not end the text, so whatever lay behind it in memory may follow.
+        stated, _ = json.JSONDecoder().raw_decode(document.decode("utf-8-sig", "replace").lstrip())
+        entries = stated["CalibrationInformation"]["Cameras"]
         cameras = {entry["Location"]: entry for entry in entries}
         depth, color = _lens(cameras[DEPTH_LOCATION], depth_size, DEPTH_CROPS[depth_size]) | {"unit_m": 0.001}, None
         if color_size:
@@ -61,8 +66,10 @@ def kinect_camera(
 
 def _lens(entry: dict[str, Any], size: tuple[int, int], crop: Crop) -> dict[str, Any]:
     cx, cy, fx, fy, k1, k2, k3, k4, k5, k6, codx, cody, p2, p1 = map(float, entry["Intrinsics"]["ModelParameters"][:14])
-    if (model := entry["Intrinsics"]["ModelType"]) != BROWN_CONRADY or codx or cody:
+    if (model := entry["Intrinsics"]["ModelType"]) not in (BROWN_CONRADY, RATIONAL_6KT) or codx or cody:
         raise NotImplementedError(f"{model}, with the distortion centred at {codx:g}, {cody:g}")
+    if model == RATIONAL_6KT and max(abs(p1), abs(p2)) > _MOST_TANGENTIAL:
+        raise NotImplementedError(f"{model}, with tangential coefficients of over {_MOST_TANGENTIAL:g}")
     return {
         "width": size[0],
         "height": size[1],

@@ -63,8 +63,13 @@ class Id(IntEnum):
 
 def head(data: bytes, at: int = 0) -> tuple[int, int, int]:
     """An element's id, where its body starts, and the body's size."""
-    size_at = _after_number(data, at)
-    body_at = _after_number(data, size_at)
+    try:  # A number's leading zeros tell how many bytes follow its first.
+        size_at = at + 9 - data[at].bit_length()
+        body_at = size_at + 9 - data[size_at].bit_length()
+    except IndexError:
+        raise Malformed from None
+    if body_at > len(data) or not (data[at] and data[size_at]):
+        raise Malformed
     size = int.from_bytes(data[size_at:body_at]) & ((1 << 7 * (body_at - size_at)) - 1)
     return int.from_bytes(data[at:size_at]), body_at, size
 
@@ -82,10 +87,3 @@ def descendants(body: bytes, name: int, *deeper: int) -> Iterator[dict[int, byte
     for found, child in children(body):
         if found == name:
             yield from descendants(child, *deeper) if deeper else [dict(children(child))]
-
-
-def _after_number(data: bytes, at: int) -> int:
-    """A number's leading zeros tell how many bytes follow its first."""
-    if at >= len(data) or not data[at] or (end := at + 9 - data[at].bit_length()) > len(data):
-        raise Malformed
-    return end

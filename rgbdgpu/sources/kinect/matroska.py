@@ -11,13 +11,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from rgbdgpu.core.frames import Position
 from rgbdgpu.sources.binary import MAX_RECORD_BYTES, File, Malformed, Span
-from rgbdgpu.sources.frame import Position
 from rgbdgpu.sources.kinect.ebml import LONGEST_HEAD_BYTES, Id, children, descendants, head
 from rgbdgpu.sources.pairing import Damage
 
 EPOCH = datetime(2001, 1, 1, tzinfo=UTC)
 _MAX_HEADER_BYTES = 1 << 24
+_ELEMENT_START_BYTES = LONGEST_HEAD_BYTES + 12
+_BLOCK_HEAD = struct.Struct(">Bh")
 _KNOWN = frozenset(Id)
 _ENTERED = frozenset((Id.CLUSTER, Id.BLOCK_GROUP))
 _BLOCKS = frozenset((Id.SIMPLE_BLOCK, Id.BLOCK))
@@ -25,7 +27,7 @@ _CLUSTER = re.compile(re.escape(Id.CLUSTER.to_bytes(4)))
 
 
 @dataclass(frozen=True)
-class Track:
+class MatroskaTrack:
     number: int
     width: int
     height: int
@@ -33,7 +35,7 @@ class Track:
     period_ns: int
 
 
-class Block(NamedTuple):
+class MatroskaBlock(NamedTuple):
     track: int
     stamp_s: float
     position: Position
@@ -64,17 +66,20 @@ class Matroska:
             for entry in descendants(parts.get(Id.TAGS, b""), Id.TAG, Id.SIMPLE_TAG)
         }
 
-    def blocks(self, position: Position) -> Iterator[Block | Damage]:
+    def blocks(self, position: Position) -> Iterator[MatroskaBlock | Damage]:
         """Clusters are stepped into whatever size they claim, so that a cut one gives its whole blocks."""
         file, (at, cluster_ticks) = self.file, position or (self.start, 0)
-        while at < file.size:
-            data = file.read(at, LONGEST_HEAD_BYTES + 8)
+        data, data_at, end = b"", 0, file.size
+        while at < end:
+            if at + _ELEMENT_START_BYTES > data_at + len(data):  # One read takes in several small elements.
+                data, data_at = file.read(at, 8 * _ELEMENT_START_BYTES), at
             try:
-                name, start, size = head(data)
+                name, start, size = head(data, at - data_at)
+                body_at = data_at + start
                 if name in _ENTERED:
-                    at += start
+                    at = body_at
                     continue
-                if name not in _KNOWN or size > MAX_RECORD_BYTES or at + start + size > file.size:
+                if name not in _KNOWN or size > MAX_RECORD_BYTES or body_at + size > end:
                     raise Malformed
             except Malformed:
                 resumed = self.cluster_after(at + 1)
@@ -83,13 +88,14 @@ class Matroska:
                     return
                 at = resumed
                 continue
-            if name == Id.CLUSTER_TICKS:
+            if name in _BLOCKS:
+                if size > 4 and len(data) >= start + 4:
+                    track, ticks = _BLOCK_HEAD.unpack_from(data, start)
+                    stamp_s = (cluster_ticks + ticks) * self._tick_ns / 1e9
+                    yield MatroskaBlock(track - 0x80, stamp_s, (at, cluster_ticks), Span(file, body_at + 4, size - 4))
+            elif name == Id.CLUSTER_TICKS:
                 cluster_ticks = int.from_bytes(data[start : start + min(size, 8)])
-            elif name in _BLOCKS and size > 4 and len(data) >= start + 4:
-                track, ticks = struct.unpack_from(">Bh", data, start)
-                stamp_s = (cluster_ticks + ticks) * self._tick_ns / 1e9
-                yield Block(track - 0x80, stamp_s, (at, cluster_ticks), Span(file, at + start + 4, size - 4))
-            at += start + size
+            at = body_at + size
         if not self.closed:
             yield file.damage(file.size, None, self.duration_s)
 
@@ -126,10 +132,10 @@ class Matroska:
         return parts
 
 
-def _track(entry: dict[int, bytes]) -> Track:
+def _track(entry: dict[int, bytes]) -> MatroskaTrack:
     video = dict(children(entry.get(Id.VIDEO, b"")))
     bitmap_fourcc = entry.get(Id.CODEC_PRIVATE, b"")[16:20]
-    return Track(
+    return MatroskaTrack(
         number=int.from_bytes(entry.get(Id.TRACK_NUMBER, b"")),
         width=int.from_bytes(video.get(Id.WIDTH, b"")[:8]),
         height=int.from_bytes(video.get(Id.HEIGHT, b"")[:8]),

@@ -8,14 +8,14 @@ from types import MappingProxyType
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import Unreadable, UserError
+from rgbdgpu.core.frames import Position
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.sources.binary import File, Malformed, Span
 from rgbdgpu.sources.clock import usual_fps
-from rgbdgpu.sources.frame import Position
-from rgbdgpu.sources.images import Unreadable, decode_color, raw_color, raw_depth
+from rgbdgpu.sources.images import decode_color, raw_color
 from rgbdgpu.sources.kinect.calibration import kinect_camera
-from rgbdgpu.sources.kinect.matroska import Block, Matroska
+from rgbdgpu.sources.kinect.matroska import Matroska, MatroskaBlock
 from rgbdgpu.sources.pairing import Damage, Packet
 from rgbdgpu.sources.recording import Recording
 from rgbdgpu.sources.settings import SourceSettings
@@ -26,8 +26,7 @@ _RAW_COLOR = MappingProxyType({b"NV12": "nv12", b"YUY2": "yuy2", b"BGRA": "bgra8
 
 
 class KinectRecording(Recording):
-    _unit_is_certain = True
-    _most_threads = 1  # Its depth is raw: reading it costs less than handing it to a thread.
+    _unit_is_certain = _marks_no_depth_with_0 = True
 
     def __init__(self, path: Path, settings: SourceSettings) -> None:
         try:
@@ -44,8 +43,10 @@ class KinectRecording(Recording):
         if self._color_track and self._color_track.fourcc not in (b"MJPG", *_RAW_COLOR):
             raise UserError(f"{path}: its colour is not MJPG, NV12, YUY2 or BGRA; use the file that the recorder wrote")
         self._depth_type = "<u2" if self._depth_track.fourcc in _LITTLE_ENDIAN else ">u2"
-        delay_ns = mkv.tags.get("K4A_DEPTH_DELAY_NS", "")
-        self._depth_delay_s = int(delay_ns) / 1e9 if re.fullmatch(r"-?[0-9]{1,10}", delay_ns) else 0.0
+        self._depth_delay_s = _seconds(mkv.tags.get("K4A_DEPTH_DELAY_NS", ""), 10)
+        self._clock_offset_s = _seconds(mkv.tags.get("K4A_START_OFFSET_NS", ""), 20)
+        self.serial, self._is_closed = mkv.tags.get("K4A_DEVICE_SERIAL_NUMBER", ""), mkv.closed
+        self._stored_bytes = mkv.file.size - mkv.start
         depths = (p for p in self._packets(()) if isinstance(p, Packet) and p.stream == "depth")
         first = list(islice(depths, _FRAMES_SURVEYED))
         period_ns = self._depth_track.period_ns
@@ -76,23 +77,25 @@ class KinectRecording(Recording):
 
     def _packets(self, position: Position) -> Iterator[Packet | Damage]:
         for block in self._mkv.blocks(position):
-            if not isinstance(block, Block):
+            if not isinstance(block, MatroskaBlock):
                 yield block
             elif block.track == self._depth_track.number:
                 yield Packet("depth", block.stamp_s, block.position, block.data)
             elif self._color_track and block.track == self._color_track.number:
                 yield Packet("color", block.stamp_s + self._depth_delay_s, block.position, block.data)
 
-    def _seek(self, index: int) -> Position | None:
+    def _seek(self, index: float) -> Position | None:
         mkv = self._mkv
-        at = mkv.cluster_after(mkv.start + (mkv.file.size - mkv.start) * (2 * index - 1) // (2 * len(self)))
+        at = mkv.cluster_after(mkv.start + int(self._stored_bytes * (2 * index - 1) // (2 * len(self))))
         return None if at is None else (at, 0)
 
-    def _depth(self, content: Span) -> np.ndarray:
-        try:
-            return raw_depth(content.read(), self.camera.depth, self._depth_type)
-        except Unreadable as fault:
-            raise Unreadable(f"the depth image at byte {content.at} {fault}", fault.misfit) from None
+    def _depth(self, content: Span, out: np.ndarray) -> np.ndarray:
+        if content.size != out.nbytes or self._mkv.file.read_into(content.at, out) != out.nbytes:
+            raise Unreadable(
+                f"the depth image at byte {content.at} has {content.size} bytes, "
+                f"but an image of the calibration's size has {out.nbytes}"
+            )
+        return out
 
     def _color(self, content: Span, shrink: int) -> np.ndarray:
         try:
@@ -101,3 +104,7 @@ class KinectRecording(Recording):
             return decode_color(content.read(), self._color_lens, shrink)
         except Unreadable as fault:
             raise Unreadable(f"the colour image at byte {content.at} {fault}", fault.misfit) from None
+
+
+def _seconds(nanoseconds: str, most_digits: int) -> float:
+    return int(nanoseconds) / 1e9 if re.fullmatch(rf"-?[0-9]{{1,{most_digits}}}", nanoseconds) else 0.0

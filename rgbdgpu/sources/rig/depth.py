@@ -3,21 +3,24 @@
 import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.parallel import core_count
-from rgbdgpu.sources.belongings import digest_of, site_beside
+from rgbdgpu.core.blocks import Allocate, FrameBlock, SourceBlock
+from rgbdgpu.core.contents import Contents
+from rgbdgpu.core.errors import Unreadable, UserError
+from rgbdgpu.core.frames import Bookmark, Frame, Position, no_color
+from rgbdgpu.core.gaps import Gap, GapLog
+from rgbdgpu.core.parallel import core_count
 from rgbdgpu.sources.formats import open_recording
-from rgbdgpu.sources.frame import Bookmark, Frame, Gap, Position
-from rgbdgpu.sources.gaps import GapLog
 from rgbdgpu.sources.rig.document import DepthDocument, rig_path
 from rgbdgpu.sources.rig.feed import Feed
 from rgbdgpu.sources.settings import SourceSettings
+from rgbdgpu.sources.sidecars import digest_of
+from rgbdgpu.sources.source import Source, in_blocks
 
 _LATE_PERIODS, _JITTER_PERIODS, _WIDEST_PERIODS = 1.5, 0.1, 0.95
 _FASTER = 1.1
@@ -35,7 +38,16 @@ class DepthRigFrame:
     """From the first of them to the last."""
 
 
-class DepthRig:
+@dataclass(frozen=True, kw_only=True)
+class DepthRigBlock(SourceBlock):
+    views: tuple[FrameBlock, ...]
+    """Each camera's frames, with its own indices and times."""
+    rows: tuple[list[int], ...]
+    """For each camera, the row of this block that each of its frames belongs to."""
+    skew_s: list[float]
+
+
+class DepthRig(Source):
     """Its rate is that of its slowest camera."""
 
     def __init__(self, file: Path, document: DepthDocument, settings: SourceSettings) -> None:
@@ -44,10 +56,11 @@ class DepthRig:
         self.recordings = [open_recording(file.parent / camera.recording, own_settings) for camera in document.cameras]
         if len({recording.path.resolve() for recording in self.recordings}) < len(self.recordings):
             raise UserError(f"{file}: two cameras have the same 'recording'; give each its own")
-        earliest = min(filter(None, (recording.start_time for recording in self.recordings)), default=None)
+        dates = [None if own.start_is_named else own.start_time for own in self.recordings]  # Names are too rough.
+        earliest = min(filter(None, dates), default=None)
         starts_s = [
-            (camera.offset_s or 0) + ((own.start_time - earliest).total_seconds() if earliest and own.start_time else 0)
-            for camera, own in zip(document.cameras, self.recordings, strict=True)
+            (camera.offset_s or 0) + ((date - earliest).total_seconds() if earliest and date else 0)
+            for camera, date in zip(document.cameras, dates, strict=True)
         ]
         self._starts_s = [start_s - min(starts_s) for start_s in starts_s]
         self._ends_s = [
@@ -55,6 +68,11 @@ class DepthRig:
         ]
         self.start_time = settings.start_time or (earliest and earliest + timedelta(seconds=min(starts_s)))
         self._refuse_other_times()
+        self.contents = Contents.of(
+            image.later(start_s)
+            for own, start_s in zip(self.recordings, self._starts_s, strict=True)
+            for image in (own.contents.images if own.contents else ())
+        )
 
     def __len__(self) -> int:
         return round(max(self._ends_s) * self.fps)
@@ -63,13 +81,12 @@ class DepthRig:
     def fps(self) -> float:
         return min(recording.fps for recording in self.recordings)
 
-    @property
-    def site_file(self) -> Path | None:
-        return site_beside(self.path)
-
     def fingerprint(self) -> str:
         facts = self._settings.model_dump_json() + self.document.model_dump_json()
         return digest_of(facts + "".join(recording.fingerprint() for recording in self.recordings), self.path, ())
+
+    def is_being_written(self) -> bool:
+        return any(recording.is_being_written() for recording in self.recordings)
 
     def take_gaps(self, last_frame: float = math.inf) -> list[Gap]:
         return self._log.take(last_frame)
@@ -81,6 +98,17 @@ class DepthRig:
         cameras = zip(self.names, self.recordings, self._starts_s, marks, strict=True)
         each = min(threads, max(2, threads // len(marks)))
         return self._frames([Feed(*camera, each) for camera in cameras], after, self._log.add)
+
+    def blocks(
+        self, size: int, after: Bookmark | None = None, threads: int | None = None, allocate: Allocate = np.empty
+    ) -> Iterator[DepthRigBlock]:
+        for frames, span in in_blocks(self.frames(after, threads), size, self.take_gaps):
+            views, rows = [], []
+            for view, recording in enumerate(self.recordings):
+                own = {row: _strict(own) for row, frame in enumerate(frames) if (own := frame.frames[view])}
+                views.append(FrameBlock.of([*own.values()], recording.camera.depth.shape, 1 / recording.fps, allocate))
+                rows.append(list(own))
+            yield DepthRigBlock(**span, views=tuple(views), rows=tuple(rows), skew_s=[frame.skew_s for frame in frames])
 
     def moments(self, count: int) -> list[list[np.ndarray | None]]:
         """Each camera's depth images at the same moments, spread over the recording; None where it has none."""
@@ -134,6 +162,17 @@ class DepthRig:
                     f"{self.file}: camera {name} begins {late_s:.1f} s after those before it have ended; give "
                     "recordings of the same time or, if a clock was wrong, correct it with that camera's offset_s"
                 )
+
+
+def _strict(frame: Frame) -> Frame:
+    """With a loader that tells its block of a damaged colour image."""
+
+    def load_color(shrink: int = 1) -> np.ndarray:
+        if (image := frame.load_color(shrink)) is None:
+            raise Unreadable(f"the colour image of its frame {frame.index} is damaged")
+        return image
+
+    return frame if frame.load_color is no_color else replace(frame, load_color=load_color)
 
 
 def _skip_surplus(feeds: list[Feed], expected_s: float, period_s: float) -> None:

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_yaml
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_yaml
+from rgbdgpu.core.schema import Schema
 from rgbdgpu.geometry.camera import Vector
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import FARTHEST_M
-from rgbdgpu.schema import Schema
 from rgbdgpu.sources.formats import rig_file
 
 MAX_CAMERAS = 16

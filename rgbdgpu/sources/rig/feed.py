@@ -2,11 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
-import numpy as np
-
-from rgbdgpu.sources.frame import Bookmark, Frame, Gap, no_color
+from rgbdgpu.core.frames import Bookmark, Frame
+from rgbdgpu.core.gaps import Gap
 from rgbdgpu.sources.recording import Recording
 
 
@@ -50,18 +48,12 @@ class Feed:
             own = {"frame": index, "time_s": time_s, "reason": f"camera {self._name}: {gap.reason}"}
             record(gap.model_copy(update=own | {"stream": "color" if gap.stream == "color" else "view"}))
 
-        def load_color(shrink: int = 1) -> np.ndarray | None:
-            if (image := frame.load_color(shrink)) is None:
-                reason, period_s = f"the colour image of its frame {frame.index} is damaged", 1 / self.fps
-                note(Gap(frame=index, time_s=time_s, duration_s=period_s, stream="color", reason=reason))
-            return image
-
         for gap in self._gaps:
             if gap.kind == "clock" or (gap.stream, gap.kind) == ("color", "missing"):
                 note(gap)
         self.mark = frame.bookmark
         self._look_ahead()
-        return frame if frame.load_color is no_color else replace(frame, load_color=load_color)
+        return frame
 
     @property
     def _lost(self) -> list[Gap]:

@@ -9,20 +9,22 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.blocks import SourceBlock
+from rgbdgpu.core.errors import Unreadable, UserError
+from rgbdgpu.core.frames import Bookmark
+from rgbdgpu.core.gaps import Gap, GapLog
+from rgbdgpu.core.parallel import core_count, ordered_map
 from rgbdgpu.geometry.camera import MAX_SIDE_PX
-from rgbdgpu.parallel import core_count, ordered_map
-from rgbdgpu.sources.belongings import digest_of, site_beside
-from rgbdgpu.sources.frame import Bookmark, Gap
-from rgbdgpu.sources.gaps import GapLog
-from rgbdgpu.sources.images import SHRINKS, Unreadable
+from rgbdgpu.sources.images import SHRINKS, TOO_LARGE
+from rgbdgpu.sources.numbering import ABSENT
 from rgbdgpu.sources.rig.calibration import Calibration, read_calibration
 from rgbdgpu.sources.rig.document import ColorDocument, read_rig, rig_path
-from rgbdgpu.sources.rig.matching import ABSENT
 from rgbdgpu.sources.rig.pictures import Load, Pictures
 from rgbdgpu.sources.rig.timeline import timeline
 from rgbdgpu.sources.rig.video import Video
 from rgbdgpu.sources.settings import SourceSettings
+from rgbdgpu.sources.sidecars import digest_of
+from rgbdgpu.sources.source import Source, in_blocks
 
 _MOST_FRAMES_A_CHUNK, _PIXELS_A_CHUNK = 4, 4_000_000
 _MOST_THREADS = 8
@@ -40,7 +42,13 @@ class RigFrame:
     """uint8 BGR, one for each camera; None where it has none that can be read."""
 
 
-class Footage:
+@dataclass(frozen=True, kw_only=True)
+class ColorRigBlock(SourceBlock):
+    images: list[tuple[np.ndarray | None, ...]]
+    """Each frame's, as in `RigFrame`."""
+
+
+class Footage(Source):
     """`shrinks` holds 1, 2, 4 or 8 for each camera, and gives images of the size of `Lens.shrunk`."""
 
     def __init__(self, path: str | Path, settings: SourceSettings | None = None) -> None:
@@ -67,10 +75,6 @@ class Footage:
     def fps(self) -> float:
         return self._timeline.fps
 
-    @property
-    def site_file(self) -> Path | None:
-        return site_beside(self.path)
-
     def calibrations(self) -> list[Calibration]:
         """What is known of each camera, be it nothing, only its lens, or its pose too."""
         cameras = zip(self.document.cameras, self.names, self._reels, strict=True)
@@ -91,6 +95,12 @@ class Footage:
         self._log = GapLog()
         rows = np.arange(np.searchsorted(self._timeline.indices, after.index, "right") if after else 0, self._rows)
         return self._frames(rows, threads, shrinks, self._log.add)
+
+    def blocks(
+        self, size: int, after: Bookmark | None = None, threads: int | None = None, shrinks: Sequence[int] | None = None
+    ) -> Iterator[ColorRigBlock]:
+        for frames, span in in_blocks(self.frames(after, threads, shrinks), size, self.take_gaps):
+            yield ColorRigBlock(**span, images=[frame.images for frame in frames])
 
     def sample(self, count: int, shrinks: Sequence[int] | None = None) -> list[RigFrame]:
         """Up to `count` frames, spread evenly over the recording."""
@@ -166,8 +176,5 @@ def _open_reel(path: Path, rig: Path) -> Pictures | Video:
         raise UserError(f"{path}: no such folder or video; correct 'frames' in {rig}")
     reel = Pictures(path) if path.is_dir() else Video(path)
     if max(reel.size) > MAX_SIDE_PX:
-        size = f"{reel.size.width}x{reel.size.height}"
-        raise UserError(
-            f"{path}: its frames are {size}, over the limit of {MAX_SIDE_PX} pixels a side; scale them down"
-        )
+        raise UserError(f"{path}: its frames are {reel.size.width}x{reel.size.height}, {TOO_LARGE}")
     return reel

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.sources.numbering import ABSENT, REACH_STEPS, counted, nearest, usual_step
 from rgbdgpu.sources.rig.pictures import Pictures
 
-ABSENT = -1
-_REACH_STEPS, _LEAST_STEPS = 0.6, 0.3
+_LEAST_STEPS = 0.3
 _MOSTLY = 0.6
 
 
@@ -32,12 +32,12 @@ def matched(stamps: Sequence[np.ndarray]) -> Matches:
     else:
         moments, *others = sorted(stamps, key=usual_step, reverse=True)
         step = usual_step(moments)
-        reach = _REACH_STEPS * step
+        reach = REACH_STEPS * step
         for own in others:
-            unmatched = own[_nearest(moments, own, reach) == ABSENT]
+            unmatched = own[nearest(moments, own, reach) == ABSENT]
             _, firsts = np.unique(np.floor((unmatched - unmatched[:1]) / step + 0.25), return_index=True)
             moments = np.union1d(moments, unmatched[firsts])
-    return Matches(moments, np.array([_nearest(own, moments, reach) for own in stamps]))
+    return Matches(moments, np.array([nearest(own, moments, reach) for own in stamps]))
 
 
 def matched_by_name(folders: Sequence[Pictures], rig: Path) -> Matches:
@@ -55,18 +55,3 @@ def matched_by_name(folders: Sequence[Pictures], rig: Path) -> Matches:
         numbers = [own - own[0] for own in numbers]  # Each camera has a counter of its own.
     stamps, places = matched(numbers)
     return Matches(counted(stamps), places)
-
-
-def counted(stamps: np.ndarray) -> np.ndarray:
-    """Frame numbers from 0, which leave room for the frames that are missing."""
-    steps = np.clip(np.round(np.diff(stamps) / usual_step(stamps)), 1, 1e9)
-    return np.concatenate([[0], np.cumsum(steps)])
-
-
-def usual_step(stamps: np.ndarray) -> float:
-    return float(np.quantile(np.diff(stamps), 0.5, method="lower")) if len(stamps) > 1 else 1.0
-
-
-def _nearest(own: np.ndarray, moments: np.ndarray, reach: float) -> np.ndarray:
-    places = np.searchsorted((own[1:] + own[:-1]) / 2, moments)
-    return np.where(np.abs(own[places] - moments) <= reach, places, ABSENT).astype(np.int32)

@@ -7,7 +7,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.sources.rig.calibration import Calibration
 from rgbdgpu.sources.rig.document import ColorDocument

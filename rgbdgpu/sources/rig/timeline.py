@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import read_small
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import read_small
 from rgbdgpu.sources.clock import wall_time
+from rgbdgpu.sources.numbering import ABSENT, counted, usual_step
 from rgbdgpu.sources.rig.document import ColorDocument
-from rgbdgpu.sources.rig.matching import ABSENT, counted, matched, matched_by_name, usual_step
+from rgbdgpu.sources.rig.matching import matched, matched_by_name
 from rgbdgpu.sources.rig.pictures import Pictures
 from rgbdgpu.sources.rig.video import Video
 

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.files import MAX_YAML_BYTES, read_small
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.files import MAX_YAML_BYTES, read_small
 
 _GOOD_PX, _WORST_PX = 0.002, 0.05
 

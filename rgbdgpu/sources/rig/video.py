@@ -13,8 +13,8 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from rgbdgpu.errors import UserError
-from rgbdgpu.sources.images import Size, Unreadable, block_middles
+from rgbdgpu.core.errors import Unreadable, UserError
+from rgbdgpu.sources.images import Size, block_middles
 from rgbdgpu.sources.rig.pictures import Load
 
 # Playlists and the like are left out: they name other files and addresses.
@@ -107,7 +107,7 @@ class Video:
                     if self._stamped:
                         place = self._place(frame.pts)
                     else:  # A key frame puts the count right again after frames were lost.
-                        place = max(place + 1, frame.key_frame * (frame.pts or 0))
+                        place = max(place + 1, (frame.pts or 0) if frame.key_frame else 0)
                     damaged = {own for own in damaged if own >= self._key_before(place)} if frame.key_frame else damaged
                     if frame.is_corrupt:
                         damaged.add(place)

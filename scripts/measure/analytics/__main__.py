@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from rgbdgpu import Pipeline, analyze, load_settings
+from rgbdgpu import ArraySource, Pipeline, analyze, load_settings
 from rgbdgpu.compute import open_backend
+from rgbdgpu.core.parallel import core_count, ordered_map
 from rgbdgpu.results.run import TRACKS_FILE
 from rgbdgpu.simulate import Simulation
-from scripts.measure.analytics import made_up, shop, truth
+from scripts.measure.analytics import made_up, seams, shop, truth
 from scripts.measure.page import ROOT, Row, write_table
 
 PAGE = ROOT / "docs" / "reports.md"
@@ -38,9 +39,11 @@ def accuracy(work: Path) -> None:
     for seed in SEEDS:
         scene, settings = shop.scene(seed), load_settings()
         backend = open_backend(settings.backend)
-        source = shop.Filming(Simulation(scene, backend), f"shop-{seed}")
-        pipeline = Pipeline(source, settings, scene.site, backend, cache=work / "detections")
-        (place,) = analyze(pipeline.save(work / source.path.name, overwrite=True), settings).places
+        simulation = Simulation(scene, backend)
+        shots = ordered_map(simulation.shot, range(len(simulation)), core_count())
+        source = ArraySource(simulation.camera, (shot.frame for shot in shots))
+        pipeline = Pipeline(source, settings, scene.site, backend)
+        (place,) = analyze(pipeline.save(work / f"shop-{seed}", overwrite=True), settings).places
         walks_m = truth.walks(scene)
         lines += [{"seed": seed, **row} for _, counts in place.counts.iterrows() for row in _line(walks_m, counts)]
         zones += [{"seed": seed, **_zone(walks_m, dwell)} for _, dwell in place.dwell.iterrows()]
@@ -92,9 +95,9 @@ def _timed(name: str, runs: list[Path], work: Path) -> Row:
 
 
 def main() -> None:
-    parts = {"accuracy": accuracy, "scale": scale}
+    parts = {"accuracy": accuracy, "scale": scale, "seams": lambda work: write_table(PAGE, "seams", seams.rows(work))}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="?", choices=parts, help="default: both")
+    parser.add_argument("part", nargs="?", choices=parts, help="default: all")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the shops' detections there, for the next time")
     arguments = parser.parse_args()
     for name in [arguments.part] if arguments.part else parts:

@@ -3,23 +3,19 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 
 from rgbdgpu import load_settings
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.parallel import core_count, ordered_map
-from rgbdgpu.simulate import Actor, Scene, Simulation
+from rgbdgpu.simulate import Actor, Scene
 from rgbdgpu.simulate.actor import STEP_S
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.looks import random_look
 from rgbdgpu.simulate.routes import Routes, Spot
 from rgbdgpu.simulate.scene import random_scene
-from rgbdgpu.simulate.view import View
+from rgbdgpu.simulate.view import FieldOfView
 from rgbdgpu.simulate.visitor import Visitor
-from rgbdgpu.sources import Bookmark, Frame, Gap
 
 DURATION_S, FPS, PEOPLE = 1200, 10, 6
 _AISLE_Y_M, _LOITERING_SHARE, _COUPLE_SHARE = 3.6, 0.15, 0.25
@@ -50,7 +46,7 @@ def scene(seed: int) -> Scene:
     chosen = (f"seed={seed}", f"duration_s={DURATION_S}", f"fps={FPS}", "people=0", "mannequins=1")
     empty = random_scene(load_settings(*(f"simulate.{setting}" for setting in chosen)).simulate)
     setup, dice = empty.setup, Dice(seed, "crowd")
-    routes = Routes(dice, setup.shop, View(setup.camera.depth, setup.pose))
+    routes = Routes(dice, setup.shop, FieldOfView(setup.camera.depth, setup.pose))
     return replace(empty, actors=(*_shoppers(dice, routes), *empty.actors), site=SITE)
 
 
@@ -81,34 +77,3 @@ def _shoppers(dice: Dice, routes: Routes) -> Iterator[Actor]:
             crowd.remove(visitor)
             if len(visitor.history) > 1:
                 yield Actor(visitor.look, STEP_S * np.arange(step - len(visitor.history), step), visitor.history)
-
-
-class Filming:
-    """A source that needs no files."""
-
-    start_time: datetime | None = None
-    site_file = None
-
-    def __init__(self, simulation: Simulation, name: str) -> None:
-        self._simulation, self.path = simulation, Path("/") / name
-        self.camera, self.fps = simulation.camera, simulation.camera.fps
-
-    def __len__(self) -> int:
-        return len(self._simulation)
-
-    def fingerprint(self) -> str:
-        return self.path.name
-
-    def sample(self, count: int) -> list[Frame]:
-        return [self._frame(index) for index in np.linspace(0, len(self) - 1, count, dtype=int).tolist()]
-
-    def frames(self, after: Bookmark | None = None, threads: int | None = None) -> Iterator[Frame]:
-        return ordered_map(self._frame, range(after.index + 1 if after else 0, len(self)), threads or core_count())
-
-    def take_gaps(self, last_frame: float = math.inf) -> list[Gap]:
-        return []
-
-    def _frame(self, index: int) -> Frame:
-        frame = self._simulation.shot(index).frame
-        bookmark = Bookmark(index=index, time_s=frame.time_s, origin_s=0, position=(index,), position_index=index)
-        return replace(frame, bookmark=bookmark)

@@ -1,0 +1,169 @@
+// Data association, from frame to frame: tracks take detections, and earn or lose belief.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "assignment.hpp"
+#include "model.hpp"
+#include "reidentification.hpp"
+
+struct Detection {
+    Vector place_m;
+    double height_m, score;
+    const float* appearance;  // null where no colour was looked at or seen
+};
+
+class DataAssociation {
+public:
+    DataAssociation(const Model& model, const Reidentification& reidentification)
+        : model(model), settings(model.settings), reidentification(reidentification) {}
+
+    // Bring the tracks, which are kept oldest first, to the frame that comes `step_s` after the last.
+    void advance(std::vector<Track>& tracks, std::vector<Detection>& detections, double time_s, double step_s) const {
+        double least_score = std::min(settings.keep_score, settings.min_score);
+        erase_where(detections, [&](const Detection& detection) { return !(detection.score > least_score); });
+        std::vector<int> active;
+        for (int index = 0; index < int(tracks.size()); ++index)
+            if (!tracks[index].lost && stays_active(tracks[index], time_s, step_s)) active.push_back(index);
+        std::vector<Pair> matches = match(tracks, active, detections, time_s);
+        start_tracks(tracks, detections, matches, time_s);
+        step_s = std::min(step_s, LONGEST_STEP_S);
+        for (const Pair& pair : matches) {
+            const Detection& detection = detections[pair.column];
+            learn(tracks[pair.row], detection, step_s);
+            if (detection.appearance) look_at(tracks[pair.row], detection, overlaps_another(tracks, matches, pair.row));
+        }
+        for (int index : active) {
+            Track& track = tracks[index];
+            if (track.seen_s() < time_s) track.add_evidence(MISS_SCORE * step_s);
+            // Who has once walked is a person, however they look now. The others must go on looking like one.
+            track.lost = track.evidence_score_s < 0 && (track.is_static || !track.confirmed);
+        }
+        // Somebody else has taken over such a track. Who they are is then judged as for anybody who turns up.
+        for (const Pair& pair : matches)
+            if (tracks[pair.row].misfit.llr_s > settings.misfit_gain_s)
+                if (auto rest = tracks[pair.row].cut()) tracks.push_back(std::move(*rest));
+        erase_where(tracks, [](const Track& track) { return track.lost && !track.confirmed; });
+    }
+
+private:
+    static constexpr double LONGEST_STEP_S = 0.35;  // One frame or look speaks for no more time, whatever the wait.
+    static constexpr double OUTAGE_S = 1.0;
+    static constexpr double SURE_SCORE = 1.0;  // the SVM's margin: a higher score is no more evidence
+    static constexpr double MISS_SCORE = -0.5;
+    static constexpr double TIME_TO_MOVE_S = 0.5;
+    static constexpr double UNCONFIRMED_LLR = -1.0;
+    static constexpr double WORST_LOOK_LLR = -5.0;  // The lights may change, so one odd look must not end a track.
+    static constexpr double HEIGHT_JUMP_M = 0.3, HEIGHT_SPEED_M_S = 1.0;  // No head moves up or down faster.
+
+    const Model& model;
+    const Settings& settings;
+    const Reidentification& reidentification;
+    // The most that height, appearance and score can add to a pair's ratio.
+    const double most_other_llr =
+        height_llr(0, settings) + settings.appearance_weight * (1 - settings.appearance_neutral) + SURE_SCORE;
+
+    double evidence(const Detection& detection) const {
+        return std::min(detection.score - settings.min_score, SURE_SCORE);
+    }
+
+    double look_llr(const Track& track, const Detection& detection) const {
+        return std::max(model.appearance_llr(track, detection.appearance), WORST_LOOK_LLR);
+    }
+
+    // Whether the track may take a detection. If not, it is marked as lost.
+    bool stays_active(Track& track, double time_s, double step_s) const {
+        double gap_s = time_s - track.seen_s();
+        // However slow the camera, the next frame is recent, unless it comes after an outage.
+        if (gap_s <= 1.001 * std::min(step_s, OUTAGE_S)) return true;
+        double coast_s = std::min(settings.coast_s, settings.max_gap_s);
+        if (gap_s > std::min(coast_s, LONGEST_STEP_S)) {
+            track.at_edge = reidentification.went_out(track);
+            track.lost = track.at_edge || gap_s > coast_s;
+        }
+        return !track.lost;
+    }
+
+    // The best assignment as a whole, as pairs of a track and a detection. Each track then observes its own.
+    std::vector<Pair> match(std::vector<Track>& tracks, const std::vector<int>& active,
+                            const std::vector<Detection>& detections, double time_s) const {
+        std::vector<State> predictions(tracks.size());
+        std::vector<Pair> pairs;
+        for (int row : active) {
+            predictions[row] = model.motion.predict(tracks[row].state(), time_s);
+            gate(tracks[row], row, predictions[row], detections, pairs);
+        }
+        // Colours are compared only where they could change the outcome.
+        Rivalry rivalry(pairs);
+        for (Pair& pair : pairs)
+            if (rivalry.contested(pair) || pair.llr <= -WORST_LOOK_LLR)
+                pair.llr += look_llr(tracks[pair.row], detections[pair.column]);
+        pairs = best_pairs(std::move(pairs));
+        for (const Pair& pair : pairs) {
+            const Detection& own = detections[pair.column];
+            State corrected = model.motion.correct(predictions[pair.row], own.place_m);
+            tracks[pair.row].observe({corrected, own.place_m, own.height_m});
+        }
+        return pairs;
+    }
+
+    // Add a pair for each detection within reach. A track that was just seen has a narrow gate, and so scores most.
+    void gate(const Track& track, int row, const State& predicted, const std::vector<Detection>& detections,
+              std::vector<Pair>& pairs) const {
+        double variance_m2 = predicted.covariance.pp + model.motion.noise_m2;
+        double on_the_spot = position_llr(0, variance_m2, settings.strangers_per_m2);
+        if (!track.confirmed) on_the_spot += UNCONFIRMED_LLR;
+        double reach_m2 = 2 * variance_m2 * (on_the_spot + most_other_llr);
+        double most_change_m = HEIGHT_JUMP_M + HEIGHT_SPEED_M_S * (predicted.time_s - track.seen_s());
+        for (int column = 0; column < int(detections.size()); ++column) {
+            const Detection& detection = detections[column];
+            double apart_m2 = (detection.place_m - predicted.place_m).squared();
+            double change_m = std::abs(detection.height_m - track.height_m);
+            if (apart_m2 < reach_m2 && change_m <= most_change_m) {
+                double position = on_the_spot - apart_m2 / (2 * variance_m2);
+                pairs.push_back({row, column, position + height_llr(change_m, settings) + evidence(detection)});
+            }
+        }
+    }
+
+    // Each sure detection that has no match starts a track, and is matched with it.
+    void start_tracks(std::vector<Track>& tracks, const std::vector<Detection>& detections, std::vector<Pair>& matches,
+                      double time_s) const {
+        for (int column = 0; column < int(detections.size()); ++column) {
+            const Detection& own = detections[column];
+            auto takes_it = [&](const Pair& pair) { return pair.column == column; };
+            if (evidence(own) <= 0 || std::any_of(matches.begin(), matches.end(), takes_it)) continue;
+            matches.push_back({int(tracks.size()), column, 0});
+            tracks.push_back(Track::start({model.motion.start(time_s, own.place_m), own.place_m, own.height_m}));
+        }
+    }
+
+    bool overlaps_another(const std::vector<Track>& tracks, const std::vector<Pair>& matches, int row) const {
+        return std::any_of(matches.begin(), matches.end(), [&](const Pair& other) {
+            Vector apart_m = tracks[other.row].state().place_m - tracks[row].state().place_m;
+            return other.row != row && apart_m.squared() <= square(settings.overlap_m);
+        });
+    }
+
+    void learn(Track& track, const Detection& detection, double step_s) const {
+        if ((track.state().place_m - track.first.place_m).length() > settings.static_radius_m) track.is_static = false;
+        bool doubted = track.is_static && track.seen_s() - track.born_s() > TIME_TO_MOVE_S;
+        track.add_evidence((evidence(detection) - (doubted ? settings.static_doubt : 0)) * step_s);
+        track.confirmed |= track.evidence_score_s >= settings.confirm_score_s;
+        track.learn_height(detection.height_m, evidence(detection) * step_s, settings.appearance_memory_s);
+        track.since_look_s = std::min(track.since_look_s + step_s, LONGEST_STEP_S);
+    }
+
+    // Colour may come in only some frames, so a look speaks for the time since the one before.
+    void look_at(Track& track, const Detection& detection, bool overlaps) const {
+        double span_s = std::exchange(track.since_look_s, 0);
+        if (std::isfinite(settings.misfit_gain_s) && track.id)
+            track.test_fit(detection.appearance, model.shape.size(), look_llr(track, detection) * span_s);
+        // Where two bodies overlap, each histogram holds some of the other.
+        if (!track.misfit && !(overlaps && track.id))
+            track.learn_appearance(detection.appearance, model.shape.size(), evidence(detection) * span_s);
+    }
+};

@@ -1,0 +1,12 @@
+"""The settings of the camera-motion monitor. Their defaults stand in `conf/watch/default.yaml`."""
+
+from pydantic import Field
+
+from rgbdgpu.core.schema import Schema
+
+
+class MonitorSettings(Schema):
+    min_turn_deg: float = Field(gt=0, le=45)
+    min_shift_m: float = Field(gt=0, le=2)
+    max_shift_m: float = Field(gt=0, le=2)
+    interval_s: float = Field(gt=0)

@@ -1,0 +1,5 @@
+"""The values of the setting `backend`."""
+
+from typing import Literal
+
+BackendName = Literal["auto", "cuda", "cpu"]

@@ -1,0 +1,1 @@
+"""What every other package builds on: blocks of frames, gaps, moves, schemas, errors and files."""

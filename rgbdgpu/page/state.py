@@ -1,0 +1,97 @@
+"""All that the page shows. The tracker's thread posts to it, and the server's threads read it."""
+
+import math
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rgbdgpu.config import Settings
+from rgbdgpu.core.frames import Frame, Person, TrackedFrame
+from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.pose import Mount
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.visibility import VisibilityMap
+from rgbdgpu.page.camera_plan import CameraPlan
+from rgbdgpu.page.counters import Counters
+from rgbdgpu.page.health import Health
+from rgbdgpu.page.rig_plan import RigPlan
+from rgbdgpu.page.site_file import SiteFile
+from rgbdgpu.results.render.painter import track_color
+
+
+class Snapshot(NamedTuple):
+    frame: Frame | TrackedFrame | None
+    people: list[Person]
+    health: Health
+    posted_s: float
+
+
+class PageState:
+    def __init__(self, camera: Camera | VisibilityMap, site: Site, site_file: Path, settings: Settings) -> None:
+        self._settings, self.counters = settings, Counters(site, settings)
+        self.file = SiteFile(site_file, site, self.counters.follow)
+        self.floor: CameraPlan | RigPlan
+        if isinstance(camera, VisibilityMap):
+            self.floor, self._placing = RigPlan(camera), [view.camera_from_world for view in camera.views]
+        elif site.camera is None:
+            raise ValueError("the site must hold the camera's pose")
+        else:
+            self.floor = CameraPlan(camera, Mount(pose=site.camera), site, settings)
+            self._placing = [site.camera.camera_from_world]
+        self._first_mount = Mount(pose=site.camera) if site.camera else None
+        self.now = Snapshot(None, [], Health(0, None, 0, "starting"), time.monotonic())
+
+    def post(
+        self, frame: Frame | TrackedFrame | None, people: list[Person], health: Health, mount: Mount | None
+    ) -> None:
+        if frame is not None:
+            self.counters.trace(frame.time_s, people)
+        if isinstance(frame, Frame) and isinstance(self.floor, CameraPlan) and (mount := mount or self._first_mount):
+            self.floor = self.floor.moved(mount)
+            self.floor.note(frame, people)
+        self.now = Snapshot(frame, [] if frame is None else people, health, time.monotonic())
+
+    def picture(self, name: str) -> bytes | None:
+        """The "depth" view or the "floor" check as a JPEG, if there is a frame to draw."""
+        (frame, people, *_), floor = self.now, self.floor
+        if not (isinstance(frame, Frame) and isinstance(floor, CameraPlan)):
+            return None
+        return floor.pictures.depth(frame.depth, people) if name == "depth" else floor.pictures.floor(frame.depth)
+
+    def setup(self) -> dict[str, Any]:
+        """What does not change while the command runs. A drawing holds for one `file` and one `placing`."""
+        return {
+            "file": str(self.file.path),
+            "placing": np.ravel(self._placing).tolist(),
+            "has_depth": isinstance(self.floor, CameraPlan),
+            "view_fps": self._settings.page.view_fps,
+        }
+
+    def current(self) -> dict[str, Any]:
+        (frame, people, health, posted_s), saved = self.now, self.file.saved
+        trails = self.counters.trails(people)
+        return {
+            "observing": frame is not None,
+            "age_s": time.monotonic() - posted_s,
+            "health": {
+                "fps": _number(health.fps),
+                "latency_ms": _number(health.latency_ms),
+                "dropped": _number(health.dropped),
+                "state": health.state,
+            },
+            "people": [_person(person) | {"trail_m": trails[person.track_id]} for person in people],
+            "counts": self.counters.counts(None if frame is None else people),
+            "version": saved.version,
+            "problem": saved.problem,
+        }
+
+
+def _person(person: Person) -> dict[str, Any]:
+    color = "#" + bytes(track_color(person.track_id)[::-1]).hex()
+    return {"id": int(person.track_id), "static": bool(person.static), "color": color}
+
+
+def _number(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
