@@ -1,3 +1,4 @@
+check: true           # refuse a calibration that the footage contradicts
 frames: 12            # spread over the recording; the floor need be bare in only two of them
 min_height_m: 1.0     # a plane nearer to the camera is a desk, a bed or a wrong depth unit
 max_height_m: 8.0     # depth cameras see no farther

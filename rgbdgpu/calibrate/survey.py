@@ -1,7 +1,7 @@
 """Where a depth camera hangs when its recording starts: found from the floor, or stated and checked."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -9,20 +9,42 @@ from rgbdgpu.calibrate.floor import FloorFit, FloorSettings, NoFloor, contradict
 from rgbdgpu.calibrate.motion import MonitorSettings, unmoved
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Frame
-from rgbdgpu.geometry.camera import DepthLens
+from rgbdgpu.core.verdict import Verdict
+from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose
 
 _FRAMES_TO_CHECK = 5
 _DOUBT_DEG, _DOUBT_M = 5.0, 0.15
 
 
-class Survey(NamedTuple):
-    name: object
-    """Of the recording, for messages."""
-    sample: Callable[[int], Sequence[Frame]]
-    lens: DepthLens
-    floor: FloorSettings
-    monitor: MonitorSettings
+class Footage(Protocol):
+    path: Path
+
+    @property
+    def camera(self) -> Camera: ...
+
+    def sample(self, count: int) -> list[Frame]: ...
+
+
+class Surveyed(NamedTuple):
+    pose: Pose
+    floor_residual_m: float | None
+    """Where the floor was found, and not stated."""
+    verdict: Verdict
+
+
+class Survey:
+    def __init__(self, footage: Footage, floor: FloorSettings, monitor: MonitorSettings) -> None:
+        self.name, self.sample, self.lens = footage.path, footage.sample, footage.camera.depth
+        self.floor, self.monitor = floor, monitor
+
+    def settle(self, stated: Pose | None, origin: object) -> Surveyed:
+        """The pose to track with, and what the footage says of it. `origin` is where a stated pose comes from."""
+        fit = None if stated else self.fit()
+        if stated and (doubt := self.doubt(stated, origin)):
+            return Surveyed(stated, None, Verdict(state="contradicted", reason=doubt))
+        verdict = Verdict(state="unverified", reason="it was not checked against people")
+        return Surveyed(stated or fit.pose, fit and fit.residual_m, verdict)  # type: ignore[union-attr,arg-type]
 
     def fit(self) -> FloorFit:
         depths = self._first_view(self.floor.frames)

@@ -34,7 +34,7 @@ def calibrate(arguments: Namespace) -> None:
     check_site_output(site, recording.path)
     if picture:
         check_output(picture, arguments.overwrite, (".png", ".jpg", ".jpeg"), arguments.paths)
-    fit = Survey(recording.path, recording.sample, recording.camera.depth, chosen.calibrate, chosen.watch).fit()
+    fit = Survey(recording, chosen.calibrate, chosen.watch).fit()
     save_pose(site, fit.pose)
     print(f"camera   {fit.pose}")
     print(f"floor    {fit.share:.0%} of the points, residual {100 * fit.residual_m:.1f} cm")

@@ -129,14 +129,13 @@ def _of_recording(request: SceneRequest, recording: Recording, chosen: Settings,
     request.allow("a fixed RGB-D camera's recording", "site")
     site_file = request.site or recording.site_file
     stated = read_site(site_file) if site_file else Site()
-    survey = Survey(recording.path, recording.sample, recording.camera.depth, chosen.calibrate, chosen.watch)
-    pose, doubt = (
-        (stated.camera, survey.doubt(stated.camera, site_file)) if stated.camera else (survey.fit().pose, None)
-    )
+    pose, _, verdict = Survey(recording, chosen.calibrate, chosen.watch).settle(stated.camera, site_file)
+    if chosen.calibrate.check:
+        verdict.enforce(recording.path)
     view = Viewpoint.at(recording.path.resolve().stem, recording.camera.depth, pose.camera_from_world)
     with _about(request.path):
         model = model_of_views([view], [depths_m], chosen.scene)
-    return Built(model, None, stated.replace(camera=pose), doubt)
+    return Built(model, None, stated.replace(camera=pose), verdict.contradiction)
 
 
 def _of_rig(request: SceneRequest, chosen: Settings) -> Built:
@@ -150,9 +149,12 @@ def _of_rig(request: SceneRequest, chosen: Settings) -> Built:
     site_file = request.site or rig.site_file
     stated = read_site(site_file) if site_file else Site()
     found = DepthRigFrontEnd(rig, Site(), chosen, open_backend("cpu")).calibrate()
+    if found.verdict and chosen.calibrate.check:
+        found.verdict.enforce(rig.path)
     depths_m = [_from_one_place(recording, chosen)[0] for recording in rig.recordings]
+    doubt = found.verdict.contradiction if found.verdict else None
     with _about(request.path):
-        return Built(model_of_views(found.views, depths_m, chosen.scene), None, stated, found.pose_doubt)
+        return Built(model_of_views(found.views, depths_m, chosen.scene), None, stated, doubt)
 
 
 def _from_one_place(recording: Recording, chosen: Settings) -> tuple[list[np.ndarray], float]:

@@ -10,7 +10,7 @@ from rgbdgpu.core.errors import printable
 from rgbdgpu.core.schema import Schema
 
 Stream = Literal["depth", "color", "camera", "view"]
-GapKind = Literal["unreadable", "missing", "dropped", "clock", "ended", "knocked", "outage"]
+GapKind = Literal["unreadable", "missing", "dropped", "clock", "ended", "knocked", "blocked", "contradicted", "outage"]
 
 _COLOR_REACH_FRAMES = 10  # A colour camera that is slower than the depth camera makes one span, not thousands.
 

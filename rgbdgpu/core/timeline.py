@@ -36,7 +36,7 @@ class Timeline:
         self.track_rows += len(tracked.people)
         if len(tracked):
             self.final_frames = int(tracked.frame[-1]) + 1
-        ends = [(gap.frame, gap.time_s) for gap in found.gaps if gap.kind == "knocked"]
+        ends = [(gap.frame, gap.time_s) for gap in found.gaps if gap.kind in ("knocked", "blocked", "contradicted")]
         if len(found):
             ends.append((int(found.frame[-1]), float(found.time_s[-1])))
         for frame, time_s in ends:

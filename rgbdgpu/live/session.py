@@ -183,8 +183,8 @@ class _Segment:
         """The state and the reason, if nothing is being observed."""
         if step.is_last:
             return ENDED, None
-        if any(gap.kind == "knocked" for gap in step.found.gaps):
-            return "knocked", _KNOCKED
+        for gap in (gap for gap in step.found.gaps if gap.stream == "camera"):
+            return gap.kind, _KNOCKED if gap.kind == "knocked" else gap.reason
         return next((("reconnecting", gap.reason) for gap in step.found.open_gaps if gap.kind == "outage"), None)
 
     @contextmanager

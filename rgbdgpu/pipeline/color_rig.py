@@ -13,6 +13,7 @@ from rgbdgpu.core.frames import Bookmark
 from rgbdgpu.core.gaps import Gap, in_order
 from rgbdgpu.core.moves import Move
 from rgbdgpu.core.parallel import Pending, Pool
+from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.geometry.mesh import read_mesh
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.visibility import VisibilityMap
@@ -50,7 +51,8 @@ class ColorRigFrontEnd:
         views = self._rig.views
         pairs = swapped_calibrations(views, self._site, self._samples, self._settings.multiview, self._backend.lane())
         doubts = [f"cameras {a} and {b} {_MIXED_UP}" for a, b in pairs]
-        return Calibration(views=views, pose_doubt="; ".join(doubts) or None)
+        verdict = Verdict(state="contradicted" if doubts else "unverified", reason="; ".join(doubts))
+        return Calibration(views=views, verdict=verdict)
 
     def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
         size = self._settings.block_frames or _FRAMES_A_BLOCK

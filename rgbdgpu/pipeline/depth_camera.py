@@ -52,11 +52,9 @@ class DepthCamera:
 
     def calibrate(self) -> Calibration:
         source, settings, camera = self._source, self._settings, self._source.camera
-        survey = Survey(source.path, source.sample, camera.depth, settings.calibrate, settings.watch)
-        if pose := self._site.camera:
-            return Calibration(camera=camera, mounts=(Mount(pose=pose),), pose_doubt=survey.doubt(pose, self._origin))
-        fit = survey.fit()
-        return Calibration(camera=camera, mounts=(Mount(pose=fit.pose),), floor_residual_m=fit.residual_m)
+        survey = Survey(source, settings.calibrate, settings.watch)
+        pose, residual_m, verdict = survey.settle(self._site.camera, self._origin)
+        return Calibration(camera=camera, mounts=(Mount(pose=pose),), floor_residual_m=residual_m, verdict=verdict)
 
     def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
         size = frames_a_block([self._source.camera], self._settings, self._backend)

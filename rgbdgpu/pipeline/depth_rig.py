@@ -16,6 +16,7 @@ from rgbdgpu.core.frames import Bookmark, Detections
 from rgbdgpu.core.gaps import Gap, in_order
 from rgbdgpu.core.moves import Mount, Move, Pose
 from rgbdgpu.core.parallel import Pending, Pool
+from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.detect.fusion import fused
 from rgbdgpu.detect.own import OwnDetector
 from rgbdgpu.geometry.site import Site
@@ -53,16 +54,13 @@ class DepthRigFrontEnd:
         rig, alone = self._rig, [camera.calibrate() for camera in self._cameras]
         mounts = tuple(own.mounts[0].replace(**place) for own, (_, place) in zip(alone, self._stated, strict=True))
         self._refuse_area_unseen(views := self._views(mounts))
-        doubts = [
-            f"camera {name}: {own.pose_doubt}" for name, own in zip(rig.names, alone, strict=True) if own.pose_doubt
-        ]
+        verdicts = [own.verdict.about(f"camera {n}") for n, own in zip(rig.names, alone, strict=True) if own.verdict]
         rooms = [self._usable(own, [frame.depth for frame in own.sample(_FRAMES_TO_COMPARE)]) for own in rig.recordings]
         moments = list(map(self._usable, rig.recordings, rig.moments(_MOMENTS_TO_COMPARE)))
-        doubts += filter(None, [disagreement(views, rooms, moments)])
+        if doubt := disagreement(views, rooms, moments):
+            verdicts.append(Verdict(state="contradicted", reason=doubt))
         residual_m = max((own.floor_residual_m for own in alone if own.floor_residual_m is not None), default=None)
-        return Calibration(
-            views=views, mounts=mounts, floor_residual_m=residual_m, pose_doubt="; ".join(doubts) or None
-        )
+        return Calibration(views=views, mounts=mounts, floor_residual_m=residual_m, verdict=Verdict.worst(verdicts))
 
     def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
         size = frames_a_block([recording.camera for recording in self._rig.recordings], self._settings, self._backend)

@@ -10,6 +10,7 @@ from rgbdgpu.core.frames import Bookmark
 from rgbdgpu.core.moves import Mount, Move, Pose
 from rgbdgpu.core.parallel import Pending, Pool
 from rgbdgpu.core.schema import Schema
+from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.detect.detector import DetectorState
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.viewpoint import Viewpoint
@@ -25,7 +26,7 @@ class Calibration(Schema):
     mounts: tuple[Mount, ...] = ()
     """One for each depth camera."""
     floor_residual_m: float | None = None
-    pose_doubt: str | None = None
+    verdict: Verdict | None = None
 
     @property
     def pose(self) -> Pose | None:

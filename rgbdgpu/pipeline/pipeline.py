@@ -71,7 +71,11 @@ class Pipeline:
 
     @cached_property
     def calibration(self) -> Calibration:
-        return self._cache.calibration(self.front_end.calibrate) if self._cache else self.front_end.calibrate()
+        """Refuses one that the footage contradicts."""
+        found = self._cache.calibration(self.front_end.calibrate) if self._cache else self.front_end.calibrate()
+        if found.verdict and self.settings.calibrate.check:
+            found.verdict.enforce(self.source.path)
+        return found
 
     @property
     def pose(self) -> Pose:
@@ -136,7 +140,8 @@ class Pipeline:
             start_time = start_time.replace(tzinfo=zone)
         return RunInfo(
             **self._identity,
-            **{name: getattr(self.calibration, name) for name in ("camera", "views", "floor_residual_m", "pose_doubt")},
+            **{name: getattr(self.calibration, name) for name in ("camera", "views", "floor_residual_m", "verdict")},
+            pose_doubt=self.calibration.verdict.contradiction if self.calibration.verdict else None,
             fingerprint=self._fingerprint(self._extent),
             contents=self.source.contents,
             source_extent=self._extent,

@@ -17,6 +17,7 @@ from rgbdgpu.core.gaps import Gap
 from rgbdgpu.core.moves import Move
 from rgbdgpu.core.schema import Schema
 from rgbdgpu.core.timeline import Timeline
+from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site
@@ -66,8 +67,10 @@ class RunInfo(Schema):
     site: Site
     """As used: its `camera` is the pose that was given or found."""
     site_file: str | None = None
+    verdict: Verdict | None = None
+    """Whether the footage bears out the calibration. A run of release 0.1.0 has none."""
     pose_doubt: str | None = None
-    """Where the floor seems to be, if that is not where the site says."""
+    """What contradicts the calibration, in a run that was tracked all the same."""
     floor_residual_m: float | None = None
     """Of the fit, where the floor was found."""
     start_time: datetime | None = None

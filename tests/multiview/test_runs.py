@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from rgbdgpu import Pipeline, Run, evaluate, load_settings
+from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import read_yaml, write_yaml
 from rgbdgpu.simulate.rig import ColorRigSimulation, write_rig
 
@@ -65,7 +66,8 @@ def test_mixed_up_calibrations_are_pointed_out(three, plain, tmp_path):
     for camera, frames in zip(rig["cameras"], ("c1", "c0"), strict=True):
         camera["frames"] = str(three / frames)
     write_yaml(tmp_path / "rig.yaml", rig)
-    assert "fit each other's calibration" in Pipeline(tmp_path, site=three / "site.yaml").info().pose_doubt
+    with pytest.raises(UserError, match="fit each other's calibration"):
+        Pipeline(tmp_path, site=three / "site.yaml").info()
     assert plain.info.pose_doubt is None
 
 

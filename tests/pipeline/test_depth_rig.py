@@ -68,14 +68,15 @@ def test_two_cameras_give_one_track_a_person_however_their_poses_are_stated(film
 def test_a_pose_that_is_far_off_is_pointed_out(rig, cpu):
     first, second = poses(rig)
     pipeline = Pipeline(restated(rig, {"pose": first}, {"pose": second | {"y_m": second["y_m"] + 1.5}}), backend=cpu)
-    assert "counted twice" in pipeline.info().pose_doubt
+    with pytest.raises(UserError, match="counted twice"):
+        pipeline.info()
 
 
 @pytest.mark.parametrize(("along_m", "offset_s", "warns"), [(0.1, 0, False), (1, 0, True), (0, 1, True)])
 def test_people_show_an_error_that_bare_walls_do_not(bare, cpu, along_m, offset_s, warns):
     folder, (first, second) = bare
     restated(folder, {"pose": first}, {"pose": second | {"x_m": second["x_m"] + along_m}, "offset_s": offset_s})
-    doubt = Pipeline(folder, backend=cpu).info().pose_doubt
+    doubt = Pipeline(folder, load_settings("calibrate.check=false"), backend=cpu).info().pose_doubt
     assert "% of the people" in doubt if warns else doubt is None
 
 

@@ -18,6 +18,8 @@ _CAUSES = {
     "outage": "the camera was out",
     "dropped": "frames were dropped",
     "knocked": "the camera was knocked out of place",
+    "blocked": "the camera's view was blocked",
+    "contradicted": "the people in view contradicted the camera's calibration",
     "missing": "nothing was recorded",
     "ended": "the recording broke off",
     "clock": "the camera's clock jumped",
