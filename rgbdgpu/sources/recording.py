@@ -252,6 +252,11 @@ class Recording(DepthSource):
             for frame in block
         ]
 
+    def burst(self, index: int, offsets: Sequence[int]) -> list[Frame]:
+        """The readable frames that come so many after the one near `index`. Their times are their own stamps."""
+        some = list(islice(self._pairs_from(index), max(offsets) + 1))
+        return [frame for offset in offsets if offset < len(some) for frame in self._read_one(some[offset], [])]
+
     def depth_near(self, time_s: float) -> tuple[float, np.ndarray] | None:
         """The time and depth of the frame at that moment, by its own stamp, found without reading up to it."""
         origin_s, index = next(self._pairs_from(0)).capture.depth.stamp_s, round(time_s * self.fps)
