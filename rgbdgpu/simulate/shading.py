@@ -1,5 +1,7 @@
 """The colour image of an exact picture."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -11,11 +13,17 @@ GRAIN = 2.5
 
 
 def shade(
-    picture: Picture, solids: np.ndarray, world_from_camera: np.ndarray, light: float, noise: Noise
+    picture: Picture,
+    solids: np.ndarray,
+    world_from_camera: np.ndarray,
+    light: float,
+    noise: Noise,
+    spoil: Callable[[list[np.ndarray], list[np.ndarray]], list[np.ndarray]] | None = None,
 ) -> np.ndarray:
     """BGR, uint8. At `light` 0 only the camera's grain is left."""
     points_m = surface_points(picture, np.nan_to_num(ray_table(noise.lens)), world_from_camera)
-    channels = [channel + GRAIN * noise.fresh(0) for channel in lit(picture, points_m, solids, light, noise.fixed(4))]
+    channels = lit(picture, points_m, solids, light, noise.fixed(4))
+    channels = [channel + GRAIN * noise.fresh(0) for channel in (spoil(channels, points_m) if spoil else channels)]
     return soften(np.clip(cv2.merge(channels), 0, 255).astype(np.uint8))
 
 

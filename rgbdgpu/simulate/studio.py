@@ -12,6 +12,7 @@ from rgbdgpu.core.frames import Frame, no_color
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.simulate.body import Figure, draw_person
+from rgbdgpu.simulate.color_faults import ColorFaults
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.looks import Look
 from rgbdgpu.simulate.raycast import Picture, Raycaster
@@ -39,6 +40,7 @@ class Setup:
     """What a calibration made of `pose`, if that differs. Shots and their truth then use it."""
     seed: int = 0
     place: RigPlacement = ORIGIN
+    color_faults: ColorFaults | None = None
 
 
 class Subject(NamedTuple):
@@ -118,4 +120,7 @@ class Studio:
             self.setup.camera.color_lens, Dice(self.setup.seed, "color"), Dice(self.setup.seed, "color", index)
         )
         picture = caster.cast(moving, empty, len(fixed))
-        return shrink_image(shade(picture, np.concatenate([fixed, moving]), world_from_camera, light, noise), shrink)
+        faults, time_s = self.setup.color_faults, index / self.setup.camera.fps
+        spoil = partial(faults.spoil, focal_px=noise.lens.fx, time_s=time_s, seed=self.setup.seed) if faults else None
+        image = shade(picture, np.concatenate([fixed, moving]), world_from_camera, light, noise, spoil)
+        return shrink_image(image, shrink)
