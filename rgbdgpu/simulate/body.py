@@ -13,6 +13,7 @@ from rgbdgpu.simulate.stances import Stance
 _THIGH = _SHIN = 0.425
 _ANKLE = 0.075
 _HIP = _THIGH + _SHIN + _ANKLE
+_ANKLE_BEHIND = 0.05  # A body's weight bears on the middle of the foot, which is this far ahead of the ankle.
 _DARK = Finish((0.1, 0.09, 0.09), infrared=0.3)
 
 
@@ -38,7 +39,9 @@ def draw_person(pen: Pen, look: Look, stance: Stance) -> Figure:
 
     upright = _HIP - 0.012 * stance.stride * (1 - math.cos(2 * stance.phase)) - 0.55 * stance.crouch
     hip_z = upright + stance.sit * (stance.seat_m / scale + 0.09 - upright)
-    hip_y = -(0.25 * math.sin(stance.lean) + 0.12 * stance.crouch) * (1 - stance.sit)
+    # The hips go back as far as keeps the centre of mass over the stance's place.
+    stoop = 0.25 * math.sin(stance.lean) + 0.1 * look.slouch + 0.012 * stance.stride
+    hip_y = -(stoop + 0.12 * stance.crouch) * (1 - stance.sit)
     for side in (-1, 1):
         _leg(ground, look, stance, side, (hip_y, hip_z), girth)
     wide, deep = 0.16 * girth**0.7 + padding, 0.105 * girth + padding
@@ -84,7 +87,8 @@ def draw_person(pen: Pen, look: Look, stance: Stance) -> Figure:
 def _leg(pen: Pen, look: Look, stance: Stance, side: int, hip: tuple[float, float], girth: float) -> None:
     """The foot is placed, and the knee follows."""
     swing = stance.phase + (side > 0) * math.pi
-    forward = 0.33 * stance.stride * math.sin(swing) + (0.42 + 0.04 * side) * stance.sit - hip[0]
+    step = 0.33 * stance.stride * math.sin(swing) - _ANKLE_BEHIND * (1 - stance.sit)
+    forward = step + (0.42 + 0.04 * side) * stance.sit - hip[0]
     down = hip[1] - _ANKLE - 0.09 * stance.stride * max(math.cos(swing), 0)
     aim, bend = math.atan2(forward, down), math.acos(min(math.hypot(forward, down) / (_THIGH + _SHIN), 1))
     x = side * (0.095 + 0.04 * (stance.sit + stance.crouch)) * girth**0.5
