@@ -84,15 +84,22 @@ def draw_person(pen: Pen, look: Look, stance: Stance) -> Figure:
     )
 
 
+def head_m(look: Look, stance: Stance) -> np.ndarray:
+    """Where the middle of the head is."""
+    return draw_person(Pen(), look, stance).head[:3, 3]
+
+
 def _leg(pen: Pen, look: Look, stance: Stance, side: int, hip: tuple[float, float], girth: float) -> None:
     """The foot is placed, and the knee follows."""
     swing = stance.phase + (side > 0) * math.pi
-    step = 0.33 * stance.stride * math.sin(swing) - _ANKLE_BEHIND * (1 - stance.sit)
+    reach, heel = 0.33 + 0.15 * stance.run, 0.09 + 0.3 * stance.run
+    step = reach * stance.stride * math.sin(swing) - _ANKLE_BEHIND * (1 - stance.sit)
     forward = step + (0.42 + 0.04 * side) * stance.sit - hip[0]
-    down = hip[1] - _ANKLE - 0.09 * stance.stride * max(math.cos(swing), 0)
+    down = hip[1] - _ANKLE - heel * stance.stride * max(math.cos(swing), 0)
     aim, bend = math.atan2(forward, down), math.acos(min(math.hypot(forward, down) / (_THIGH + _SHIN), 1))
     x = side * (0.095 + 0.04 * (stance.sit + stance.crouch)) * girth**0.5
-    knee = (x, hip[0] + _THIGH * math.sin(aim + bend), hip[1] - _THIGH * math.cos(aim + bend))
+    knee_x, x = x + 0.65 * side * stance.straddle_m, x + side * stance.straddle_m
+    knee = (knee_x, hip[0] + _THIGH * math.sin(aim + bend), hip[1] - _THIGH * math.cos(aim + bend))
     ankle = (x, knee[1] + _SHIN * math.sin(aim - bend), knee[2] - _SHIN * math.cos(aim - bend))
     pen.limb((side * 0.08 * girth**0.7, *hip), knee, (0.092 * girth, 0.062 * girth), look.trousers)
     pen.rod(knee, ankle, (0.062 * girth, 0.046), look.trousers)
@@ -102,7 +109,7 @@ def _leg(pen: Pen, look: Look, stance: Stance, side: int, hip: tuple[float, floa
 def _arm(shoulder: Pen, look: Look, stance: Stance, side: int, girth: float) -> None:
     name = "right" if side > 0 else "left"
     lift, spread, elbow, inward = (getattr(stance, f"{name}_{part}") for part in ("lift", "spread", "elbow", "inward"))
-    swing = side * 0.35 * stance.stride * math.sin(stance.phase) * max(1 - elbow, 0)
+    swing = side * 0.35 * stance.stride * math.sin(stance.phase) * max(1 - elbow, 2 * stance.run)
     spread += 0.25 * max(girth - 1, 0) + look.padding_m
     arm = shoulder.at(pitch=-look.slouch - lift - swing, roll=-side * spread).at(z_m=-0.29, yaw=side * inward)
     thick, sleeve = girth**0.7, look.padding_m * 0.8

@@ -1,7 +1,7 @@
 """People at one moment, alone and in groups, for a still."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +15,10 @@ from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.studio import Subject
 from rgbdgpu.simulate.view import FieldOfView
 
-_GROUPS = {"alone": 24, "browsing": 32, "seated": 22, "abreast": 11, "family": 4, "queue": 4, "crowd": 4}
-_RANGE_M = 7.5
-_APART_M = 0.4
+_GROUPS = {"alone": 30, "browsing": 26, "seated": 20, "abreast": 9, "family": 8, "queue": 3, "crowd": 4}
+_RANGE_M = 8.3
+_APART_M = 0.34
+_UNUSUAL_SHARE = 0.28
 
 
 def gather(dice: Dice, shop: Shop, view: FieldOfView, count: int) -> list[Subject]:
@@ -53,15 +54,15 @@ def _group(dice: Dice, shop: Shop, view: FieldOfView, place_m: np.ndarray) -> It
         seats = [seat for seat in shop.seats if view.sees(np.array([seat.x_m, seat.y_m, 1.2]), 0.1, _RANGE_M)]
         for seat in dice.sample(seats, min(len(seats), dice.randint(1, 2))):
             stance = stances.seated(dice, seat.height_m)
-            look = replace(random_look(dice, child=dice.chance(0.04)), load="none")
+            look = replace(_look(dice, child=dice.chance(0.04)), load="none")
             yield look, stance._replace(x_m=seat.x_m, y_m=seat.y_m, heading=seat.heading + dice.gauss(0, 0.15))
     elif kind == "browsing":
-        stance = stances.standing(dice, dice.pick(stances.BROWSING))
+        stance = _stance(dice, stances.BROWSING)
         for fixture in dice.sample(shop.fixtures, len(shop.fixtures)):
             x_m, y_m, heading = fixture.beside(dice, dice(0.18, 0.4) + 0.6 * max(stance.lean, 0))
             if view.sees(raised(np.array([x_m, y_m]), 1.4), 0.1, _RANGE_M):
                 heading += dice.within(math.pi if stance.lean < 0.2 and dice.chance(0.4) else 0.5)
-                yield random_look(dice, child=dice.chance(0.12)), stance._replace(x_m=x_m, y_m=y_m, heading=heading)
+                yield _look(dice, child=dice.chance(0.12)), stance._replace(x_m=x_m, y_m=y_m, heading=heading)
                 return
     else:
         yield from _formation(dice, kind, place_m)
@@ -71,18 +72,28 @@ def _formation(dice: Dice, kind: str, place_m: np.ndarray) -> Iterator[tuple[Loo
     heading, walking = dice.within(math.pi), dice.chance(0.55)
     offsets_m = {
         "alone": [(0.0, 0.0)],
-        "abreast": [(step * dice(0.46, 0.56), dice.within(0.12)) for step in range(dice.choice([2, 2, 2, 3, 5]))],
-        "family": [(0.0, 0.0), (dice(0.41, 0.55), dice.within(0.2))],
+        "abreast": [(step * dice(0.42, 0.56), dice.within(0.12)) for step in range(dice.choice([2, 2, 2, 3, 5]))],
+        "family": [(0.0, 0.0), (dice.choice([-1, 1]) * dice(0.34, 0.55), dice.within(0.3))],
         "queue": [(dice.within(0.15), -step * dice(0.55, 0.7)) for step in range(dice.randint(3, 6))],
         "crowd": [(dice.within(1), dice.within(1)) for _ in range(dice.randint(5, 14))],
     }[kind]
     for member, (right_m, ahead_m) in enumerate(offsets_m):
-        stance = stances.standing(dice, dice.pick(stances.WALKING if walking else stances.WAITING))
+        stance = _stance(dice, stances.WALKING if walking else stances.WAITING)
+        striding = stance.run or (walking and stance.crouch < 0.3)
         stance = stance._replace(
             x_m=place_m[0] + right_m * math.cos(heading) - ahead_m * math.sin(heading),
             y_m=place_m[1] + right_m * math.sin(heading) + ahead_m * math.cos(heading),
             heading=heading + dice.within(math.pi if kind == "crowd" else 0.3),
-            stride=dice(0.4, 1) if walking else dice(0, 0.2),
+            stride=dice(0.4, 1) if striding else dice(0, 0.2),
             phase=dice.within(math.pi),
         )
-        yield random_look(dice, child=member == 1 if kind == "family" else dice.chance(0.12)), stance
+        yield _look(dice, child=member == 1 if kind == "family" else dice.chance(0.14)), stance
+
+
+def _look(dice: Dice, child: bool) -> Look:
+    """Small children are commoner than in a shop, because they are the hardest to learn."""
+    return random_look(dice, child, dice.triangular(0.86, 1.5, 0.9) if child else None)
+
+
+def _stance(dice: Dice, usual: Mapping[stances.Activity, float]) -> Stance:
+    return stances.standing(dice, dice.pick(stances.UNUSUAL if dice.chance(_UNUSUAL_SHARE) else usual))

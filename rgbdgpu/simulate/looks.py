@@ -66,9 +66,10 @@ class Look:
         return (self.stature_m - self.head_m[2]) / 1.52
 
 
-def random_look(dice: Dice, child: bool = False) -> Look:
+def random_look(dice: Dice, child: bool = False, stature_m: float | None = None) -> Look:
     woman, coat = dice.chance(0.5), dice.chance(0.35)
-    stature_m = dice(1.0, 1.5) if child else min(max(dice.gauss(1.65 if woman else 1.79, 0.08), 1.5), 2.0)
+    if stature_m is None:
+        stature_m = dice(1.0, 1.5) if child else min(max(dice.gauss(1.65 if woman else 1.79, 0.08), 1.5), 2.0)
     head = (stature_m / 1.75) ** 0.3 * dice(0.96, 1.05)
     weight = dice.betavariate(1.6, 3.5) * (0.5 if child else 1)
     hairstyle, headwear = dice.pick(_HAIRSTYLES), dice.pick(_HEADWEAR)

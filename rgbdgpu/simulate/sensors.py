@@ -72,11 +72,14 @@ class StructuredLight:
     raggedness: float = 1.0
     dropout: float = 1.0
     fattening_px: int = 1
+    """-1 thins things instead."""
     baseline_m: float = 0.075
     range_m: float = 9.8
+    patchiness: float = 0.0
+    """How unevenly things return the light: the standard deviation of the echo's logarithm."""
 
     def measure(self, picture: Picture, solids: np.ndarray, noise: Noise) -> np.ndarray:
-        depth_m, echo = _surface(picture, solids, noise)
+        depth_m, echo = _surface(picture, solids, noise, self.patchiness)
         focal_baseline = noise.lens.fx * self.baseline_m
         disparity = focal_baseline / depth_m
         echo *= _lit_by_projector(disparity)
@@ -110,9 +113,10 @@ class TimeOfFlight:
     edge_filter: float = 0.6
     """The share of flying pixels that the device removes."""
     range_m: float = 8.0
+    patchiness: float = 0.0
 
     def measure(self, picture: Picture, solids: np.ndarray, noise: Noise) -> np.ndarray:
-        depth_m, echo = _surface(picture, solids, noise)
+        depth_m, echo = _surface(picture, solids, noise, self.patchiness)
         echo *= _vignette(noise.lens)
         echo += 1e-7
 
@@ -128,7 +132,7 @@ class TimeOfFlight:
         return depth_m * (kept & (depth_m > 0.4) & (depth_m < self.range_m))
 
 
-def _surface(picture: Picture, solids: np.ndarray, noise: Noise) -> tuple[np.ndarray, np.ndarray]:
+def _surface(picture: Picture, solids: np.ndarray, noise: Noise, patchiness: float) -> tuple[np.ndarray, np.ndarray]:
     """Depth with creases in it, and the strength of the echo: 1 for a white wall 1 m away."""
     ids = picture.ids.astype(np.intp)
     depth_m, echo = (np.ascontiguousarray(solids[name]).take(ids, mode="wrap") for name in ("rough_m", "infrared"))
@@ -136,6 +140,8 @@ def _surface(picture: Picture, solids: np.ndarray, noise: Noise) -> tuple[np.nda
     depth_m += picture.depth_m
     echo *= picture.facing
     echo /= picture.depth_m * picture.depth_m
+    if patchiness:
+        echo *= cv2.exp(cv2.addWeighted(noise.fixed(4), 0.6 * patchiness, noise.fixed(14), 0.8 * patchiness, 0))
     return depth_m, np.abs(echo, out=echo)
 
 

@@ -4,7 +4,10 @@ from typing import Literal, NamedTuple
 
 from rgbdgpu.simulate.dice import Dice
 
-Activity = Literal["stand", "phone", "touch face", "fold arms", "akimbo", "reach", "raise arm", "bend", "crouch"]
+Activity = Literal[
+    "stand", "phone", "touch face", "fold arms", "akimbo", "reach", "raise arm", "bend", "crouch",
+    "bow", "stoop", "squat", "hands on head", "gesture", "lunge", "run",
+]  # fmt: skip
 Posture = Literal["standing", "bending", "crouching", "seated"]
 
 
@@ -37,6 +40,10 @@ class Stance(NamedTuple):
     right_spread: float = 0.1
     right_elbow: float = 0.2
     right_inward: float = 0.1
+    run: float = 0.0
+    """0 to 1: lengthens the stride, lifts the heels and pumps the arms."""
+    straddle_m: float = 0.0
+    """How far each foot is set out to the side."""
 
     @property
     def posture(self) -> Posture:
@@ -61,6 +68,15 @@ WAITING: dict[Activity, float] = {
     "bend": 10,
 }
 BROWSING: dict[Activity, float] = {"stand": 30, "phone": 14, "reach": 24, "raise arm": 10, "bend": 22, "crouch": 6}
+UNUSUAL: dict[Activity, float] = {
+    "bow": 16,
+    "stoop": 20,
+    "squat": 16,
+    "hands on head": 10,
+    "gesture": 14,
+    "lunge": 12,
+    "run": 12,
+}
 _BOTH = "left right"
 
 
@@ -99,6 +115,38 @@ def standing(dice: Dice, activity: Activity) -> Stance:
         case "crouch":
             stance = stance._replace(lean=dice(0.25, 0.6), crouch=dice(0.7, 1), head_pitch=dice(-0.4, 0.1))
             return stance.with_arms(_BOTH, dice(0.6, 1.2), 0.15, dice(0.4, 1.2), 0.4)
+        case "bow":
+            stance = stance._replace(lean=dice(0, 0.4), head_pitch=dice(0.6, 1.1), head_yaw=dice.within(0.3))
+            return stance.with_arms(_BOTH, dice(0, 0.7), dice(0.05, 0.3), dice(0.2, 2), dice(0.1, 0.7))
+        case "stoop":
+            lean = dice(0.6, 1.4)
+            stance = stance._replace(lean=lean, crouch=dice(0, 0.35), head_pitch=dice(-0.8, 0.3))
+            stance = stance._replace(straddle_m=dice(0, 0.15), tilt=dice.gauss(0, 0.1))
+            return stance.with_arms(_BOTH, lean * dice(0.3, 1.5), dice(0, 0.4), dice(0.1, 1.4), 0.3)
+        case "squat":
+            stance = stance._replace(lean=dice(0.1, 0.85), crouch=dice(0.55, 1.1), head_pitch=dice(-0.5, 0.4))
+            stance = stance.with_arms(_BOTH, dice(0.3, 1.3), dice(0.1, 0.4), dice(0.4, 1.6), 0.4)
+            return _flung(dice, stance, side)._replace(straddle_m=dice(0, 0.1))
+        case "hands on head":
+            sides = dice.choice([side, _BOTH, _BOTH])
+            return stance.with_arms(sides, dice(1.5, 2.7), dice(0.2, 0.9), dice(1.2, 2.3), dice(0.3, 1.1))
+        case "gesture":
+            stance = stance._replace(tilt=dice.gauss(0, 0.12), twist=dice.gauss(0, 0.3), straddle_m=dice(0, 0.15))
+            return _flung(dice, stance, "left right")
+        case "lunge":
+            lean = dice(0.1, 0.8)
+            stance = stance._replace(lean=lean, crouch=dice(0.1, 0.45), head_pitch=dice(-1, 0.3) * lean)
+            return _flung(dice, stance._replace(tilt=dice.gauss(0, 0.2), straddle_m=dice(0.05, 0.3)), _BOTH)
+        case "run":
+            stance = stance._replace(run=dice(0.6, 1), lean=dice(0.1, 0.5), tilt=dice.gauss(0, 0.1))
+            return stance.with_arms(_BOTH, dice(-0.2, 0.2), dice(0.1, 0.4), dice(1.1, 1.8), dice(0.1, 0.5))
+    return stance
+
+
+def _flung(dice: Dice, stance: Stance, sides: str) -> Stance:
+    """With each of these arms anywhere below the head."""
+    for side in sides.split():
+        stance = stance.with_arms(side, dice(-0.4, 1.4), dice.triangular(0, 1.5, 0.2), dice(0, 2), dice(-0.3, 0.9))
     return stance
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.simulate import furniture, stances
+from rgbdgpu.simulate.body import head_m
 from rgbdgpu.simulate.cases.script import Script
-from rgbdgpu.simulate.cases.stage import Stage, head_m
+from rgbdgpu.simulate.cases.stage import Stage
 from rgbdgpu.simulate.fixture import Fixture
 from rgbdgpu.simulate.looks import Look
 from rgbdgpu.simulate.scene import Scene

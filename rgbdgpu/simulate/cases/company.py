@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rgbdgpu.simulate.body import head_m
 from rgbdgpu.simulate.cases.script import Script, companion
-from rgbdgpu.simulate.cases.stage import Stage, head_m
+from rgbdgpu.simulate.cases.stage import Stage
 from rgbdgpu.simulate.looks import Look, random_look
 from rgbdgpu.simulate.scene import Scene
 from rgbdgpu.simulate.stances import Stance

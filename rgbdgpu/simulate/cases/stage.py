@@ -10,7 +10,6 @@ from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Point
 from rgbdgpu.simulate import finishes, layout, shopfittings
 from rgbdgpu.simulate.actor import Actor
-from rgbdgpu.simulate.body import draw_person
 from rgbdgpu.simulate.cases.script import Script
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.fixture import Fixture
@@ -19,7 +18,6 @@ from rgbdgpu.simulate.scene import Scene, device
 from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.shop import Room, Shop
 from rgbdgpu.simulate.solids import Pen
-from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.studio import Setup
 from rgbdgpu.simulate.view import FieldOfView
 
@@ -85,8 +83,3 @@ class Stage:
         near_m, far_m = min(float(used_m[:, 1].min()), 0), float(used_m[:, 1].max())
         clear = ((0.0, (near_m + far_m) / 2), (12.0, far_m - near_m + 0.4), 0.0)
         return layout.furnish(self.dice, self.room(), self.view, _BACKDROP, 0.4, [clear])
-
-
-def head_m(look: Look, stance: Stance) -> np.ndarray:
-    """Where the middle of the head is."""
-    return draw_person(Pen(), look, stance).head[:3, 3]
