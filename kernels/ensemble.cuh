@@ -39,16 +39,22 @@ struct alignas(8) Rank { int cell, within; };
 // The cells along the border stay empty, so every cell with a point has eight neighbours.
 struct Grid { int columns, rows, cell_mm, x_mm, y_mm; };
 
-// A place that may be a head. `crown` is the sample at its top, which names it; (x_mm, y_mm) is its middle.
+// The heights at which a crown may lie are cut into layers, and each cell has a bit for each layer that holds a point.
+// `per_mm` has 16 bits after the point.
+#define LAYERS 32
+struct Layering { int low_mm, per_mm; };
+
+DEVICE int layer_of(const Layering& layering, int z_mm) { return (z_mm - layering.low_mm) * layering.per_mm >> 16; }
+DEVICE u32 layer_bit(const Layering& layering, int z_mm) {
+    return (u32)(z_mm >= layering.low_mm) << (layer_of(layering, z_mm) & (LAYERS - 1));
+}
+
+// A point that is higher than all near it. Its `name` is cell * LAYERS + layer.
+struct Crown { int name, x_mm, y_mm, z_mm; };
+
+// A place that may be a head. `crown` is the name of its top; (x_mm, y_mm) is its middle.
 // `steepness` is the sine of the angle at which the camera looks down on it, and (away_x, away_y) the direction
 // on the floor in which it looks. `moved` is the share of the head that is in front of the static room.
 struct Head { int crown, x_mm, y_mm, top_mm; float steepness, away_x, away_y, moved; };
 
 struct Detection { Head head; float score; };
-
-// A cell's top is one number that orders points by height, and equal heights by sample; 0 is an empty cell.
-#define SAMPLE_BITS 19
-#define LAST_SAMPLE ((1 << SAMPLE_BITS) - 1)
-DEVICE int top_of(int z_mm, int sample) { return z_mm << SAMPLE_BITS | (LAST_SAMPLE - sample); }
-DEVICE int height_of(int top) { return top >> SAMPLE_BITS; }
-DEVICE int sample_of(int top) { return LAST_SAMPLE - (top & LAST_SAMPLE); }

@@ -16,7 +16,7 @@ KERNEL hohd(const Head* __restrict__ heads,      // [frames, capacity]
         const Disc disc = disc_at(grid, head.x_mm, head.y_mm, radius_mm);
         start_histogram(counts, bins);
         const auto bin_of = [=](int top) {
-            const int below_mm = head.top_mm - height_of(top), bin = (int)(((float)below_mm + 0.001f) * bins_per_mm);
+            const int below_mm = head.top_mm - top, bin = (int)(((float)below_mm + 0.001f) * bins_per_mm);
             return (top > 0) & ((u32)below_mm < (u32)drop_mm) ? bin : -1;
         };
         count_into(counts, DiscTops{disc, tops}, bin_of, [](int) { return 1; });

@@ -1,10 +1,10 @@
-// From crowns to candidate heads: drop specks, and find the middle of what is just below each crown.
+// From crowns to candidate heads: drop specks and flat things, and find the middle of what is just below each crown.
 #include "disc.cuh"
 
-KERNEL locate_heads(const int* __restrict__ crowns,          // [frames, capacity]
+#define FLAT_MM 20  // A table top or a ceiling has nothing that lies this far below its crown.
+
+KERNEL locate_heads(const Crown* __restrict__ crowns,        // [frames, capacity]
                     const int* __restrict__ crown_count,     // [frames]
-                    const u16* __restrict__ samples_mm,      // [frames, samples]
-                    const float* __restrict__ rays,          // [4, samples]
                     const PackedPoint* __restrict__ sorted,  // [frames, samples]
                     const int* __restrict__ cell_start,      // [frames, cells + 1]
                     const Grid* __restrict__ floor_grid, int samples, int capacity, float camera_height_mm,
@@ -12,18 +12,17 @@ KERNEL locate_heads(const int* __restrict__ crowns,          // [frames, capacit
                     Head* __restrict__ heads,                // [frames, capacity], in no set order
                     int* __restrict__ head_count) {          // [frames], zeroed
     const Grid grid = *floor_grid;
-    samples_mm += FRAME * samples, sorted += FRAME * samples;
+    sorted += FRAME * samples;
     cell_start += FRAME * (grid.columns * grid.rows + 1);
     EACH_BLOCK(candidate, min(crown_count[FRAME], capacity)) {
-        const int sample = crowns[FRAME * capacity + candidate];
-        const Point crown = point_of(rays, samples, camera_height_mm, sample, samples_mm[sample]);
+        const Crown crown = crowns[FRAME * capacity + candidate];
         const Disc disc = disc_at(grid, crown.x_mm, crown.y_mm, radius_mm);
         int sums[5] = {};
         int &area = sums[0], &support = sums[1], &moved_area = sums[2], &x_moment = sums[3], &y_moment = sums[4];
         for_each(DiscPoints{disc, sorted, cell_start}, [&](const Point& point) {
             const int weight = (u32)(crown.z_mm - point.z_mm) <= (u32)drop_mm ? point.area : 0;
             // Of a head with black hair only a rim may show, so the neck below counts too.
-            const int supporting = (u32)(crown.z_mm - point.z_mm) <= (u32)(2 * drop_mm) ? point.area : 0;
+            const int supporting = (u32)(crown.z_mm - point.z_mm - FLAT_MM) <= (u32)(2 * drop_mm - FLAT_MM) ? point.area : 0;
             area += weight, support += supporting, moved_area += weight * point.moved;
             x_moment += weight * (point.x_mm - crown.x_mm), y_moment += weight * (point.y_mm - crown.y_mm);
         });
@@ -37,7 +36,7 @@ KERNEL locate_heads(const int* __restrict__ crowns,          // [frames, capacit
         // The camera sees only the near side of a head: the middle is farther along the line of sight.
         const float push = centred ? 1.0f + hidden_mm / range_mm : 1.0f;
         heads[FRAME * capacity + atomicAdd(&head_count[FRAME], 1)] = {
-            sample, (int)rintf(x_mm * push), (int)rintf(y_mm * push), crown.z_mm, fall_mm / range_mm,
+            crown.name, (int)rintf(x_mm * push), (int)rintf(y_mm * push), crown.z_mm, fall_mm / range_mm,
             out_mm > 0.0f ? x_mm / out_mm : 0.0f, out_mm > 0.0f ? y_mm / out_mm : 1.0f,
             (float)moved_area / (float)area};
     }

@@ -35,6 +35,8 @@ template <class T> DEVICE T min(T a, T b) { return a < b ? a : b; }
 template <class T> DEVICE T max(T a, T b) { return a > b ? a : b; }
 template <class T> DEVICE T atomicAdd(T* at, T value) { T old = *at; *at = old + value; return old; }
 template <class T> DEVICE T atomicMax(T* at, T value) { T old = *at; *at = max(old, value); return old; }
+template <class T> DEVICE T atomicOr(T* at, T value) { T old = *at; *at = old | value; return old; }
+#define __ffs __builtin_ffs
 #define abs __builtin_abs
 #define fabsf __builtin_fabsf
 #define floorf __builtin_floorf

@@ -11,9 +11,10 @@ points:
 
 crowns:
   radius_m: 0.12          # little more than a head, so that a taller neighbour or a rack hides nobody
+  headroom_m: 0.1         # what is farther above a head than this, such as a ceiling or a lintel, does not hide it
   min_height_m: 0.85
   max_height_m: 2.25      # below the points' limit, so that what that limit cuts off is no crown
-  min_area_cm2: 40        # of surface where the head and neck would be; less is a speck
+  min_area_cm2: 40        # of surface where the head and neck would be; less is a speck, or flat
 
 features: {}              # the model holds them; to train with others, state the changes here
 

@@ -15,8 +15,9 @@ from rgbdgpu.detect.model import Model
 from rgbdgpu.detect.settings import BODY_SHADES, ClassifierName, DetectorSettings, mm
 from rgbdgpu.detect.view import View
 
-POINT, RANK = (struct_dtype("ensemble.cuh", name) for name in ("PackedPoint", "Rank"))
-HEAD, DETECTION = (struct_dtype("ensemble.cuh", name) for name in ("Head", "Detection"))
+POINT, RANK, LAYERING = (struct_dtype("ensemble.cuh", name) for name in ("PackedPoint", "Rank", "Layering"))
+CROWN, HEAD, DETECTION = (struct_dtype("ensemble.cuh", name) for name in ("Crown", "Head", "Detection"))
+LAYERS = 32  # as in kernels/ensemble.cuh
 BLOCKS = 64
 """How many blocks a GPU gives one frame's samples, rows or candidates."""
 _TOP_WEIGHT = 1024
@@ -79,8 +80,12 @@ class Workspace:
         self._points, self._ranks = lane.empty(each_sample, POINT), lane.empty(each_sample, RANK)
         self._counts, self.cell_start = (lane.empty((frames, view.cell_count + 1), np.int32) for _ in range(2))
         self.sorted = lane.empty(each_sample, POINT)
-        self.tops = lane.empty((frames, view.cell_count), np.int32)
-        self._crowns, self._crown_count = lane.empty(each_crown, np.int32), lane.mirror((frames,), np.int32)
+        self.tops, self.occupied = (lane.empty((frames, view.cell_count), np.int32) for _ in range(2))
+        low_mm = mm(settings.crowns.min_height_m)
+        span_mm = max(mm(settings.points.max_height_m) - low_mm, 100) + 1
+        self._layering = lane.array(np.array([(low_mm, (LAYERS << 16) // span_mm)], LAYERING))
+        self._headroom = min(max(round(LAYERS * mm(settings.crowns.headroom_m) / span_mm), 1), LAYERS)
+        self._crowns, self._crown_count = lane.empty(each_crown, CROWN), lane.mirror((frames,), np.int32)
         self.candidates, self.candidate_count = lane.mirror(each_crown, HEAD), lane.mirror((frames,), np.int32)
         self._histograms = lane.empty((*each_crown, model.features.length), np.float32)
         self._scores, self._kept = lane.empty(each_crown, np.float32), lane.empty(each_crown, np.uint8)
@@ -110,18 +115,21 @@ class Workspace:
         cloud = {"points": self._points, "ranks": self._ranks, "samples": view.samples}
         self._launch("clear", words=view.cell_count + 1, counters=self._counts)
         self._launch("clear", words=view.cell_count, counters=self.tops)
+        self._launch("clear", words=view.cell_count, counters=self.occupied)
         self._launch(
             "backproject",
             samples_mm=batch.samples_mm,
             moved=batch.moved,
             rays=view.rays,
             floor_grid=view.grid,
+            height_layers=self._layering,
             camera_height_mm=view.camera_height_mm,
             low_mm=mm(band.min_height_m),
             high_mm=mm(band.max_height_m),
             **cloud,
             counts=self._counts,
             tops=self.tops,
+            occupied=self.occupied,
         )
         self._launch(
             "scan_cells", blocks=16, counts=self._counts, length=view.cell_count + 1, cell_start=self.cell_start
@@ -139,9 +147,11 @@ class Workspace:
         self._launch(
             "find_crowns",
             tops=self.tops,
-            floor_grid=self._view.grid,
+            occupied=self.occupied,
+            **pei,
+            height_layers=self._layering,
             radius_mm=mm(settings.radius_m),
-            low_mm=mm(settings.min_height_m),
+            headroom=self._headroom,
             high_mm=mm(settings.max_height_m),
             capacity=capacity,
             **crowns,
@@ -150,8 +160,6 @@ class Workspace:
             "locate_heads",
             **crowns,
             **pei,
-            samples_mm=self._batch.samples_mm,
-            rays=self._view.rays,
             camera_height_mm=self._view.camera_height_mm,
             radius_mm=mm(head.radius_m),
             drop_mm=mm(head.drop_m),

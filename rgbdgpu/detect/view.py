@@ -13,7 +13,7 @@ from rgbdgpu.detect.settings import PointSettings, mm
 from rgbdgpu.geometry.camera import Camera, Lens
 from rgbdgpu.geometry.pose import Pose
 
-MAX_SAMPLES = 1 << 19  # SAMPLE_BITS in kernels/ensemble.cuh
+MAX_SAMPLES = 1 << 19
 GRID = struct_dtype("ensemble.cuh", "Grid")
 PROJECTION = struct_dtype("projection.cuh", "Projection")
 

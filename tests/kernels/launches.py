@@ -72,7 +72,7 @@ def _specified(kernel, frames, arguments):
             case "find_crowns", {"crowns": crowns, "crown_count": count} if count > len(crowns):
                 crowns[:] = 0
             case "find_crowns", {"crowns": crowns, "crown_count": count}:
-                crowns[:count].sort()
+                crowns[:count].sort(order="name")
             case "locate_heads", {"heads": heads, "head_count": count}:
                 heads[:count].sort(order="crown")
             case "select_detections", {"kept": scratch}:

@@ -21,10 +21,30 @@ def test_a_lower_crown_is_hidden_only_within_the_radius(cpu, radius_m, tops_mm):
     pen = Pen()
     for x_m, top_m in ((-0.1, 1.8), (0.25, 1.5)):
         pen.limb((x_m, 0.2, 0), (x_m, 0.2, top_m - 0.09), (0.09, 0.09), RED)
-    heads = Bench(film(pen, OVERHEAD, cpu), OVERHEAD, cpu, f"detector.crowns.radius_m={radius_m}").heads()
+    settings = f"detector.crowns.radius_m={radius_m}", "detector.crowns.headroom_m=4"
+    heads = Bench(film(pen, OVERHEAD, cpu), OVERHEAD, cpu, *settings).heads()
     assert heads["top_mm"] == pytest.approx(tops_mm, abs=1)
     assert heads["x_mm"] == pytest.approx([-100, 250][: len(heads)], abs=10)
     assert heads["y_mm"] == pytest.approx(200, abs=10)
+
+
+@pytest.mark.parametrize(
+    "detector, gap_m, tops_mm",
+    [("default", 0.15, [1850, 1500, 1150]), ("default", 0.08, [1710]), ("paper", 0.15, [1850])],
+)
+def test_a_column_holds_a_crown_under_each_gap_that_gives_headroom(cpu, detector, gap_m, tops_mm):
+    pen = Pen()
+    for level in range(3):
+        pen.block((0, 2, 0.95 + level * (0.2 + gap_m)), (0.1, 0.01, 0.2), RED)
+    heads = Bench(film(pen, LEVEL, cpu), LEVEL, cpu, detector=detector).heads()
+    assert heads["top_mm"] == pytest.approx(tops_mm, abs=8)
+
+
+def test_a_low_ceiling_hides_no_head_and_is_none_itself(cpu):
+    pen = Pen()
+    pen.block((0, 3, 2.05), (9, 9, 0.1), RED)
+    pen.ball((0, 3, 1.8), (0.09, 0.09, 0.09), RED)
+    assert Bench(film(pen, LEVEL, cpu), LEVEL, cpu).heads()["top_mm"] == pytest.approx([1890], abs=10)
 
 
 def test_a_head_seen_from_the_side_is_placed_at_its_middle_and_a_speck_is_dropped(cpu):

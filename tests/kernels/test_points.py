@@ -62,8 +62,7 @@ def test_the_index_holds_each_kept_sample_once_in_its_cell_below_the_cell_s_top(
     assert sorted(held) == sorted(zip(cells[kept], *every_point[:, kept], strict=True))
     assert start[0] == 0 and np.array_equal(tops > 0, np.diff(start) > 0)
     for cell in np.flatnonzero(tops)[::7]:
-        highest = min(kept[cells[kept] == cell], key=lambda sample: (-z_mm[sample], sample))
-        assert (tops[cell] >> 19, ~tops[cell] & 0x7FFFF) == (z_mm[highest], highest)
+        assert tops[cell] == z_mm[kept[cells[kept] == cell]].max()
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,8 @@ static int max(int a, int b) { return a > b ? a : b; }
 static float min(float a, float b) { return fminf(a, b); }
 static float max(float a, float b) { return fmaxf(a, b); }
 static int atomicAdd(int* at, int value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
+static int atomicOr(int* at, int value) { return __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
+static int __ffs(int bits) { return __builtin_ffs(bits); }
 static int atomicMax(int* at, int value) {
     int old = __atomic_load_n(at, __ATOMIC_RELAXED);
     while (!__atomic_compare_exchange_n(at, &old, max(old, value), true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {}

@@ -6,7 +6,7 @@ import numpy as np
 
 F = np.float32
 AREA_UNIT_MM2 = F(0.25)
-SAMPLE_COUNT = 1 << 19
+LAYERS = 32
 
 
 def fields(struct):
@@ -46,10 +46,10 @@ def have_moved(points):
     return points.view(_UNPACKED)["z_and_moved"] >= _MOVED
 
 
-def split_tops(tops):
-    """The height and the sample of each cell's top."""
-    height_mm, rest = np.divmod(tops, SAMPLE_COUNT)
-    return height_mm, SAMPLE_COUNT - 1 - rest
+def layers_of(height_layers, z_mm):
+    """Negative below the first."""
+    layering = fields(height_layers[0])
+    return (z_mm - layering.low_mm) * layering.per_mm >> 16
 
 
 def cells_round(grid, column, row, radius_mm):

@@ -1,47 +1,57 @@
 """The twins that find candidate heads, score them and choose among them."""
 
-from types import SimpleNamespace
-
 import numpy as np
 
 from tests.reference.geometry import (
     AREA_UNIT_MM2,
+    LAYERS,
     F,
     cells_round,
     columns_of,
     each_head,
     fields,
     have_moved,
+    layers_of,
     places_near,
-    points_of,
-    split_tops,
 )
 
 STEPS_PER_UNIT = 1 << 18
+FLAT_MM = 20
 
 
-def find_crowns(tops, floor_grid, radius_mm, low_mm, high_mm, capacity, crowns, crown_count):
-    grid, (height_mm, samples) = fields(floor_grid[0]), split_tops(tops)
-    found = [
-        samples[cell]
-        for cell in np.flatnonzero((height_mm >= low_mm) & (height_mm <= high_mm))
-        if tops[cell] == tops[cells_round(grid, cell % grid.columns, cell // grid.columns, radius_mm)].max()
-    ]
+def find_crowns(
+    sorted, cell_start, floor_grid, height_layers, radius_mm, headroom, high_mm, capacity, crowns, crown_count, **_
+):
+    grid, points = fields(floor_grid[0]), sorted[: cell_start[-1]]
+    x_mm, y_mm, z_mm, _ = columns_of(points)
+    cells, layers = np.repeat(np.arange(len(cell_start) - 1), np.diff(cell_start)), layers_of(height_layers, z_mm)
+    rank = np.argsort(np.lexsort((points["place"], -cells, z_mm))) + 1
+    best = np.zeros((len(cell_start), LAYERS), int)
+    np.maximum.at(best, (cells[layers >= 0], layers[layers >= 0]), rank[layers >= 0])
+    found = []
+    for cell in np.unique(cells[layers >= 0]):
+        around = best[cells_round(grid, cell % grid.columns, cell // grid.columns, radius_mm)].max(axis=0)
+        found += [
+            (cell * LAYERS + layers[i], x_mm[i], y_mm[i], z_mm[i])
+            for i in range(cell_start[cell], cell_start[cell + 1])
+            if layers[i] >= 0 and z_mm[i] <= high_mm and rank[i] == around[layers[i] :][: headroom + 1].max()
+        ]
     crowns[: len(found)] = found[:capacity]
     crown_count += len(found)
 
 
 def locate_heads(
-    crowns, crown_count, samples_mm, rays, sorted, cell_start, floor_grid, camera_height_mm,
+    crowns, crown_count, sorted, cell_start, floor_grid, camera_height_mm,
     radius_mm, drop_mm, min_area_mm2, centred, hidden_mm, heads, head_count, **_,
 ):  # fmt: skip
-    every_point = points_of(samples_mm, rays, camera_height_mm)
-    for sample in crowns[:crown_count]:
-        crown = SimpleNamespace(**dict(zip(("x_mm", "y_mm", "z_mm"), every_point[:3, sample].tolist(), strict=True)))
+    for crown in map(fields, crowns[:crown_count]):
         near = sorted[places_near(floor_grid, cell_start, crown, radius_mm)]
         x_mm, y_mm, z_mm, areas = columns_of(near)
         areas = areas * (z_mm <= crown.z_mm)
-        if F(areas[z_mm >= crown.z_mm - 2 * drop_mm].sum()) * AREA_UNIT_MM2 < min_area_mm2:
+        if (
+            F(areas[(z_mm >= crown.z_mm - 2 * drop_mm) & (z_mm <= crown.z_mm - FLAT_MM)].sum()) * AREA_UNIT_MM2
+            < min_area_mm2
+        ):
             continue
         areas = areas * (z_mm >= crown.z_mm - drop_mm)
         area = F(areas.sum())
@@ -53,7 +63,7 @@ def locate_heads(
         middle_mm = np.rint(place_mm * (1 + centred * hidden_mm / range_mm))
         away = place_mm / out_mm if out_mm else (0, 1)
         moved = F(areas @ have_moved(near)) / area
-        heads[head_count] = (sample, *middle_mm, crown.z_mm, fall_mm / range_mm, *away, moved)
+        heads[head_count] = (crown.name, *middle_mm, crown.z_mm, fall_mm / range_mm, *away, moved)
         head_count += 1
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.reference.geometry import SAMPLE_COUNT, F, fields, pack, points_of
+from tests.reference.geometry import F, fields, layers_of, pack, points_of
 
 NO_DEPTH_MM, FULL_VOTE = 65535, 4
 
@@ -37,8 +37,9 @@ def update_background(
 
 
 def backproject(
-    samples_mm, moved, rays, floor_grid, camera_height_mm, low_mm, high_mm, points, ranks, counts, tops, **_
-):
+    samples_mm, moved, rays, floor_grid, height_layers, camera_height_mm, low_mm, high_mm,
+    points, ranks, counts, tops, occupied, **_,
+):  # fmt: skip
     grid = fields(floor_grid[0])
     x_mm, y_mm, z_mm, area = every_point = points_of(samples_mm, rays, camera_height_mm)
     column, row = (x_mm - grid.x_mm) // grid.cell_mm, (y_mm - grid.y_mm) // grid.cell_mm
@@ -50,7 +51,9 @@ def backproject(
     pack(points[:count], *every_point[:, kept], moved[kept])
     ranks["cell"][:count], ranks["within"][:count] = cells, np.arange(count) - np.searchsorted(cells, cells)
     counts += np.append(np.bincount(cells, minlength=len(tops)), count)
-    np.maximum.at(tops, cells, (z_mm[kept] + 1) * SAMPLE_COUNT - 1 - kept)
+    np.maximum.at(tops, cells, z_mm[kept])
+    layers = layers_of(height_layers, z_mm[kept])
+    np.bitwise_or.at(occupied, cells[layers >= 0], (1 << layers[layers >= 0]).astype(np.int32))
 
 
 def clear(counters, **_):

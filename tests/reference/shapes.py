@@ -15,7 +15,6 @@ from tests.reference.geometry import (
     places_near,
     project,
     shares,
-    split_tops,
 )
 
 ONE = 1 << 16
@@ -26,7 +25,7 @@ CROWN_TO_MIDDLE_MM = 110
 def hohd(heads, head_count, tops, floor_grid, radius_mm, drop_mm, bins, offset, histograms, **_):
     for index, head in each_head(heads, head_count):
         near = tops[cells_near(floor_grid, head, radius_mm)]
-        below_mm = head.top_mm - split_tops(near[near > 0])[0]
+        below_mm = head.top_mm - near[near > 0]
         below_mm = below_mm[(below_mm >= 0) & (below_mm < drop_mm)]
         histograms[index, offset:][:bins] = shares(below_mm * bins // drop_mm, bins)
 
