@@ -8,6 +8,8 @@ from rgbdgpu.simulate.finishes import METAL
 from rgbdgpu.simulate.shopfittings import monitor
 from rgbdgpu.simulate.solids import Pen
 
+_ANY_FINISH = (finishes.cloth, finishes.cloth, finishes.panel, finishes.foliage, finishes.glossy)
+
 
 def _shade(pen: Pen, dice: Dice) -> None:
     radius, finish = dice(0.09, 0.25), finishes.paint(dice)
@@ -114,3 +116,17 @@ def pile(pen: Pen, dice: Dice) -> None:
         lump = pen.at(*centre, dice.within(math.pi), dice.within(0.7), dice.within(0.7))
         half = (dice(0.06, 0.28), dice(0.06, 0.2), dice(0.06, 0.3))
         dice.choice([lump.ball, lump.ball, lump.box])((0, 0, 0), half, finishes.cloth(dice))
+
+
+def jumble(pen: Pen, dice: Dice) -> None:
+    """Any shapes on any stand, for all the things that have no design of their own."""
+    top, spread = dice(0.9, 2.1), dice(0.05, 0.4)
+    pen.block((0, 0, 0), (dice(0.05, 0.7), dice(0.05, 0.5), top * dice(0.4, 0.8)), finishes.panel(dice))
+    for _ in range(dice.randint(3, 9)):
+        centre, askew = (dice.within(spread), dice.within(spread), top * dice(0.5, 0.95)), dice.choice([0, 0.3, 1])
+        part = pen.at(*centre, dice.within(math.pi), dice.within(askew), dice.within(askew))
+        half, finish = (dice(0.03, 0.28), dice(0.01, 0.15), dice(0.05, 0.35)), dice.choice(_ANY_FINISH)(dice)
+        if dice.chance(0.3):
+            part.post((0, 0, -half[2]), 2 * half[2], half[1], finish, dice(0.3, 1.5))
+        else:
+            dice.choice([part.ball, part.box])((0, 0, 0), half, finish)

@@ -27,7 +27,7 @@ def gather(dice: Dice, shop: Shop, view: FieldOfView, count: int) -> list[Subjec
     places = places[shop.clearance_m(places) > 0.2]
     subjects: list[Subject] = []
     hips_and_heads = np.array([(0, 0, view.pose.height_m)])
-    for _ in range(3 * count if len(places) else 0):
+    for _ in range(count + 4 if len(places) else 0):
         for look, stance in _group(dice, shop, view, places[dice.randrange(len(places))]):
             if len(subjects) == count:
                 return subjects
@@ -91,8 +91,16 @@ def _formation(dice: Dice, kind: str, place_m: np.ndarray) -> Iterator[tuple[Loo
 
 
 def _look(dice: Dice, child: bool) -> Look:
-    """Small children are commoner than in a shop, because they are the hardest to learn."""
-    return random_look(dice, child, dice.triangular(0.86, 1.5, 0.9) if child else None)
+    """Small children and rare builds are commoner than in a shop, because they are the hardest to learn."""
+    look = random_look(dice, child, dice.triangular(0.86, 1.5, 0.9) if child else None)
+    (width_m, length_m, height_m), head = look.head_m, dice.triangular(0.86, 1.16)
+    return replace(
+        look,
+        head_m=(head * width_m, head * length_m, height_m * dice(0.94, 1.06)),
+        shoulders=look.shoulders * dice.triangular(0.88, 1.15),
+        girth=look.girth * dice.triangular(0.88, 1.18, 1),
+        neck_m=look.neck_m + dice.triangular(-0.045, 0.02, 0),
+    )
 
 
 def _stance(dice: Dice, usual: Mapping[stances.Activity, float]) -> Stance:

@@ -52,6 +52,7 @@ SHOWROOM: Theme = {
 }
 ODDMENTS: Theme = {
     clutter.pile: 4,
+    clutter.jumble: 6,
     clutter.bin_: 2,
     clutter.balloons: 1,
     clutter.pedestal: 1,

@@ -94,7 +94,7 @@ def _calibrated(dice: Dice, pose: Pose) -> Pose:
 def _shop(dice: Dice, view: FieldOfView) -> Shop:
     theme = dice.choice([layout.STORE, layout.OFFICE, layout.SHOWROOM])
     themes = [layout.SEATING] * dice.randint(1, 3)
-    themes += dice.choices([theme, layout.ODDMENTS], [3, 1], k=int(dice.triangular(0, 30, 12)))
+    themes += dice.choices([theme, layout.ODDMENTS], [2, 1], k=int(dice.triangular(0, 30, 12)))
     room = layout.random_room(dice, view, tight=True)
     if view.pose.height_m < 2.2 and dice.chance(0.35):
         room = replace(room, height_m=max(dice(2.05, 2.4), view.pose.height_m + 0.08))
