@@ -10,7 +10,7 @@ KERNEL head_jhch(const Head* __restrict__ heads,          // [frames, capacity]
                  const int* __restrict__ image,           // [frames]: which of the images is the frame's, or -1
                  const Grid* __restrict__ floor_grid, const Projection* __restrict__ to_color,
                  int samples, int capacity, int radius_mm, int drop_mm, int layers, int black_value,
-                 float grey_saturation, int length, int offset,
+                 float grey_saturation, int hue_offset_deg, int length, int offset,
                  float* __restrict__ histograms) {        // [frames, capacity, length]; gets [layers, 11] from `offset`
     __shared__ int counts[MAX_BINS];
     const Grid grid = *floor_grid;
@@ -26,7 +26,7 @@ KERNEL head_jhch(const Head* __restrict__ heads,          // [frames, capacity]
             return pixel_of(to, point, head.top_mm - drop_mm + 1, head.top_mm + 1);
         };
         const auto bin_of = [=](const Point& point, int seen) {
-            const Color color = color_of(seen);
+            const Color color = color_of(seen, hue_offset_deg);
             const int tint = color.saturation < grey_saturation ? HUES + 1 : color.hue;
             const int layer = quotient((head.top_mm - point.z_mm) * layers, drop_mm);
             return layer * (HUES + 2) + (color.value < black_value ? HUES : tint);

@@ -42,6 +42,8 @@ class HeadJhchSettings(Shades):
     radius_m: float = Field(ge=0.05, le=1)
     drop_m: float = Field(ge=0.05, le=1)
     layers: int = Field(ge=1, le=32)
+    hue_offset_deg: int = Field(0, ge=0, lt=40)
+    """How far before red the first bin of hue starts. Skin lies on both sides of red."""
 
     @property
     def length(self) -> int:
