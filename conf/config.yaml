@@ -1,5 +1,6 @@
 defaults:
   - source: default
+  - train: default        # before the detector, which may choose another
   - detector: default
   - tracker: default
   - calibrate: default
@@ -12,7 +13,6 @@ defaults:
   - batch: default
   - sweep: default
   - simulate: default
-  - train: default
   - render: default
   - override hydra/launcher: rgbdgpu
   - override hydra/job_logging: none

@@ -1,6 +1,7 @@
 # Liu's detector as printed: crowns within half a torso's width, HOHD and head JHCH, and no model of the room.
 defaults:
   - default
+  - override /train@_global_.train: paper
   - _self_
 
 model: paper

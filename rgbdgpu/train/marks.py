@@ -11,7 +11,7 @@ import pandas as pd
 from rgbdgpu.core.frames import Detections, Person, TrackedFrame
 from rgbdgpu.core.timeline import Step
 from rgbdgpu.geometry.visibility import CROWN_TO_MIDDLE_M
-from rgbdgpu.train.labels import Mark
+from rgbdgpu.train.labels import Mark, in_static_room
 
 _LONG_S, _LONG_M = 2.0, 1.5
 # A static track may be a person who sits still, unless it looks little like one and the recording is long.
@@ -21,8 +21,7 @@ _PERSON_SCORE, _LONGEST_STILL_S = 0.7, 60.0
 @dataclass(frozen=True)
 class Marks:
     by_frame: dict[int, list[Mark]]
-    complete: bool
-    """Whether everybody is marked. If not, only the static room can serve as non-people."""
+    from_truth: bool
 
 
 @dataclass
@@ -47,13 +46,17 @@ def marks_from_truth(truth: pd.DataFrame, most_frames: int) -> Marks:
     columns = people["frame"], people["x_m"], people["y_m"], crowns_m, people["scored"]
     for frame, x_m, y_m, crown_m, scored in zip(*columns, strict=True):
         by_frame[frame].append(Mark(x_m, y_m, crown_m, bool(scored)))
-    return Marks(by_frame, complete=True)
+    return Marks(by_frame, from_truth=True)
 
 
 def marks_from_tracks(steps: Iterable[Step], wanted: Iterable[int]) -> Marks:
-    """Long, moving tracks are people for sure. Most others are left in doubt."""
+    """Long, moving tracks are people for sure. Most other tracks are left in doubt.
+
+    So is every detection, however weak, that is no part of the static room: it may be somebody who was never tracked.
+    """
     lives: dict[int, _Life] = {}
     people: dict[int, list[Person]] = {}
+    detected_m: list[np.ndarray] = []
     chosen, duration_s = set(wanted), 0.0
     for frame, found in _with_detections(steps):
         duration_s = frame.time_s
@@ -61,6 +64,7 @@ def marks_from_tracks(steps: Iterable[Step], wanted: Iterable[int]) -> Marks:
             _extend(lives.setdefault(person.track_id, _Life(person, frame.time_s)), person, found)
         if frame.frame in chosen:
             people[frame.frame] = frame.people
+            detected_m.append(np.column_stack([found.xy_m, found.height_m]))
 
     def is_furniture(life: _Life) -> bool:
         return life.static and duration_s >= _LONGEST_STILL_S and life.score_sum < _PERSON_SCORE * life.sightings
@@ -73,7 +77,9 @@ def marks_from_tracks(steps: Iterable[Step], wanted: Iterable[int]) -> Marks:
         frame: [mark(p, lives[p.track_id]) for p in present if not is_furniture(lives[p.track_id])]
         for frame, present in people.items()
     }
-    return Marks(by_frame, complete=False)
+    for marks, places_m, static in zip(by_frame.values(), detected_m, in_static_room(detected_m), strict=True):
+        marks += [Mark(x_m, y_m, crown_m, sure=False) for x_m, y_m, crown_m in places_m[~static].tolist()]
+    return Marks(by_frame, from_truth=False)
 
 
 def _with_detections(steps: Iterable[Step]) -> Iterator[tuple[TrackedFrame, Detections]]:

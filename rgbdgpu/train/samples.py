@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+
+from rgbdgpu.detect.model import Model
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,20 @@ class Samples:
     features: sparse.csr_array
     is_person: np.ndarray
 
+    def __getitem__(self, rows: np.ndarray) -> "Samples":
+        return Samples(self.features[rows], self.is_person[rows])
+
+    def scores(self, model: Model) -> np.ndarray:
+        return self.features @ np.array(model.weights) + model.bias
+
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         features = sparse.vstack([part.features for part in parts], format="csr")
         return cls(features, np.concatenate([part.is_person for part in parts]))
+
+
+class Recorded(NamedTuple):
+    """A recording's samples. A trial model learns from its first part, and is judged on its last."""
+
+    first: Samples
+    last: Samples

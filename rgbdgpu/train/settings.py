@@ -9,7 +9,8 @@ from rgbdgpu.core.schema import Schema
 
 class TrainSettings(Schema):
     seed: int = Field(ge=0)
-    shots: int = Field(ge=20, le=100_000)
+    shots: int = Field(ge=0, le=100_000)
+    clutter_weight: int = Field(ge=1, le=20)
     recorded_frames: int = Field(ge=20, le=5000)
     rounds: int = Field(ge=1, le=6)
     c: float = Field(gt=0)

@@ -1,7 +1,7 @@
 """Train in rounds. After the first, only the non-people that the model nearly takes are kept: the others lie
 beyond the SVM's margin and would not change it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -17,7 +17,7 @@ from rgbdgpu.detect import Detector, DetectorSettings
 from rgbdgpu.detect.model import Model, features_to_train
 from rgbdgpu.simulate import training_shot
 from rgbdgpu.train.labels import OTHER, PERSON, Mark, label
-from rgbdgpu.train.samples import Samples
+from rgbdgpu.train.samples import Recorded, Samples
 from rgbdgpu.train.settings import TrainSettings
 from rgbdgpu.train.svm import choose_solver, fit_svm
 
@@ -27,62 +27,95 @@ _SHOTS_A_JOB = 12
 _ENOUGH_HEAD = 0.4
 _DOUBT_M = 0.35
 _COLORLESS_EVERY = 7  # so that a model that uses colour also knows frames without
+_FEWEST_PEOPLE, _FEWEST_OTHERS = 20, 100
+
+
+def untrained(detector: DetectorSettings) -> Model:
+    """It has the features to train, and scores everything 0."""
+    features = features_to_train(detector)
+    return Model(training={}, features=features, bias=0, weights=(0,) * (features.views * features.length))
 
 
 def train(
     detector: DetectorSettings,
     settings: TrainSettings,
     backend: Backend,
-    recorded: Sequence[Samples] = (),
+    recorded: Recorded | None = None,
     progress: Callable[[int], object] = int,
     say: Callable[[str], object] = print,
-) -> Model:
-    """On simulated shots and any `recorded` samples. `progress` is told how many more shots are done."""
-    solver, features = choose_solver(settings.solver, backend), features_to_train(detector)
-    weights, bias = np.zeros(features.views * features.length), 0.0
-    untrained = Model(training={}, features=features, bias=0, weights=tuple(weights))
-    new_detector = partial(Detector, settings=detector, backend=frame_by_frame(backend), model=untrained)
-    parts, done = list(recorded), 0
-    for rounds_left in reversed(range(settings.rounds)):
-        shots = range(done, max(settings.shots // _GROWTH**rounds_left, _SHOTS_A_JOB))
-        jobs = [shots[first : first + _SHOTS_A_JOB] for first in range(0, len(shots), _SHOTS_A_JOB)]
-        mine = partial(
-            _mine, seed=settings.seed, new_detector=new_detector, backend=backend, weights=weights, bias=bias
-        )
-        for job, part in zip(jobs, ordered_map(mine, jobs, backend.lanes), strict=True):
-            parts.append(part)
-            progress(len(job))
-        parts, done = [samples := Samples.join(parts)], shots.stop
+) -> tuple[Model, Model]:
+    """A trial model, which has not seen the recordings' last parts, and the final one, which has.
+
+    `progress` is told how many more shots are done.
+    """
+    if not settings.shots:
+        _require_enough(recorded)
+    model, solver = untrained(detector), choose_solver(settings.solver, backend)
+    data = " and ".join(name for name, used in (("simulated", settings.shots), ("recorded", recorded)) if used)
+
+    def fit(samples: Samples) -> Model:
+        nonlocal solver
         if len(set(samples.is_person)) < 2:
             raise UserError("these settings give no candidates on people, or none elsewhere; check detector.crowns")
-        fit = partial(fit_svm, samples.features, samples.is_person, settings.c)
+        solve = partial(fit_svm, samples.features, samples.is_person, settings.c)
         try:
-            weights, bias = fit(solver)
+            weights, bias = solve(solver)
         except OutOfMemory as error:
             if settings.solver != "auto":
                 raise UserError(f"{error}; use train.solver=sklearn, or fewer train.shots") from None
             say(f"{error}; scikit-learn takes over")
-            weights, bias = fit(solver := "sklearn")
-    people = int(samples.is_person.sum())
-    facts = {
-        "data": "simulated and recorded" if recorded else "simulated",
-        **settings.model_dump(exclude={"recorded_frames"}),
-        "solver": solver,
-    }
-    facts |= {"people": people, "others": len(samples.is_person) - people}
-    return Model(training=facts, features=features, bias=round(bias, 5), weights=tuple(weights.round(5)))
+            weights, bias = solve(solver := "sklearn")
+        people = int(samples.is_person.sum())
+        facts = {"data": data, **settings.model_dump(exclude={"recorded_frames"}), "solver": solver}
+        facts |= {"people": people, "others": len(samples.is_person) - people}
+        return model.replace(training=facts, bias=round(bias, 5), weights=tuple(weights.round(5)))
+
+    parts, done, waiting = [], 0, recorded.first if recorded else None
+    for rounds_left in reversed(range(settings.rounds)):
+        step = _GROWTH**rounds_left
+        shots = range(done, min(max(settings.shots // step, _SHOTS_A_JOB), settings.shots))
+        jobs = [shots[first : first + _SHOTS_A_JOB] for first in range(0, len(shots), _SHOTS_A_JOB)]
+        mine = partial(_mine, detector=detector, settings=settings, backend=backend, model=model)
+        for job, part in zip(jobs, ordered_map(mine, jobs, backend.lanes), strict=True):
+            parts.append(part)
+            progress(len(job))
+        if waiting:
+            due = waiting.is_person | (np.arange(len(waiting.is_person)) % step == 0)
+            parts.append(_telling(waiting[due], model))
+            waiting = waiting[~due]
+        parts, done = [Samples.join(parts)], shots.stop
+        model = fit(parts[0])
+    return model, fit(Samples.join([*parts, _telling(recorded.last, model)])) if recorded else model
 
 
-def _mine(
-    shots: range, seed: int, new_detector: Callable[..., Detector], backend: Backend, weights: np.ndarray, bias: float
-) -> Samples:
+def _require_enough(recorded: Recorded | None) -> None:
+    if not recorded:
+        raise UserError("train.shots=0 learns from your recordings alone; give at least one, or raise train.shots")
+    is_person = np.concatenate([part.is_person for part in recorded])
+    people, others = is_person.sum(), (~is_person).sum()
+    if people < _FEWEST_PEOPLE or others < _FEWEST_OTHERS:
+        raise UserError(
+            f"the recordings give {people} samples of people and {others} of other things, but train.shots=0 needs "
+            f"at least {_FEWEST_PEOPLE} and {_FEWEST_OTHERS}; give more footage, or raise train.shots"
+        )
+
+
+def _telling(samples: Samples, model: Model) -> Samples:
+    """The people, and the others that the model nearly takes."""
+    return samples[samples.is_person | (samples.scores(model) > _HARD_SCORE)]
+
+
+def _mine(shots: range, detector: DetectorSettings, settings: TrainSettings, backend: Backend, model: Model) -> Samples:
     parts = []
     for index in shots:
-        shot = training_shot(seed, index, backend)
-        frame = shot.frame if index % _COLORLESS_EVERY else replace(shot.frame, load_color=no_color)
-        places_m, features = new_detector(shot.camera, shot.pose).candidates(frame)
+        shot, colored = training_shot(settings.seed, index, backend), index % _COLORLESS_EVERY > 0
+        frame = shot.frame if colored else replace(shot.frame, load_color=no_color)
+        heads = Detector(shot.camera, shot.pose, detector, frame_by_frame(backend), model=model)
+        places_m, features = heads.candidates(frame)
         marks = [Mark(p.x_m, p.y_m, p.crown_m, p.head_visible >= _ENOUGH_HEAD) for p in shot.people]
-        labels, rows = label(places_m, marks, _DOUBT_M), sparse.csr_array(features)
-        kept = (labels == PERSON) | ((labels == OTHER) & (rows @ weights + bias > _HARD_SCORE))
-        parts.append(Samples(rows[np.flatnonzero(kept)], labels[kept] == PERSON))
+        labels = label(places_m, marks, _DOUBT_M)
+        # Without colour the paper's features are weak, and so heavy a clutter would leave them nobody to find.
+        times = np.select([labels == PERSON, labels == OTHER], [1, settings.clutter_weight if colored else 1])
+        samples = Samples(sparse.csr_array(features), labels == PERSON)
+        parts.append(_telling(samples[np.repeat(np.arange(len(labels)), times)], model))
     return Samples.join(parts)

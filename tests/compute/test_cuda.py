@@ -120,7 +120,7 @@ def test_a_fit_that_is_too_large_for_the_card_says_so_and_auto_takes_scikit_lear
     monkeypatch.setattr(fake_cuml.LinearSVC, "fit", Mock(side_effect=fault))
     monkeypatch.setattr("rgbdgpu.train.training.choose_solver", lambda wanted, _: choose_solver(wanted, cuda))
     settings, said = load_settings("train.shots=20", "train.rounds=1"), []
-    model = train(settings.detector, settings.train, cpu, say=said.append)
+    _, model = train(settings.detector, settings.train, cpu, say=said.append)
     assert model.training["solver"] == "sklearn" and any(model.weights)
     assert re.fullmatch("cuML ran out of memory: .* GB on the GPU.*; scikit-learn takes over", *said)
     with pytest.raises(UserError, match=r"ran out of memory.*use train\.solver=sklearn"):

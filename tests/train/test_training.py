@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.optimize import minimize
@@ -21,8 +22,7 @@ def test_a_seeded_command_makes_a_model_that_finds_people(cli, shop, tmp_path):
         assert cli("train", "-o", tmp_path / name, "train.shots=120", "train.rounds=2", f"threads={threads}").code == 0
     assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
     assert "exists" in cli("train", "-o", tmp_path / "a.json").err
-    run = Pipeline(shop, load_settings(f"detector.model={tmp_path / 'a.json'}")).save(tmp_path / "run")
-    assert evaluate(run, shop / "truth.csv").detections.break_even > 0.8
+    assert break_even(shop, tmp_path / "a.json") > 0.8
 
 
 @pytest.mark.parametrize("name", ["default", "paper"])
@@ -45,24 +45,43 @@ def test_the_fit_minimises_the_stated_objective():
     np.testing.assert_allclose([*weights, bias], minimize(objective, np.zeros(6)).x, atol=0.01)
 
 
-@pytest.mark.parametrize("with_truth", [True, False])
-def test_training_on_a_site_reports_frames_that_it_did_not_see(cli, tmp_path, cpu, with_truth):
-    site = tmp_path / "site"
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, cpu):
+    folder = tmp_path_factory.mktemp("recordings") / "site"
     chosen = load_settings("simulate.seed=5", "simulate.fps=3", "simulate.duration_s=30", "simulate.color=false")
-    write_recording(Simulation(chosen.simulate, cpu), site)
-    truth = ("--truth", site / "truth.csv") if with_truth else ()
-    outcome = cli("train", site, "-o", tmp_path / "own.json", *truth, "train.shots=60", "train.rounds=1")
-    assert ("model-labelled" in outcome.out) != with_truth
+    write_recording(Simulation(chosen.simulate, cpu), folder)
+    return folder
+
+
+def break_even(recording, model, *overrides):
+    run = Pipeline(recording, load_settings(*overrides, f"detector.model={model}")).save(model.with_suffix(".run"))
+    return evaluate(run, recording / "truth.csv").detections.break_even
+
+
+def test_a_recording_beside_the_stills_teaches_its_room(cli, tmp_path, site):
+    few = "train.shots=60", "train.rounds=1"
+    outcome = cli("train", site, "-o", tmp_path / "own.json", "--truth", site / "truth.csv", *few)
+    assert "(simulated and recorded)" in outcome.out and "labels: the truth" in outcome.out
     figures = dict(re.findall(r"(before|after) +break-even (\S+),", outcome.out))
-    assert min(map(float, figures.values())) > 0.85
-    assert figures.keys() == {"before", "after"}
-    cli("train", "-o", tmp_path / "plain.json", "train.shots=60", "train.rounds=1")
+    assert figures.keys() == {"before", "after"} and min(map(float, figures.values())) > 0.85
+    cli("train", "-o", tmp_path / "plain.json", *few)
+    assert break_even(site, tmp_path / "own.json") > break_even(site, tmp_path / "plain.json")
 
-    def break_even(name):
-        run = Pipeline(site, load_settings(f"detector.model={tmp_path / name}.json")).save(tmp_path / name)
-        return evaluate(run, site / "truth.csv").detections.break_even
 
-    assert break_even("own") > break_even("plain")
+def test_a_recording_alone_and_without_truth_trains_other_features(cli, tmp_path, site):
+    outcome = cli("train", site, "-o", tmp_path / "own.json", "train.shots=0", "detector.features.hohd.bins=9")
+    assert "(recorded)" in outcome.out and "model-labelled" in outcome.out
+    assert "before  not measured" in outcome.out
+    assert break_even(site, tmp_path / "own.json") > 0.85
+
+
+def test_too_little_to_train_on_alone_is_refused(cli, tmp_path, shop):
+    truth = pd.read_csv(shop / "truth.csv")
+    truth[truth["frame"] < 4].to_csv(tmp_path / "short.csv", index=False)
+    for words, cause in (((), "give at least one"), ((shop, "--truth", tmp_path / "short.csv"), "at least 20 and 100")):
+        outcome = cli("train", *words, "-o", tmp_path / "own.json", "train.shots=0")
+        assert outcome.code and cause in outcome.err and "raise train.shots" in outcome.err
+    assert [path.name for path in tmp_path.iterdir()] == ["short.csv"]
 
 
 def test_labels():
@@ -80,16 +99,18 @@ def test_the_static_room_is_what_is_there_from_start_to_end():
 
 
 @pytest.mark.parametrize(("duration_s", "coat_marked"), [(100, False), (30, True)])
-def test_only_walkers_are_sure_and_a_likely_sitter_is_never_furniture(duration_s, coat_marked):
+def test_only_walkers_are_sure_and_neither_a_likely_sitter_nor_a_passer_by_is_furniture(duration_s, coat_marked):
     def frame(index):
         people = [
             Person(1, index / 10, 0, 1.7, True, False),
             Person(2, 0, 2, 1.2, True, True),
             Person(3, 0, 4, 1.3, True, True),
         ]
-        places_m = np.array([person[1:4] for person in people])
-        found = DetectionBlock.of([Detections(index, index, places_m[:, :2], places_m[:, 2], np.array([1, 1, 0.4]))])
+        untracked_m = [index / 10, 6, 1.1], [0, 8, 1.5]  # a child who passes, and a lamp
+        places_m, scores = np.array([*(person[1:4] for person in people), *untracked_m]), [1, 1, 0.4, -0.5, -0.5]
+        found = DetectionBlock.of([Detections(index, index, places_m[:, :2], places_m[:, 2], np.array(scores))])
         return Step(found, TrackBlock.of([TrackedFrame(index, index, people)]), [], list)
 
-    marks = marks_from_tracks(map(frame, range(duration_s)), [5]).by_frame[5]
-    assert [(mark.y_m, mark.sure) for mark in marks] == [(0, True), (2, False), *[(4, False)] * coat_marked]
+    marks = marks_from_tracks(map(frame, range(duration_s)), range(0, duration_s, 5)).by_frame[5]
+    assert [mark.y_m for mark in marks if mark.sure] == [0]
+    assert {mark.y_m for mark in marks} == {0, 2, 6, *[4] * coat_marked}
