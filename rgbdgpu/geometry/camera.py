@@ -53,6 +53,11 @@ class Lens(Schema):
         centre = {"cx": (self.cx - (shrink - 1) / 2) / shrink, "cy": (self.cy - (shrink - 1) / 2) / shrink}
         return self.model_copy(update=size | focal | centre)
 
+    def resized(self, width: int, height: int) -> Self:
+        x, y = width / self.width, height / self.height
+        centre = {"cx": (self.cx + 0.5) * x - 0.5, "cy": (self.cy + 0.5) * y - 0.5}
+        return self.model_copy(update={"width": width, "height": height, "fx": self.fx * x, "fy": self.fy * y} | centre)
+
     def project(self, points_m: np.ndarray) -> np.ndarray:
         """Camera-frame points (..., 3) to pixels (..., 2)."""
         return np.stack(

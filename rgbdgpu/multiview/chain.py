@@ -36,8 +36,6 @@ class Estimate:
     """The log-likelihood ratio of each: the evidence that nobody else explains."""
     cardinality: np.ndarray
     """(chains, samples): how many people there were in each sample."""
-    log_posterior: float
-    """The mean over the samples."""
 
 
 class Chains:
@@ -111,15 +109,7 @@ class Chains:
         there = slots[(chosen := np.flatnonzero(slots["there"]))]
         bodies = np.ascontiguousarray(there["body"]).view(np.float32).reshape(-1, 4)
         spread_m2 = there["sum_m2"] / (2 * there["samples"])
-        cardinality, log_posteriors = (self._outputs[name].host.copy() for name in ("cardinality", "log_posteriors"))
-        return Estimate(
-            chosen,
-            bodies,
-            spread_m2,
-            there["log_ratio_nats"],
-            cardinality,
-            float(log_posteriors.max()) / settings.samples,
-        )
+        return Estimate(chosen, bodies, spread_m2, there["log_ratio_nats"], self._outputs["cardinality"].host.copy())
 
     def paint(self, bodies: np.ndarray) -> list[np.ndarray]:
         """For each view, which of the bodies (n, 4) each pixel shows, or -1."""

@@ -38,8 +38,6 @@ class MultiviewResult(NamedTuple):
     """None if fewer than two views could be used."""
     lost_views: list[int]
     """The views that no longer show their background: knocked, covered or dark."""
-    log_posterior: float = 0.0
-    """The mean over the chain's samples, against that of an empty floor."""
 
 
 def _lit(images: Images) -> dict[int, np.ndarray]:
@@ -88,9 +86,7 @@ class MultiviewDetector:
         state.targets, state.time_s = targets.after(estimate, step_s, prior), time_s
         appearance = appearances(layout.view_models, seen, self._chains.paint(estimate.bodies), estimate.bodies)
         self._update_backgrounds(seen, estimate.bodies, step_s)
-        return MultiviewResult(
-            self._detections(frame, time_s, estimate, appearance), lost_views, estimate.log_posterior
-        )
+        return MultiviewResult(self._detections(frame, time_s, estimate, appearance), lost_views)
 
     def _foreground(self, view: int, image: np.ndarray, free: np.ndarray) -> Foreground:
         picture = self._layout.view_models[view].undistorted(image)

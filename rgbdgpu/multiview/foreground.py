@@ -1,7 +1,7 @@
 """One camera's background model and foreground, under light that drifts. Images are float32 (3, height, width)."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +22,8 @@ _LIGHT_PATCHES = 12
 _LOCAL_CHANGE = 0.2  # of the logarithm; a larger change in a few pixels is a thing and not the light
 _SHARP, _ENOUGH_EDGE_PX, _LEAST_EDGES_KEPT = 10.0, 100, 0.25
 _LEAST_CONTRAST = 4.0
+SILHOUETTE_PIXELS = 20_000
+_DEEP_SHADOW, _SHADOW_TINT = 0.5, 0.06  # of the background's brightness
 
 
 @dataclass
@@ -78,6 +80,12 @@ class Foreground:
         self.evidence = np.maximum(evidence, -settings.absence * np.maximum(1 - beside, _LEAST_ABSENCE))
         """Up to 1 for a pixel that differs, and below 0 for one that shows the background."""
 
+    def shaded(self) -> np.ndarray:
+        """The pixels that even a deep shadow would explain."""
+        length2, brighter = _dot(self._expected, self._expected) + 1, _dot(self._change, self._expected)
+        tinted2 = _dot(self._change, self._change) - self._along2
+        return (brighter < 0) & (self._along2 < _DEEP_SHADOW**2 * length2) & (tinted2 < _SHADOW_TINT**2 * length2)
+
     def outlines(self, owners: np.ndarray, people: int) -> np.ndarray:
         """(2, people): how sharp the rim of each one's foreground is in the image, and in the background."""
         square = np.ones((3, 3), np.uint8)
@@ -95,6 +103,25 @@ class Foreground:
         background.flicker = np.minimum(
             background.flicker + (variance - background.flicker) * (slow * free), _MOST_FLICKER
         )
+
+
+def silhouettes(images: Iterable[np.ndarray | None], settings: ForegroundSettings) -> list[np.ndarray | None]:
+    """For each of a camera's own BGR images, made small: its foreground, and the part of that which is no shadow.
+
+    None for an image that is missing, blank or knocked.
+    """
+    small = [None if image is None or is_blank(image) else _small(image) for image in images]
+    if not (lit := [image for image in small if image is not None]):
+        return small
+    background = Background.at_start(lit[:: math.ceil(len(lit) / _MOST_CANDIDATES)])
+    free = np.ones(background.flicker.shape, bool)
+    seen = (None if image is None else Foreground(image, background, free, settings) for image in small)
+    return [(own.evidence > 0) & [free, ~own.shaded()] if own and own.aligned else None for own in seen]
+
+
+def _small(image: np.ndarray) -> np.ndarray:
+    zoom = min(math.sqrt(3 * SILHOUETTE_PIXELS / image.size), 1)
+    return cv2.resize(image, None, None, zoom, zoom, cv2.INTER_AREA).transpose(2, 0, 1).astype(np.float32, "C")
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:

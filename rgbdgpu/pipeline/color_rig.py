@@ -1,11 +1,15 @@
 """The front end of a rig of colour cameras."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
 from pydantic import TypeAdapter
 
+from rgbdgpu.calibrate.rig.check import RigCheck
+from rgbdgpu.calibrate.rig.sightings import ColorClip
 from rgbdgpu.compute import Backend
 from rgbdgpu.core.blocks import DetectionBlock, SourceBlock
 from rgbdgpu.core.errors import UserError
@@ -13,23 +17,24 @@ from rgbdgpu.core.frames import Bookmark
 from rgbdgpu.core.gaps import Gap, in_order
 from rgbdgpu.core.moves import Move
 from rgbdgpu.core.parallel import Pending, Pool
-from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.geometry.mesh import read_mesh
 from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.visibility import VisibilityMap
-from rgbdgpu.multiview.detector import Images, MultiviewDetector, MultiviewState, initial_state
+from rgbdgpu.multiview.detector import MultiviewDetector, MultiviewState, initial_state
+from rgbdgpu.multiview.foreground import SILHOUETTE_PIXELS, silhouettes
 from rgbdgpu.multiview.layout import Layout
-from rgbdgpu.multiview.swaps import swapped_calibrations
 from rgbdgpu.pipeline.front_end import Calibration, FrontEndState
 from rgbdgpu.pipeline.settings import PipelineSettings
+from rgbdgpu.sources.images import SHRINKS
 from rgbdgpu.sources.rig import ColorRig
-from rgbdgpu.sources.rig.footage import ColorRigBlock
+from rgbdgpu.sources.rig.footage import ColorRigBlock, RigFrame
 
 _LOST_VIEW = (
     "no longer shows its background: it was knocked or covered, or it is dark. If it was knocked, calibrate it anew"
 )
-_MIXED_UP = "fit each other's calibration better than their own; if the two are mixed up, every track is wrong"
 _FRAMES_A_BLOCK = 4  # Each frame's chain starts from the last one's, so larger blocks would gain nothing.
+_MOMENTS = 40
 _STATE_JSON = TypeAdapter(MultiviewState)
 
 
@@ -48,11 +53,27 @@ class ColorRigFrontEnd:
         return self._site.identity("area", "exclusions", "entrances", "mesh")
 
     def calibrate(self) -> Calibration:
-        views = self._rig.views
-        pairs = swapped_calibrations(views, self._site, self._samples, self._settings.multiview, self._backend.lane())
-        doubts = [f"cameras {a} and {b} {_MIXED_UP}" for a, b in pairs]
-        verdict = Verdict(state="contradicted" if doubts else "unverified", reason="; ".join(doubts))
-        return Calibration(views=views, verdict=verdict)
+        return Calibration(views=self._rig.views, verdict=self.check(self._rig.views).verdict())
+
+    def check(self, views: Sequence[Viewpoint]) -> RigCheck:
+        rig, usual = self._rig, self._layout.shrinks
+        # The detector's images serve, unless they are too small to show where feet are.
+        room = [math.prod(view.lens.shape) / SILHOUETTE_PIXELS for view in views]
+        shrinks = tuple(
+            max(n for n in SHRINKS if n <= own and n**2 <= max(most, 1)) for own, most in zip(usual, room, strict=True)
+        )
+        samples = (
+            self._samples if shrinks == usual and len(self._samples) >= _MOMENTS else rig.sample(_MOMENTS, shrinks)
+        )
+
+        def clip(images: Iterable[np.ndarray | None]) -> ColorClip:
+            return ColorClip(silhouettes(images, self._settings.multiview.background))
+
+        def film(camera: int, times_s: Sequence[float]) -> ColorClip:
+            return clip(rig.images_at(camera, times_s, shrinks[camera]))
+
+        clips = [clip(frame.images[camera] for frame in samples) for camera in range(len(views))]
+        return RigCheck(views, [frame.time_s for frame in samples], clips, rig.fps, film)
 
     def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
         size = self._settings.block_frames or _FRAMES_A_BLOCK
@@ -60,7 +81,7 @@ class ColorRigFrontEnd:
 
     def detector(self, calibration: Calibration, state: FrontEndState, pool: Pool) -> "ColorRigDetector":
         own = _STATE_JSON.validate_json(state.multiview) if state.multiview else None
-        own = own or initial_state(self._layout, self._samples)
+        own = own or initial_state(self._layout, [frame.images for frame in self._samples])
         detector = MultiviewDetector(self._layout, self._settings.multiview, self._backend.lane(), own)
         return ColorRigDetector(self._rig, detector)
 
@@ -68,9 +89,8 @@ class ColorRigFrontEnd:
         return self._layout.visibility
 
     @cached_property
-    def _samples(self) -> list[Images]:
-        count = self._settings.multiview.background.samples
-        return [frame.images for frame in self._rig.sample(count, self._layout.shrinks)]
+    def _samples(self) -> list[RigFrame]:
+        return self._rig.sample(self._settings.multiview.background.samples, self._layout.shrinks)
 
 
 class ColorRigDetector:
@@ -80,7 +100,7 @@ class ColorRigDetector:
     def submit(self, frames: ColorRigBlock) -> Pending[DetectionBlock]:
         found, gaps = [], list(frames.gaps)
         for frame, time_s, images in zip(frames.frame.tolist(), frames.time_s.tolist(), frames.images, strict=True):
-            detections, lost_views, _ = self._detector.detect(frame, time_s, images)
+            detections, lost_views = self._detector.detect(frame, time_s, images)
             if detections is not None:
                 found.append(detections)
             if lost_views:

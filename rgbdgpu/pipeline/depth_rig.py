@@ -1,14 +1,16 @@
 """The front end of several depth cameras. Each works alone in its own floor frame, and their detections are fused."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
 from rgbdgpu.calibrate.motion import unmoved
-from rgbdgpu.calibrate.overlap import Depths, disagreement
+from rgbdgpu.calibrate.rig.check import RigCheck
+from rgbdgpu.calibrate.rig.sightings import DepthClip
 from rgbdgpu.compute import Backend
 from rgbdgpu.core.blocks import DetectionBlock, SourceBlock
 from rgbdgpu.core.errors import UserError
@@ -25,12 +27,11 @@ from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.pipeline.depth_camera import CameraDetector, DepthCamera, frames_a_block, in_world, on_site
 from rgbdgpu.pipeline.front_end import Calibration, FrontEndState
 from rgbdgpu.pipeline.settings import PipelineSettings
-from rgbdgpu.sources.recording import Recording
 from rgbdgpu.sources.rig.depth import DepthRig, DepthRigBlock
 from rgbdgpu.sources.rig.document import RgbdCamera
 
 _HEADS_M, _STEP_M = (0.9, 2.0), 0.25
-_FRAMES_TO_COMPARE, _MOMENTS_TO_COMPARE = 5, 40
+_IMAGES_TO_COMPARE, _LEAST_MOMENTS = 160, 40
 
 
 class DepthRigFrontEnd:
@@ -55,12 +56,23 @@ class DepthRigFrontEnd:
         mounts = tuple(own.mounts[0].replace(**place) for own, (_, place) in zip(alone, self._stated, strict=True))
         self._refuse_area_unseen(views := self._views(mounts))
         verdicts = [own.verdict.about(f"camera {n}") for n, own in zip(rig.names, alone, strict=True) if own.verdict]
-        rooms = [self._usable(own, [frame.depth for frame in own.sample(_FRAMES_TO_COMPARE)]) for own in rig.recordings]
-        moments = list(map(self._usable, rig.recordings, rig.moments(_MOMENTS_TO_COMPARE)))
-        if doubt := disagreement(views, rooms, moments):
-            verdicts.append(Verdict(state="contradicted", reason=doubt))
+        if len(views) > 1 and not any(verdict.contradiction for verdict in verdicts):
+            verdicts.append(self.check(views).verdict())
         residual_m = max((own.floor_residual_m for own in alone if own.floor_residual_m is not None), default=None)
         return Calibration(views=views, mounts=mounts, floor_residual_m=residual_m, verdict=Verdict.worst(verdicts))
+
+    def check(self, views: Sequence[Viewpoint]) -> RigCheck:
+        rig = self._rig
+        times_s, depths = rig.moments(max(_IMAGES_TO_COMPARE // len(views), _LEAST_MOMENTS))
+
+        def clip(camera: int, own: Iterable[np.ndarray | None]) -> DepthClip:
+            """Without the images from after a knock, for which the stated pose no longer holds."""
+            lens, images = rig.recordings[camera].camera.depth, list(own)
+            kept = set(map(id, unmoved([image for image in images if image is not None], lens, self._settings.watch)))
+            return DepthClip([image if id(image) in kept else None for image in images], lens, views[camera])
+
+        clips = list(starmap(clip, enumerate(depths)))
+        return RigCheck(views, times_s, clips, rig.fps, lambda camera, at_s: clip(camera, rig.depths_at(camera, at_s)))
 
     def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
         size = frames_a_block([recording.camera for recording in self._rig.recordings], self._settings, self._backend)
@@ -88,12 +100,6 @@ class DepthRigFrontEnd:
                 f"{self._rig.path}: no camera can see a head in the site's area; give its corners in metres, in the "
                 "frame of the cameras' poses"
             )
-
-    def _usable(self, recording: Recording, depths: Sequence[np.ndarray | None]) -> Depths:
-        """Without those from after a knock, for which the stated pose no longer holds."""
-        lens, present = recording.camera.depth, [depth for depth in depths if depth is not None]
-        kept = set(map(id, unmoved(present, lens, self._settings.watch)))
-        return Depths([depth if id(depth) in kept else None for depth in depths], lens.unit_m)
 
     def _views(self, mounts: Sequence[Mount]) -> tuple[Viewpoint, ...]:
         return tuple(

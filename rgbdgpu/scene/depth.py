@@ -56,12 +56,6 @@ def matrix_of(lens: Lens) -> np.ndarray:
     return np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
 
 
-def resized(lens: Lens, width: int, height: int) -> Lens:
-    x, y = width / lens.width, height / lens.height
-    centre = {"cx": (lens.cx + 0.5) * x - 0.5, "cy": (lens.cy + 0.5) * y - 0.5}
-    return lens.model_copy(update={"width": width, "height": height, "fx": lens.fx * x, "fy": lens.fy * y} | centre)
-
-
 def fitted(size: tuple[int, int], side_px: int) -> tuple[int, int]:
     """Width and height, shrunk until neither is above `side_px`."""
     factor = min(1, side_px / max(size))
@@ -71,7 +65,7 @@ def fitted(size: tuple[int, int], side_px: int) -> tuple[int, int]:
 def straightened(image: np.ndarray, lens: Lens, side_px: int, interpolation: int) -> tuple[np.ndarray, Lens]:
     """The image as a smaller lens without distortion would see it, in float32. What it did not see is NaN."""
     size = fitted((lens.width, lens.height), side_px)
-    small = resized(lens, *size)
+    small = lens.resized(*size)
     plain = Lens(**small.model_dump(include={"width", "height", "fx", "fy", "cx", "cy"}))
     shrunk = cv2.resize(image.astype(np.float32), size, interpolation=interpolation)
     if not any(lens.distortion):

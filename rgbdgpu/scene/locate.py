@@ -10,7 +10,7 @@ from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.mesh import Mesh
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.scene.colmap import HALF_PX, camera_of, fitted_lens, import_pycolmap
-from rgbdgpu.scene.depth import fitted, resized
+from rgbdgpu.scene.depth import fitted
 from rgbdgpu.scene.features import Features, Lookalikes, detect, match
 from rgbdgpu.scene.settings import SceneSettings
 from rgbdgpu.scene.work import Work
@@ -67,7 +67,7 @@ class Landmarks:
             return camera, solve(pixels + HALF_PX, points_m, camera, {"ransac": ransac}, refinement)
 
         if lens:
-            camera, found = attempt(camera_of(resized(lens, *size), *size), False)
+            camera, found = attempt(camera_of(lens.resized(*size), *size), False)
         else:
             # COLMAP's solver for an unknown focal length gives up when most matches are wrong.
             tries = [attempt(camera_of(None, *size, focal), True) for focal in _FOCALS]
@@ -86,7 +86,7 @@ class Landmarks:
             or pose.inverse().translation[2] <= 0
         ):
             return Located(name, None, spots)
-        lens = lens or resized(fitted_lens(camera), *grey.shape[::-1])
+        lens = lens or fitted_lens(camera).resized(*grey.shape[::-1])
         return Located(name, Viewpoint.at(name, lens, pose.matrix()), spots)
 
     def _correspondences(self, features: Features) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,6 @@ import numpy as np
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.mesh import Mesh
-from rgbdgpu.scene.depth import resized
 from rgbdgpu.scene.scan import Scan
 
 _SHORTEST = 0.2  # of the camera's height: the errors of the two ends would swamp a shorter length
@@ -70,7 +69,7 @@ def _place(mark: ScaleMark, scan: Scan, lens: Lens, poses: np.ndarray, mesh: Cal
         raise UserError(f"the mark {mark} is in a frame that is not in the model; choose another frame")
     if mark.pixel is None:
         return pose[:3, 3]
-    ray = pose[:3, :3] @ resized(lens, *scan.size).unproject(np.array([mark.pixel]))[0]
+    ray = pose[:3, :3] @ lens.resized(*scan.size).unproject(np.array([mark.pixel]))[0]
     ray /= np.linalg.norm(ray)
     if not np.isfinite(reach := mesh().reach_m(pose[:3, 3], ray)):
         raise UserError(f"the model has a hole at the mark {mark}; choose a point on a surface with some pattern")

@@ -61,14 +61,35 @@ def test_a_sweep_s_job_equals_the_job_alone(cli, three, plain, tmp_path):
     pd.testing.assert_frame_equal(Run(job).tracks(), plain.tracks(), check_exact=True)
 
 
-def test_mixed_up_calibrations_are_pointed_out(three, plain, tmp_path):
+def swapped(first, second):
+    first["frames"], second["frames"] = second["frames"], first["frames"]
+
+
+def late(first, second):
+    second["offset_s"] = 1.5
+
+
+def in_other_unit(*cameras):
+    for camera in cameras:
+        camera["translation_m"] = [10 * at for at in camera["translation_m"]]
+
+
+@pytest.mark.parametrize(
+    ("fault", "told"),
+    [
+        (swapped, "c1 needs that of c0, c0 needs that of c1"),
+        (late, r"c1 shows the same people 1\.[357] s later"),
+        (in_other_unit, r"camera c0 hangs 26.3 m high .* makes people 1[6-8]\.\d m tall; correct its unit"),
+    ],
+)
+def test_a_rig_that_its_people_contradict_is_refused_with_the_cause(three, plain, tmp_path, fault, told):
     rig = read_yaml(three / "rig.yaml")
-    for camera, frames in zip(rig["cameras"], ("c1", "c0"), strict=True):
-        camera["frames"] = str(three / frames)
+    rig["cameras"] = [camera | {"frames": str(three / camera["frames"])} for camera in rig["cameras"]]
+    fault(*rig["cameras"])
     write_yaml(tmp_path / "rig.yaml", rig)
-    with pytest.raises(UserError, match="fit each other's calibration"):
-        Pipeline(tmp_path, site=three / "site.yaml").info()
-    assert plain.info.pose_doubt is None
+    with pytest.raises(UserError, match=told):
+        Pipeline(tmp_path).info()
+    assert plain.info.verdict.state == "verified"
 
 
 def test_a_depth_camera_s_site_is_refused(cli, three, shop, tmp_path):
@@ -80,4 +101,12 @@ def test_terrace(cli, shared, tmp_path):
     terrace = shared / "data" / "multiview" / "terrace"
     assert cli("track", terrace, "-o", tmp_path).code == 0
     tracks = evaluate(Run(tmp_path / "terrace"), terrace / "truth.csv").tracks
-    assert tracks.mota >= 0.93 and tracks.idf1 >= 0.9 and Run(tmp_path / "terrace").info.pose_doubt is None
+    assert tracks.mota >= 0.93 and tracks.idf1 >= 0.9 and Run(tmp_path / "terrace").info.verdict.state == "verified"
+
+
+def test_terrace_with_its_calibrations_shifted_is_refused(cli, shared, tmp_path):
+    terrace = shared / "data" / "multiview" / "terrace"
+    cameras = [{"frames": f"{terrace}/c{n}", "calibration": f"{terrace}/c{(n + 1) % 4}.xml"} for n in range(4)]
+    write_yaml(tmp_path / "rig" / "rig.yaml", {"times": str(terrace / "times.txt"), "cameras": cameras})
+    code, _, errors = cli("track", tmp_path / "rig", "-o", tmp_path / "out")
+    assert code == 1 and "c0 needs that of c3, c1 needs that of c0, c2 needs that of c1, c3 needs that of c2" in errors

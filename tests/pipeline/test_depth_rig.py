@@ -1,3 +1,5 @@
+import math
+import re
 import shutil
 import subprocess
 import sys
@@ -30,7 +32,7 @@ def filmed(tmp_path_factory, cpu):
 
 @pytest.fixture(scope="module")
 def bare(tmp_path_factory, cpu):
-    scene = (*SCENE, "fps=2", "fixtures=0", "color=false", "sensor=time_of_flight")
+    scene = (*SCENE, "fps=1", "duration_s=20", "fixtures=0", "color=false", "sensor=time_of_flight")
     simulation = DepthRigSimulation(load_settings(*(f"simulate.{own}" for own in scene)).simulate, cpu)
     write_rig(simulation, folder := tmp_path_factory.mktemp("rigs") / "bare")
     return folder, poses(folder)
@@ -65,19 +67,54 @@ def test_two_cameras_give_one_track_a_person_however_their_poses_are_stated(film
     assert np.mean(views[0].sees(heads_m) & views[1].sees(heads_m)) > 0.2
 
 
-def test_a_pose_that_is_far_off_is_pointed_out(rig, cpu):
-    first, second = poses(rig)
-    pipeline = Pipeline(restated(rig, {"pose": first}, {"pose": second | {"y_m": second["y_m"] + 1.5}}), backend=cpu)
-    with pytest.raises(UserError, match="counted twice"):
-        pipeline.info()
+def restate(rig, cpu, *cameras):
+    """The verdict on the rig with these cameras."""
+    return Pipeline(restated(rig, *cameras), load_settings("calibrate.check=false"), backend=cpu).calibration.verdict
 
 
-@pytest.mark.parametrize(("along_m", "offset_s", "warns"), [(0.1, 0, False), (1, 0, True), (0, 1, True)])
-def test_people_show_an_error_that_bare_walls_do_not(bare, cpu, along_m, offset_s, warns):
+def test_a_pose_that_is_roughly_right_passes(bare, cpu):
     folder, (first, second) = bare
-    restated(folder, {"pose": first}, {"pose": second | {"x_m": second["x_m"] + along_m}, "offset_s": offset_s})
-    doubt = Pipeline(folder, load_settings("calibrate.check=false"), backend=cpu).info().pose_doubt
-    assert "% of the people" in doubt if warns else doubt is None
+    rough = second | {"x_m": second["x_m"] + 0.15, "heading_deg": second["heading_deg"] + 2}
+    verdict = restate(folder, cpu, {"pose": first}, {"pose": rough})
+    assert not verdict.contradiction and "to compare" not in verdict.reason
+
+
+@pytest.mark.parametrize(("key", "error"), [("x_m", 0.6), ("y_m", -0.6), ("heading_deg", -180), ("x_m", 60)])
+def test_a_wrong_place_or_heading_is_refused_with_the_right_one(bare, cpu, key, error):
+    folder, (first, second) = bare
+    restated(folder, {"pose": first}, {"pose": second | {key: second[key] + error}})
+    with pytest.raises(UserError, match="camera c1 disagrees with c0") as refusal:
+        Pipeline(folder, backend=cpu).info()
+    told = {key: float(value) for key, value in re.findall(r"(\w+): (-?[\d.]+)", str(refusal.value))}
+    assert math.dist((told["x_m"], told["y_m"]), (second["x_m"], second["y_m"])) < 0.25
+    assert abs(math.remainder(told["heading_deg"] - second["heading_deg"], 360)) < 3
+
+
+def test_a_wrong_clock_is_refused_with_the_right_one(bare, cpu):
+    folder, (first, second) = bare
+    verdict = restate(folder, cpu, {"pose": first}, {"pose": second, "offset_s": 2})
+    assert "c1 shows the same people 2.0 s later: add -2.0 to its offset_s" in verdict.contradiction
+
+
+def test_cameras_that_see_different_people_are_not_refused(bare, tmp_path, cpu):
+    folder, (first, second) = shutil.copytree(bare[0], tmp_path / "rig"), bare[1]
+    files = sorted((folder / "c1" / "depth").iterdir())
+    for file, image in zip(files, [file.read_bytes() for file in files][::-1], strict=True):
+        file.write_bytes(image)
+    verdict = restate(folder, cpu, {"pose": first}, {"pose": second | {"x_m": 30}})
+    assert verdict.state == "unverified" and "to compare c1 with the rest" in verdict.reason
+
+
+def test_two_real_kinects_pass_unless_they_are_mixed_up(shared, tmp_path, cpu):
+    real = shared / "data" / "rgbd" / "two-kinects"
+    first, second = (
+        {"recording": str(real / name), "pose": place | read_yaml(real / name / "fitted-site.yaml")["camera"]}
+        for name, place in zip(("c0", "c1"), poses(real), strict=True)
+    )
+    assert not restate(tmp_path, cpu, first, second).contradiction
+    for camera, place in zip((first, second), poses(real)[::-1], strict=True):
+        camera["pose"] |= place
+    assert "c0 needs that of c1, c1 needs that of c0" in restate(tmp_path, cpu, first, second).contradiction
 
 
 def test_a_site_of_another_place_is_refused(rig, cpu):

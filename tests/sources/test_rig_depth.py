@@ -63,7 +63,7 @@ def test_moments_are_found_by_their_stamps_however_many_frames_were_dropped(tmp_
     captures = numbered(100)
     rig = opened(tmp_path, ("folder", captures, 10, {"offset_s": 1}), (kind, captures[:20] + captures[70:], 10, {}))
     together = {frame.index: [own and own.depth for own in frame.frames] for frame in rig.frames()}
-    moments = list(zip(*rig.moments(11), strict=True))
+    moments = list(zip(*rig.moments(11)[1], strict=True))
     assert sum(all(depth is not None for depth in own) for own in moments) == 4
     for index, depths in zip(range(0, 110, 10), moments, strict=True):
         assert all(map(np.array_equal, depths, together[index]))

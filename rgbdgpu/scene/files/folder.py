@@ -14,7 +14,6 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import read_versioned, read_yaml, replacing
 from rgbdgpu.geometry.mesh import write_mesh
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.scene.depth import resized
 from rgbdgpu.scene.locate import Located
 from rgbdgpu.scene.model import SceneModel
 from rgbdgpu.scene.picture import draw_plan
@@ -50,7 +49,7 @@ def write_model(folder: Path, model: SceneModel, scan: Scan | None, stated: Site
     kept = _drawn(folder / SITE)
     facts: dict[str, Any] = {"format_version": 1, "scale": model.scale, "pieces": model.pieces}
     facts["world_from_input"] = None if model.world_from_input is None else model.world_from_input.tolist()
-    facts["lens"] = resized(model.lens, *scan.size).model_dump() if scan and model.lens and scan.greys else None
+    facts["lens"] = model.lens.resized(*scan.size).model_dump() if scan and model.lens and scan.greys else None
     facts["files"] = [name for name in _FILES if (name != POSES or scan) and (name != RIG or with_rig)]
     for stale in {POSES, RIG}.intersection(_written(folder)):
         (folder / stale).unlink(missing_ok=True)

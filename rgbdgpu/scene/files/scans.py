@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Lens
-from rgbdgpu.scene.depth import fitted, resized, straightened
+from rgbdgpu.scene.depth import fitted, straightened
 from rgbdgpu.scene.files.matrices import read_intrinsics
 from rgbdgpu.scene.scan import Scan
 from rgbdgpu.scene.settings import SceneSettings
@@ -40,7 +40,7 @@ def read_color_scan(path: Path, intrinsics: Path | None, settings: SceneSettings
         reel = Video(path)
         fps, turns = (len(reel) - 1) / max(reel.times_s[-1], 1e-3), 0
     shown = Size(*reel.size[:: -1 if turns % 2 else 1])
-    lens = resized(read_intrinsics(intrinsics, shown), *fitted(shown, settings.side_px)) if intrinsics else None
+    lens = read_intrinsics(intrinsics, shown).resized(*fitted(shown, settings.side_px)) if intrinsics else None
     size = fitted(reel.size, settings.side_px)
     places, window = range(0, len(reel), settings.every or 1), _window(path, len(reel), fps, settings)
     images = zip(places, (load() for load in reel.loads(places, 1, False)), strict=True)
@@ -83,7 +83,7 @@ def read_depth_scan(recording: Recording, with_color: bool, settings: SceneSetti
 
     numbers, greys, depths_m = _sharpest(recording.path, frames(), window)
     length = max([length] + [gap.frame + 1 for gap in recording.gaps if gap.stream == "depth"])
-    lens, plain = resized(color, *small) if with_color else None, metric(recording.sample(1)[0].depth)[1]
+    lens, plain = color.resized(*small) if with_color else None, metric(recording.sample(1)[0].depth)[1]
     missed = _missed(range(0, length, settings.every or 1), numbers, window)
     return Scan(numbers, length, size, greys, lens, depths_m, plain, color.color_from_depth, missed)
 

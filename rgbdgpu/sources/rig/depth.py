@@ -110,12 +110,13 @@ class DepthRig(Source):
                 rows.append(list(own))
             yield DepthRigBlock(**span, views=tuple(views), rows=tuple(rows), skew_s=[frame.skew_s for frame in frames])
 
-    def moments(self, count: int) -> list[list[np.ndarray | None]]:
-        """Each camera's depth images at the same moments, spread over the recording; None where it has none."""
+    def moments(self, count: int) -> tuple[list[float], list[list[np.ndarray | None]]]:
+        """Times spread over the recording, and each camera's depth image at each; None where it has none."""
         found: list[list[np.ndarray | None]] = [[] for _ in self.recordings]
         slowest_first = sorted(zip(self.recordings, self._starts_s, found, strict=True), key=lambda own: own[0].fps)
         count = min(count, len(self))
-        for wanted_s in (np.arange(count) * len(self) // count / self.fps).tolist():
+        times_s = (np.arange(count) * len(self) // count / self.fps).tolist()
+        for wanted_s in times_s:
             moment_s = None
             for recording, start_s, depths in slowest_first:
                 near = recording.depth_near((wanted_s if moment_s is None else moment_s) - start_s)
@@ -123,7 +124,12 @@ class DepthRig(Source):
                     moment_s = start_s + near[0]
                 together = near and moment_s is not None and abs(start_s + near[0] - moment_s) <= _TOGETHER_S
                 depths.append(near[1] if near and together else None)
-        return found
+        return times_s, found
+
+    def depths_at(self, camera: int, times_s: Sequence[float]) -> Iterator[np.ndarray | None]:
+        """One camera's nearest depth image at each of the rig's times."""
+        found = (self.recordings[camera].depth_near(time_s - self._starts_s[camera]) for time_s in times_s)
+        return (near and near[1] for near in found)
 
     def _frames(
         self, feeds: list[Feed], last: Bookmark | None, record: Callable[[Gap], None]

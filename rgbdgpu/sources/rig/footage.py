@@ -115,6 +115,14 @@ class Footage(Source):
             parts = [part for part, again in zip(parts, failed, strict=True) if again]
         return sorted(found, key=lambda frame: frame.index)
 
+    def images_at(self, camera: int, times_s: Sequence[float], shrink: int) -> Iterator[np.ndarray | None]:
+        """One camera's nearest image at each of these rising times."""
+        rows = np.rint(np.interp(times_s, self._timeline.times_s, np.arange(self._rows))).astype(int)
+        places = self._timeline.places[camera, rows]
+        loads = self._reels[camera].loads(map(int, places[places != ABSENT]), shrink, False)
+        images = (None if place == ABSENT else next(loads)() for place in places)
+        return (image if isinstance(image, np.ndarray) else None for image in images)
+
     @property
     def _rows(self) -> int:
         return len(self._timeline.indices)

@@ -1,0 +1,1 @@
+"""Whether a rig's cameras agree about where people are, and when."""

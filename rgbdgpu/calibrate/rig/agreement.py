@@ -1,0 +1,137 @@
+"""How well two cameras agree about the people that they see, and where one must hang for them to agree."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from rgbdgpu.calibrate.rig.sightings import Sensor, Sightings, Witness
+
+_HEADINGS, _BIN_M = 72, 0.25
+_SAME_M = (0.5, 0.4, 0.35)
+_AGREEING, _DISPUTED = 0.25, 0.4  # shares of the misses that chance would give
+_LEAST_MISSED, _DEVIATIONS = 3.0, 3.0
+_SOME_MISSED, _SOME_SHARE, _CLEARLY_FEWER = 1.5, 0.15, 0.3
+_LEAST_COINCIDING, _FRESH_S = 6.0, 1.0
+
+
+class Tally(NamedTuple):
+    """Of the people that either camera sees, in votes."""
+
+    missed: float
+    """Those in whose place the other sees nobody."""
+    by_chance: float
+    """How many that would be if the two had filmed at unrelated times."""
+
+    @property
+    def share(self) -> float:
+        return self.missed / self.by_chance if self.by_chance else 0.0
+
+    def agrees(self, sensor: Sensor) -> bool:
+        return self.by_chance >= sensor.least_votes and self.share <= _AGREEING
+
+    @property
+    def misses(self) -> bool:
+        """More than by accident."""
+        return self.missed >= _SOME_MISSED and self.share > _SOME_SHARE
+
+    def improves_on(self, stated: "Tally") -> bool:
+        return stated.misses and self.share < _CLEARLY_FEWER * stated.share
+
+    def disputes(self, sensor: Sensor) -> bool:
+        usual = sensor.false_misses * self.by_chance
+        most = usual + _DEVIATIONS * math.sqrt(usual * (1 - sensor.false_misses))
+        return self.share > _DISPUTED and self.missed > max(most, _LEAST_MISSED)
+
+
+def tally(one: Witness, other: Witness) -> Tally:
+    missed = by_chance = 0.0
+    for seer, judge in ((one, other), (other, one)):
+        moment, vacant = seer.people.moment, judge.vacant(seer.trunks_m)
+        votes = seer.people.weight * judge.present[moment]
+        missed += votes @ vacant[np.arange(len(moment)), moment]
+        by_chance += votes @ vacant.sum(axis=1) / max(judge.present.sum(), 1)
+    return Tally(float(missed), float(by_chance))
+
+
+def likeliest_lag(fixed: Sightings, loose: Sightings) -> int:
+    """The moments to add to the second's, for most of its people to coincide with the first's."""
+    first, second = np.nonzero(np.abs(np.subtract.outer(fixed.xy_m @ (1, 1j), loose.xy_m @ (1, 1j))) < _SAME_M[-1])
+    lags, which = np.unique(fixed.moment[first] - loose.moment[second], return_inverse=True)
+    votes = np.bincount(which, np.minimum(fixed.weight[first], loose.weight[second]))
+    return int(lags[votes.argmax()]) if len(lags) else 0
+
+
+class Alignment(NamedTuple):
+    correction: np.ndarray
+    """4x4: a turn about the vertical and a shift, which take the second camera's people to the first's."""
+    votes: float
+    """Of the people who then coincide."""
+    apart_m: float
+    """How far apart the two cameras put those people without it, as a median."""
+
+
+def align(fixed: Sightings, loose: Sightings) -> Alignment | None:
+    """By a Hough vote of all who are seen at the same moment, and then by least squares over those who coincide."""
+    first, second = np.nonzero(fixed.moment[:, None] == loose.moment)
+    if not len(first):
+        return None
+    goals, starts = fixed.xy_m[first] @ (1, 1j), loose.xy_m[second] @ (1, 1j)
+    weights = np.minimum(fixed.weight[first], loose.weight[second])
+    middle = starts.mean()
+    turns = np.exp(2j * np.pi * np.arange(_HEADINGS) / _HEADINGS)
+    (_, shift), turn = max(
+        ((_mode(goals - turn * (starts - middle), weights), turn) for turn in turns), key=lambda own: own[0][0]
+    )
+    shift -= turn * middle
+    for same_m in _SAME_M:
+        if not (same := np.abs(turn * starts + shift - goals) < same_m).any():
+            return None
+        goal, start = (np.average(places[same], weights=weights[same]) for places in (goals, starts))
+        turn = np.exp(1j * np.angle(weights[same] @ ((goals[same] - goal) * (starts[same] - start).conj())))
+        shift = goal - turn * start
+    correction = np.eye(4)
+    correction[:2] = (turn.real, -turn.imag, 0, shift.real), (turn.imag, turn.real, 0, shift.imag)
+    return Alignment(correction, float(weights[same].sum()), float(np.median(np.abs(goals - starts)[same])))
+
+
+class Comparison(NamedTuple):
+    """Of two cameras, as they are stated."""
+
+    tally: Tally
+    sensor: Sensor
+    alignment: Alignment | None
+    """Only one under which they agree, on more people than could walk in step by chance."""
+
+    @classmethod
+    def of(cls, one: Witness, other: Witness, step_s: float) -> Self:
+        """`step_s` is the time from one moment to the next."""
+        found = align(one.people, other.people)
+        enough = found and found.votes * min(step_s / _FRESH_S, 1) >= _LEAST_COINCIDING
+        sure = found and enough and tally(one, other.moved(found.correction)).agrees(one.sensor)
+        return cls(tally(one, other), one.sensor, found if sure else None)
+
+    @property
+    def misplaced(self) -> bool:
+        """The two do see the same people, but in other places."""
+        tolerance_m = self.sensor.tolerance_m * (0.5 if self.tally.disputes(self.sensor) else 1)
+        return self.alignment is not None and self.alignment.apart_m > tolerance_m
+
+    @property
+    def agrees(self) -> bool:
+        return not self.disputes and (self.tally.agrees(self.sensor) or self.alignment is not None)
+
+    @property
+    def disputes(self) -> bool:
+        return self.misplaced or self.tally.disputes(self.sensor)
+
+
+def _mode(places: np.ndarray, weights: np.ndarray) -> tuple[float, complex]:
+    """The weight in the fullest square of two bins by two, and its middle. Places are x + iy."""
+    corner = complex(places.real.min(), places.imag.min())
+    x, y = (((places - corner) / _BIN_M).view(float).reshape(-1, 2).astype(int)).T
+    side = y.max() + 2
+    votes = np.bincount(x * side + y, weights, (x.max() + 2) * side).reshape(-1, side)
+    votes = votes[1:, 1:] + votes[1:, :-1] + votes[:-1, 1:] + votes[:-1, :-1]
+    column, row = np.unravel_index(votes.argmax(), votes.shape)
+    return float(votes.max()), corner + _BIN_M * complex(column + 1, row + 1)
