@@ -10,11 +10,23 @@ from rgbdgpu.simulate import Simulation, write_recording
 from rgbdgpu.simulate.cases import CASES
 
 MOUNTS = ("overhead", "sideways", "upside_down")
-PAIRS = ("child", "couple", "look_alike", "darkness", *MOUNTS)
+PAIRS = (
+    "child",
+    "toddler",
+    "taller_neighbour",
+    "couple",
+    "look_alike",
+    "darkness",
+    "low_ceiling",
+    "looking_up",
+    *MOUNTS,
+)
+IN_COLOR = ("child", "couple", "behind_shelf", "look_alike", "darkness", "mannequin", "mirror", *MOUNTS)
+"""Colour only tells people apart, and is half the cost of filming."""
 
 
 def film(name, folder, backend):
-    quick = {"fps": 1, "color": False} if name == "long_sit" else {"fps": 6}
+    quick = {"fps": 1 if name == "long_sit" else 6, "color": name in IN_COLOR}
     write_recording(Simulation(load_settings().simulate.replace(scene=name, **quick), backend), folder)
     return folder
 

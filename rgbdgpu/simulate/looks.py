@@ -100,6 +100,13 @@ def random_look(dice: Dice, child: bool = False, stature_m: float | None = None)
     )
 
 
+def with_dark_head(look: Look) -> Look:
+    """Neither the hair nor the skin returns any depth."""
+    return replace(
+        look, hair=look.hair._replace(infrared=1e-4), skin=look.skin._replace(infrared=1e-4), headwear="none"
+    )
+
+
 def mannequin_look(dice: Dice) -> Look:
     plaster = finishes.paint(dice)
     slim = replace(random_look(dice), girth=0.88, belly=0, slouch=0, hairstyle="bald", hair_m=0, load="none")

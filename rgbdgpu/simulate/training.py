@@ -14,6 +14,7 @@ from rgbdgpu.simulate import cameras, layout
 from rgbdgpu.simulate.body import head_m
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.gathering import gather
+from rgbdgpu.simulate.looks import with_dark_head
 from rgbdgpu.simulate.overhangs import OVERHANGS
 from rgbdgpu.simulate.sensors import Sensor, StructuredLight, TimeOfFlight
 from rgbdgpu.simulate.shop import Shop
@@ -23,6 +24,7 @@ from rgbdgpu.simulate.view import FieldOfView
 
 SHOTS_PER_SHOP = 3
 _FPS = 1.0
+_DARK_HEADS_EVERY = 12
 
 
 def training_shots(seed: int, count: int, backend: Backend) -> Iterator[Shot]:
@@ -35,6 +37,8 @@ def training_shot(seed: int, index: int, backend: Backend) -> Shot:
     dice = Dice(seed, "people", index)
     count = 0 if dice.chance(0.06) else dice.randint(1, 12)
     subjects = gather(dice, studio.setup.shop, studio.view, count)
+    if index % _DARK_HEADS_EVERY == 0:
+        subjects[::2] = [subject._replace(look=with_dark_head(subject.look)) for subject in subjects[::2]]
     return studio.shoot(subjects, index, list(_overhangs(dice, studio.view, subjects)) if dice.chance(0.3) else ())
 
 

@@ -3,7 +3,7 @@
 from types import MappingProxyType
 
 from rgbdgpu.core.errors import UserError
-from rgbdgpu.simulate.cases import bodies, company, decoys, identities, mounts
+from rgbdgpu.simulate.cases import bodies, company, decoys, headroom, identities, mounts
 from rgbdgpu.simulate.cases.stage import Stage
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.scene import Scene, random_scene
@@ -18,9 +18,21 @@ CASES = MappingProxyType(
             bodies.taller_rack,
             bodies.raised_arm,
             bodies.low_shelf,
+            bodies.stooping,
+            bodies.crouching,
+            bodies.bowed_head,
+            bodies.running,
+            bodies.dark_head,
+            bodies.far_away,
             bodies.sitting,
             bodies.long_sit,
+            headroom.low_ceiling,
+            headroom.lintel,
+            headroom.sign_and_lamp,
+            headroom.under_shelf,
             company.child,
+            company.toddler,
+            company.taller_neighbour,
             company.couple,
             company.behind_shelf,
             company.look_alike,
@@ -31,6 +43,7 @@ CASES = MappingProxyType(
             decoys.moved_rack,
             decoys.mirror,
             mounts.overhead,
+            mounts.looking_up,
             mounts.sideways,
             mounts.upside_down,
         )

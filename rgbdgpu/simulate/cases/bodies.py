@@ -9,8 +9,9 @@ from rgbdgpu.simulate.body import head_m
 from rgbdgpu.simulate.cases.script import Script
 from rgbdgpu.simulate.cases.stage import Stage
 from rgbdgpu.simulate.fixture import Fixture
-from rgbdgpu.simulate.looks import Look
+from rgbdgpu.simulate.looks import Look, with_dark_head
 from rgbdgpu.simulate.scene import Scene
+from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.solids import Finish
 from rgbdgpu.simulate.stances import Stance
 from rgbdgpu.simulate.view import ray_table
@@ -52,6 +53,41 @@ def low_shelf(stage: Stage) -> Scene:
     return _browsing(stage, stage.adult(), bent, gap_m=0.2, rack_height_m=0.9)
 
 
+def stooping(stage: Stage) -> Scene:
+    """Someone bends down to the floor, facing any way."""
+    return _pausing(stage, "stoop")
+
+
+def crouching(stage: Stage) -> Scene:
+    """Someone squats, facing any way."""
+    return _pausing(stage, "squat")
+
+
+def bowed_head(stage: Stage) -> Scene:
+    """Someone walks, and stands, with their chin on their chest."""
+    return _pausing(stage, "bow", gait=Stance(lean=0.15, head_pitch=0.9))
+
+
+def running(stage: Stage) -> Scene:
+    """Someone runs across the view at 3 m/s."""
+    gait = stances.standing(stage.dice, "run")
+    runner = Script(stage.adult(), stage.left(4.5)).walk((0, 4.2), stage.right(3), gait=gait, speed_m_s=3)
+    return stage.scene([runner.actor()])
+
+
+def dark_head(stage: Stage) -> Scene:
+    """Neither someone's hair nor their face returns any depth."""
+    shopper = Script(with_dark_head(stage.adult()), stage.left(4.2)).walk((0, 4), stage.right(2.8))
+    return stage.scene([shopper.actor()])
+
+
+def far_away(stage: Stage) -> Scene:
+    """Someone crosses the view between 7.5 and 6 m away."""
+    stage = replace(stage, pose=Pose(height_m=2.4, down_deg=15))
+    shopper = Script(stage.adult(), stage.left(7.5)).walk(stage.right(6), speed_m_s=1.5)
+    return stage.scene([shopper.actor()], shop=Shop(stage.room(9)))
+
+
 def sitting(stage: Stage) -> Scene:
     """Someone sits down on a bench, and gets up after three seconds."""
     return _resting(stage, duration_s=3)
@@ -68,6 +104,12 @@ def _browsing(stage: Stage, look: Look, stance: Stance, gap_m: float, rack_heigh
     shopper = Script(look, stage.left(aisle_m)).walk((-0.3, aisle_m)).adopt(stance, spot_m).wait(3)
     shopper.adopt(Stance(heading=-math.pi / 2), (0.3, aisle_m)).walk(stage.right(aisle_m))
     return stage.scene([shopper.actor()], [stage.rack(0.2, _RACK_M, 2.0, rack_height_m)])
+
+
+def _pausing(stage: Stage, activity: stances.Activity, gait: Stance | None = None) -> Scene:
+    stance = stances.standing(stage.dice, activity)._replace(heading=stage.dice.within(math.pi))
+    shopper = Script(stage.adult(), stage.left(3)).walk((0, 3), gait=gait).adopt(stance).wait(2.5)
+    return stage.scene([shopper.adopt(Stance(heading=-math.pi / 2)).walk(stage.right(3), gait=gait).actor()])
 
 
 def _resting(stage: Stage, duration_s: float) -> Scene:

@@ -20,6 +20,18 @@ def child(stage: Stage) -> Scene:
     return _abreast(stage, look, apart_m=0.55, gait=Stance().with_arms("left", 0, 0.6, 1.0, -1.2))
 
 
+def toddler(stage: Stage) -> Scene:
+    """A child of 0.9 to 1.1 m walks close to an adult, from 5 m away."""
+    route_m = (-0.2, 4.6), (0.5, 3.1), stage.right(2.6)
+    leader = Script(stage.adult(), stage.left(4.8)).walk(*route_m).actor()
+    return stage.scene([leader, companion(leader, stage.of_stature(stage.dice(0.9, 1.1)), 0.42, Stance())])
+
+
+def taller_neighbour(stage: Stage) -> Scene:
+    """Someone of 1.5 m walks arm to arm with someone of 1.95 m, whose shoulder is higher than their head."""
+    return _abreast(stage, stage.of_stature(1.5), apart_m=0.42, gait=Stance(), adult=stage.of_stature(1.95))
+
+
 def couple(stage: Stage) -> Scene:
     """Two adults walk shoulder to shoulder."""
     return _abreast(stage, stage.adult(), apart_m=0.45, gait=Stance())
@@ -60,8 +72,8 @@ def darkness(stage: Stage) -> Scene:
     return stage.scene(stage.passing(3.0, 3.6))
 
 
-def _abreast(stage: Stage, look: Look, apart_m: float, gait: Stance) -> Scene:
+def _abreast(stage: Stage, look: Look, apart_m: float, gait: Stance, adult: Look | None = None) -> Scene:
     """An adult with a companion. Their way bends, so that they are seen both in line and side by side."""
     route_m = (-0.2, 4.0), (0.5, 2.9), stage.right(2.6)
-    leader = Script(stage.adult(), stage.left(4.2)).walk(*route_m).actor()
+    leader = Script(adult or stage.adult(), stage.left(4.2)).walk(*route_m).actor()
     return stage.scene([leader, companion(leader, look, apart_m, gait)])

@@ -22,7 +22,7 @@ class Script:
     def now_s(self) -> float:
         return self._times_s[-1]
 
-    def walk(self, *route_m: Point, gait: Stance | None = None) -> Self:
+    def walk(self, *route_m: Point, gait: Stance | None = None, speed_m_s: float = SPEED_M_S) -> Self:
         """Through each place in turn, upright or held as in `gait`. Turns are made on the way."""
         for x_m, y_m in route_m:
             last = self._stances[-1]
@@ -30,7 +30,7 @@ class Script:
             goal = (gait or Stance())._replace(x_m=x_m, y_m=y_m, heading=math.atan2(-right_m, ahead_m))
             if len(self._stances) == 1:
                 self._stances[0] = goal._replace(x_m=last.x_m, y_m=last.y_m)
-            duration_s = math.hypot(right_m, ahead_m) / SPEED_M_S
+            duration_s = math.hypot(right_m, ahead_m) / speed_m_s
             share = min(_TURN_S / duration_s, 0.9)
             self._add(goal._replace(x_m=last.x_m + share * right_m, y_m=last.y_m + share * ahead_m), share * duration_s)
             self._add(goal, (1 - share) * duration_s)

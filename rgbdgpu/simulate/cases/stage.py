@@ -48,6 +48,9 @@ class Stage:
     def adult(self, load: Load = "none") -> Look:
         return replace(random_look(self.dice), load=load)
 
+    def of_stature(self, stature_m: float) -> Look:
+        return replace(random_look(self.dice, stature_m < 1.5, stature_m), load="none", headwear="none")
+
     def passing(self, near_m: float, far_m: float) -> tuple[Actor, Actor]:
         """Two adults who cross the view in opposite directions."""
         near = Script(self.adult(), self.left(near_m)).walk(self.right(near_m))
