@@ -1,34 +1,54 @@
 // Crowns: points with nothing higher within a radius, in their own layer or in the `headroom` layers above it.
 // What lies higher still hides nothing, so a column may hold several. The radius is at least one and a half cells.
+// It grows far from the camera, where noise would break one thing up into several crowns.
 #include "disc.cuh"
 
-#define TILE 1024
+#define TILE 2048
 
-// The layers that have one of these at most `headroom` layers above them.
-DEVICE u32 below(u32 layers, int headroom) {
-    layers >>= 1;
-    for (int reach = 1; reach < LAYERS; reach *= 2) layers |= layers >> min(max(headroom - reach, 0), reach);
-    return layers;
+struct Columns {
+    const int *tops, *occupied, *cell_start;
+    const PackedPoint* sorted;
+    Layering layering;
+};
+
+// Some cells taken together: the highest top, and all the layers that hold a point.
+struct Summary { int top_mm; u32 layers; };
+
+DEVICE void add(Summary& summary, const Columns& columns, int cell) {
+    summary.top_mm = max(summary.top_mm, columns.tops[cell]), summary.layers |= columns.occupied[cell];
 }
 
-DEVICE u32 layers_in(const int* __restrict__ occupied, const Disc& disc) {
-    u32 layers = 0;
-    for (int row = disc.rows.begin; row < disc.rows.end; ++row) {
-        const Span cells = cells_in(disc, row);
-        for (int cell = cells.begin; cell < cells.end; ++cell) layers |= occupied[cell];
-    }
-    return layers;
+// A cell's layers that may hold a crown, as far as a summary of the cells round it tells.
+DEVICE u32 open_layers(const Columns& columns, int cell, const Summary& around, int headroom) {
+    u32 covered = around.layers >> 1;
+    for (int reach = 1; reach < headroom; reach *= 2) covered |= covered >> min(headroom - reach, reach);
+    const u32 beaten = layer_bit(columns.layering, around.top_mm) & -(u32)(around.top_mm > columns.tops[cell]);
+    return columns.occupied[cell] & ~covered & ~beaten;
 }
 
 // The highest of a cell's points in a layer that holds some. Of equal heights, the place decides.
-DEVICE Point highest_in(const PackedPoint* sorted, const int* cell_start, int cell, const Layering& layering, int layer) {
+DEVICE Point highest_in(const Columns& columns, int cell, int layer) {
     i64 best = 0;
-    for (int i = cell_start[cell]; i < cell_start[cell + 1]; ++i) {
-        const int z_mm = unpacked(sorted[i]).z_mm;
-        const i64 key = layer_of(layering, z_mm) == layer ? (i64)z_mm << 32 | sorted[i].place : 0;
+    for (int i = columns.cell_start[cell]; i < columns.cell_start[cell + 1]; ++i) {
+        const PackedPoint point = columns.sorted[i];
+        const int z_mm = unpacked(point).z_mm;
+        const i64 key = layer_of(columns.layering, z_mm) == layer ? (i64)z_mm << 32 | point.place : 0;
         best = key > best ? key : best;
     }
     return unpacked({(u32)best, (u32)(best >> 32)});
+}
+
+// Within one layer of a disc. Of equal heights, the first cell's wins.
+DEVICE bool is_highest(const Columns& columns, const Disc& disc, int layer, int own_cell, int own_mm) {
+    for (int row = disc.rows.begin; row < disc.rows.end; ++row) {
+        const Span cells = cells_in(disc, row);
+        for (int cell = cells.begin; cell < cells.end; ++cell) {
+            const int winning_mm = own_mm + (cell >= own_cell);
+            const bool rival = (columns.tops[cell] >= winning_mm) & ((u32)columns.occupied[cell] >> layer & 1);
+            if (rival && highest_in(columns, cell, layer).z_mm >= winning_mm) return false;
+        }
+    }
+    return true;
 }
 
 KERNEL find_crowns(const int* __restrict__ tops,            // [frames, cells]
@@ -36,55 +56,49 @@ KERNEL find_crowns(const int* __restrict__ tops,            // [frames, cells]
                    const PackedPoint* __restrict__ sorted,  // [frames, samples]
                    const int* __restrict__ cell_start,      // [frames, cells + 1]
                    const Grid* __restrict__ floor_grid, const Layering* __restrict__ height_layers,
-                   int samples, int radius_mm, int headroom, int high_mm, int capacity,
+                   int samples, int radius_mm, float radius_per_mm, int headroom, int high_mm, int capacity,
                    Crown* __restrict__ crowns,              // [frames, capacity], in no set order
                    int* __restrict__ crown_count) {         // [frames], zeroed; counts on past the capacity
-    __shared__ int highest_mm[TILE + 2], layers[TILE + 2];  // of each cell and those before and behind it
-    __shared__ u32 open[TILE];                              // each cell's layers that may still hold a crown
-    __shared__ u8 any_open[TILE];
-    __shared__ u16 chosen[TILE];
+    __shared__ u8 flags[TILE];
+    __shared__ u16 filled[TILE], peaks[TILE];
     const Grid grid = *floor_grid;
-    const Layering layering = *height_layers;
-    const int columns = grid.columns, cell_count = columns * grid.rows, inner = columns * (grid.rows - 2) - 2;
-    tops += FRAME * cell_count, occupied += FRAME * cell_count;
-    sorted += FRAME * samples, cell_start += FRAME * (cell_count + 1);
-    EACH_BLOCK(tile, (inner + TILE - 1) / TILE) {
-        const int first = columns + 1 + tile * TILE, count = min(inner - tile * TILE, TILE);
-        // Nearly every point loses to one in a cell that touches its own, which a CPU tests for many cells at once.
-        const int *top = tops + first - 1, *held = occupied + first - 1;
-        BLOCK_LOOP(i, count + 2) {
-            highest_mm[i] = max(max(top[i - columns], top[i + columns]), top[i]);
-            layers[i] = held[i - columns] | held[i + columns] | held[i];
+    const int cell_count = grid.columns * grid.rows;
+    const Columns columns{tops + FRAME * cell_count, occupied + FRAME * cell_count,
+                          cell_start + FRAME * (cell_count + 1), sorted + FRAME * samples, *height_layers};
+    EACH_BLOCK(tile, (cell_count + TILE - 1) / TILE) {
+        // Most cells are empty, and most others lose to one that touches them.
+        const int first = tile * TILE, count = min(cell_count - first, TILE);
+        BLOCK_LOOP(i, count) flags[i] = columns.occupied[first + i] != 0;
+        const int filled_count = block_select(flags, count, filled);
+        BLOCK_LOOP(k, filled_count) {
+            const int cell = first + filled[k];
+            Summary touching{};
+            for (int down = -1; down <= 1; ++down)
+                for (int across = -1; across <= 1; ++across) add(touching, columns, cell + down * grid.columns + across);
+            flags[k] = open_layers(columns, cell, touching, headroom) != 0;
         }
-        __syncthreads();
-        BLOCK_LOOP(i, count) {
-            const int around_mm = max(max(highest_mm[i], highest_mm[i + 1]), highest_mm[i + 2]);
-            const u32 beaten = layer_bit(layering, around_mm) & -(u32)(around_mm > top[i + 1]);
-            open[i] = held[i + 1] & ~beaten & ~below(layers[i] | layers[i + 1] | layers[i + 2], headroom);
-        }
-        BLOCK_LOOP(i, count) any_open[i] = open[i] != 0;
-        const int open_count = block_select(any_open, count, chosen);
-        BLOCK_LOOP(k, open_count) {
-            const int cell = first + chosen[k];
-            const Disc disc = disc_around(grid, cell % columns, cell / columns, radius_mm);
-            for (u32 left = open[chosen[k]] & ~below(layers_in(occupied, disc), headroom); left; left &= left - 1) {
-                const int layer = __ffs(left) - 1;
-                const Point own = highest_in(sorted, cell_start, cell, layering, layer);
-                bool highest = own.z_mm <= high_mm;
-                for (int row = disc.rows.begin; highest && row < disc.rows.end; ++row) {
-                    const Span cells = cells_in(disc, row);
-                    for (int other = cells.begin; highest && other < cells.end; ++other) {
-                        if (!(occupied[other] >> layer & 1)) continue;
-                        const bool is_top = layer_of(layering, tops[other]) == layer;
-                        const int z_mm = is_top ? tops[other] : highest_in(sorted, cell_start, other, layering, layer).z_mm;
-                        highest = z_mm < own.z_mm + (other >= cell);
-                    }
-                }
-                if (!highest) continue;
+        const int peak_count = block_select(flags, filled_count, peaks);
+        BLOCK_LOOP(k, peak_count) {
+            const int cell = first + filled[peaks[k]];
+            const int column = cell % grid.columns, row = cell / grid.columns;
+            const float x_mm = grid.x_mm + column * grid.cell_mm, y_mm = grid.y_mm + row * grid.cell_mm;
+            const int far_radius_mm = (int)(radius_per_mm * sqrtf(x_mm * x_mm + y_mm * y_mm));
+            const Disc disc = disc_around(grid, column, row, max(radius_mm, far_radius_mm));
+            Summary around{};
+            u32 open = 1;
+            for (int line = disc.rows.begin; open && line < disc.rows.end; ++line) {
+                const Span cells = cells_in(disc, line);
+                for (int other = cells.begin; other < cells.end; ++other) add(around, columns, other);
+                open = open_layers(columns, cell, around, headroom);
+            }
+            for (; open; open &= open - 1) {
+                const int layer = __ffs(open) - 1;
+                const Point own = highest_in(columns, cell, layer);
+                if (own.z_mm > high_mm || !is_highest(columns, disc, layer, cell, own.z_mm)) continue;
                 const int place = atomicAdd(&crown_count[FRAME], 1);
-                if (place < capacity) crowns[FRAME * capacity + place] = {cell * LAYERS + layer, own.x_mm, own.y_mm, own.z_mm};
+                if (place < capacity)
+                    crowns[FRAME * capacity + place] = {cell * LAYERS + layer, own.x_mm, own.y_mm, own.z_mm};
             }
         }
-        __syncthreads();
     }
 }

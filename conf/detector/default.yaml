@@ -10,9 +10,10 @@ points:
   max_height_m: 2.3
 
 crowns:
-  radius_m: 0.12          # little more than a head, so that a taller neighbour or a rack hides nobody
+  radius_m: 0.1           # little more than a head, so that a taller neighbour or a rack hides nobody
+  radius_per_m: 0.026     # but at least this share of the distance, because depth is coarse far away
   headroom_m: 0.1         # what is farther above a head than this, such as a ceiling or a lintel, does not hide it
-  min_height_m: 0.85
+  min_height_m: 0.8
   max_height_m: 2.25      # below the points' limit, so that what that limit cuts off is no crown
   min_area_cm2: 40        # of surface where the head and neck would be; less is a speck, or flat
 

@@ -12,6 +12,7 @@ from rgbdgpu.compute.kernel import struct_dtype
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.schema import Schema
 from rgbdgpu.detect.model import Model
+from rgbdgpu.detect.network import Network
 from rgbdgpu.detect.settings import BODY_SHADES, ClassifierName, DetectorSettings, mm
 from rgbdgpu.detect.view import View
 
@@ -101,11 +102,13 @@ class Workspace:
         self._feature_shape = (*each_crown, len(model.weights))
         self._cuml = CumlScorer(lane, weights, model.bias) if classifier == "cuml" else None
         self._mapped = lane.empty(self._feature_shape, np.float32) if self._cuml else None
+        self._network = model.network and _on_device(model.network, lane)
 
     def detect_heads(self, batch: Batch) -> list[Heads]:
         pei = self.point_ensemble_image(batch)
         crowns = self.find_crowns(pei)
-        scores = self.classify(self.describe(pei, crowns))
+        histograms = self.describe(pei, crowns)
+        scores = self.rescore(histograms, self.classify(histograms))
         heads = self.suppress_non_maxima(crowns, scores)
         return self.add_appearance(pei, heads)
 
@@ -151,6 +154,7 @@ class Workspace:
             **pei,
             height_layers=self._layering,
             radius_mm=mm(settings.radius_m),
+            radius_per_mm=settings.radius_per_m,
             headroom=self._headroom,
             high_mm=mm(settings.max_height_m),
             capacity=capacity,
@@ -201,6 +205,12 @@ class Workspace:
             return self._cuml.decision_function(self._mapped[: self._batch.frames].reshape(-1, self._feature_shape[-1]))
         self._launch("svm_score", **histograms, weights=self._weights, bias=self._bias, scores=self._scores)
         return self._scores
+
+    def rescore(self, histograms: Arguments, scores: DeviceArray) -> DeviceArray:
+        """If the model has a network, that looks again at the crowns that the SVM nearly takes, or better."""
+        if self._network:
+            self._launch("network_score", **histograms, **self._network, scores=scores)
+        return scores
 
     def suppress_non_maxima(self, crowns: Arguments, scores: DeviceArray) -> list[np.ndarray]:
         """Each frame's heads, on the host: the crowns that score well enough, and best among their neighbours."""
@@ -296,6 +306,11 @@ class Workspace:
 
     def _launch(self, kernel: str, blocks: int = BLOCKS, **arguments: Any) -> None:
         self._lane.launch(kernel, self._batch.frames, blocks, **arguments)
+
+
+def _on_device(network: Network, lane: Lane) -> Arguments:
+    sizes = {"first_units": len(network.first_scales), "second_units": len(network.second_biases)}
+    return {**dict(network), **sizes, **{name: lane.array(values) for name, values in network.arrays().items()}}
 
 
 @lru_cache(maxsize=32)

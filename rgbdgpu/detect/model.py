@@ -1,8 +1,8 @@
-"""A trained linear SVM: plain weights in JSON, with the feature settings that give them meaning."""
+"""A trained linear SVM and its second scorer: weights in JSON, with the feature settings that give them meaning."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -10,15 +10,14 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import read_versioned, replacing
 from rgbdgpu.core.resources import MODEL_DIR
 from rgbdgpu.core.schema import Schema
+from rgbdgpu.detect.network import Network, NetworkSettings, Weight
 from rgbdgpu.detect.settings import DetectorSettings, Shades
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEAD_SHADES = 11
 OUTLINE_KINDS = 5
 SHIPPED = ("default", "paper")
 MAX_MODEL_BYTES = 10_000_000
-# Keeps the scoring kernel's fixed-point sum far from overflow; trained weights are a few units at most.
-Weight = Annotated[float, Field(ge=-100, le=100)]
 
 
 class HeadSettings(Schema):
@@ -102,6 +101,8 @@ class FeatureSettings(Schema):
     place: PlaceSettings | None
     rooted: bool
     views: int = Field(ge=1, le=8)
+    network: NetworkSettings | None = None
+    """The size of the second scorer that training adds, if it has enough stills."""
 
     @model_validator(mode="after")
     def _not_empty(self) -> Self:
@@ -110,9 +111,13 @@ class FeatureSettings(Schema):
         return self
 
     @property
+    def histograms(self) -> list[HohdSettings | HeadJhchSettings | ShapeSettings | OutlineSettings | PlaceSettings]:
+        return [part for part in (self.hohd, self.head_jhch, self.shape, self.outline, self.place) if part]
+
+    @property
     def length(self) -> int:
         """Of the histograms, end to end. The SVM has `views` times as many weights."""
-        return sum(part.length for part in (self.hohd, self.head_jhch, self.shape, self.outline, self.place) if part)
+        return sum(part.length for part in self.histograms)
 
 
 class Model(Schema):
@@ -122,11 +127,14 @@ class Model(Schema):
     features: FeatureSettings
     bias: float
     weights: tuple[Weight, ...]
+    network: Network | None = None
 
     @model_validator(mode="after")
     def _one_weight_a_feature(self) -> Self:
         if len(self.weights) != (wanted := self.features.views * self.features.length):
             raise ValueError(f"it has {len(self.weights)} weights, but its feature settings need {wanted}")
+        if self.network and not self.network.fits(self.features.length, self.features.views):
+            raise ValueError("its network does not fit its feature settings")
         return self
 
     def save(self, path: str | Path) -> None:

@@ -34,6 +34,7 @@ class PointSettings(HeightBand):
 
 class CrownSettings(HeightBand):
     radius_m: float = Field(ge=0.09, le=0.5)
+    radius_per_m: float = Field(ge=0, le=0.05)
     headroom_m: float = Field(ge=0.05, le=4)
     min_area_cm2: float = Field(ge=0, le=500)
 

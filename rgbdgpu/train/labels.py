@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 PERSON, UNSURE, OTHER = 1, 0, -1
 _HEAD_RADIUS_M = 0.17
 _CROWN_ERROR_M = (-0.2, 0.1)  # hair that returns no depth, or the edge of the image, lowers a crown
+_BODY_REACH_M = 0.35  # from a head with no crown of its own to the shoulders or the back that stand in for it
 _SAME_PLACE_M = 0.08
 _PERIODS, _LEAST_PRESENCE = 3, 0.25
 
@@ -24,7 +25,10 @@ class Mark(NamedTuple):
 
 
 def label(places_m: np.ndarray, marks: Iterable[Mark], doubt_m: float) -> np.ndarray:
-    """For candidates (n, 3). The one on each sure head is a PERSON; round other marks, to `doubt_m`, all are UNSURE."""
+    """For candidates (n, 3). The one on each sure head is a PERSON; round other marks, to `doubt_m`, all are UNSURE.
+
+    A head that hangs low or returns no depth may have none. Then the nearest on the body takes its place.
+    """
     labels = np.full(len(places_m), OTHER)
     for mark in marks:
         apart_m = np.hypot(places_m[:, 0] - mark.x_m, places_m[:, 1] - mark.y_m)
@@ -32,8 +36,9 @@ def label(places_m: np.ndarray, marks: Iterable[Mark], doubt_m: float) -> np.nda
         above_m = places_m[:, 2] - (places_m[near, 2].max(initial=0) if math.isnan(mark.crown_m) else mark.crown_m)
         on_head = near & (above_m > _CROWN_ERROR_M[0]) & (above_m < _CROWN_ERROR_M[1]) & mark.sure
         labels[(labels == OTHER) & (near if on_head.any() else apart_m < doubt_m)] = UNSURE
-        if on_head.any():
-            labels[np.where(on_head, np.hypot(apart_m, above_m), np.inf).argmin()] = PERSON
+        off_m = np.hypot(apart_m, above_m)
+        if (own := on_head if on_head.any() else (off_m < _BODY_REACH_M) & mark.sure).any():
+            labels[np.where(own, off_m, np.inf).argmin()] = PERSON
     return labels
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from rgbdgpu.detect.model import Model
+from rgbdgpu.train.network import Inputs
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,10 @@ class Samples:
         return Samples(self.features[rows], self.is_person[rows])
 
     def scores(self, model: Model) -> np.ndarray:
-        return self.features @ np.array(model.weights) + model.bias
+        scores = self.features @ np.array(model.weights) + model.bias
+        if model.network:
+            return model.network.rescore(scores, *Inputs.of(self.features, model.features.views))
+        return scores
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -1,9 +1,11 @@
 """Train in rounds. After the first, only the non-people that the model nearly takes are kept: the others lie
-beyond the SVM's margin and would not change it."""
+beyond the SVM's margin and would not change it. The network, if one is wanted, then learns from the same kind of
+samples, and from more shots than the SVM can use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -17,12 +19,14 @@ from rgbdgpu.detect import Detector, DetectorSettings
 from rgbdgpu.detect.model import Model, features_to_train
 from rgbdgpu.simulate import training_shot
 from rgbdgpu.train.labels import OTHER, PERSON, Mark, label
+from rgbdgpu.train.network import Inputs, fit_network
 from rgbdgpu.train.samples import Recorded, Samples
 from rgbdgpu.train.settings import TrainSettings
 from rgbdgpu.train.svm import choose_solver, fit_svm
 
 _HARD_SCORE = -1.1
 _GROWTH = 4
+_NETWORK_FROM_SHOTS, _SVM_SHOTS_BESIDE_NETWORK = 1000, 6000
 _SHOTS_A_JOB = 12
 _ENOUGH_HEAD = 0.4
 _DOUBT_M = 0.35
@@ -70,22 +74,43 @@ def train(
         facts |= {"people": people, "others": len(samples.is_person) - people}
         return model.replace(training=facts, bias=round(bias, 5), weights=tuple(weights.round(5)))
 
-    parts, done, waiting = [], 0, recorded.first if recorded else None
-    for rounds_left in reversed(range(settings.rounds)):
-        step = _GROWTH**rounds_left
-        shots = range(done, min(max(settings.shots // step, _SHOTS_A_JOB), settings.shots))
+    def mined(shots: range) -> Iterator[Samples]:
         jobs = [shots[first : first + _SHOTS_A_JOB] for first in range(0, len(shots), _SHOTS_A_JOB)]
         mine = partial(_mine, detector=detector, settings=settings, backend=backend, model=model)
         for job, part in zip(jobs, ordered_map(mine, jobs, backend.lanes), strict=True):
-            parts.append(part)
             progress(len(job))
+            yield part
+
+    size = model.features.network if settings.shots >= _NETWORK_FROM_SHOTS else None
+    svm_shots = min(settings.shots, _SVM_SHOTS_BESIDE_NETWORK) if size else settings.shots
+    parts: list[Samples] = []
+    done, waiting = 0, recorded.first if recorded else None
+    for rounds_left in reversed(range(settings.rounds)):
+        step = _GROWTH**rounds_left
+        shots = range(done, min(max(svm_shots // step, _SHOTS_A_JOB), svm_shots))
+        parts += mined(shots)
         if waiting:
             due = waiting.is_person | (np.arange(len(waiting.is_person)) % step == 0)
             parts.append(_telling(waiting[due], model))
             waiting = waiting[~due]
         parts, done = [Samples.join(parts)], shots.stop
         model = fit(parts[0])
-    return model, fit(Samples.join([*parts, _telling(recorded.last, model)])) if recorded else model
+    last = [_telling(recorded.last, model)] if recorded else []
+    final = fit(Samples.join([*parts, *last])) if recorded else model
+    if not size:
+        return model, final
+
+    lessons: list[tuple[Inputs, np.ndarray]] = []
+
+    def with_network(svm: Model, more: Iterable[Samples]) -> Model:
+        lessons.extend((Inputs.of(part.features, svm.features.views), part.is_person) for part in more)
+        inputs, is_person = Inputs.join([own for own, _ in lessons]), np.concatenate([own for _, own in lessons])
+        network = fit_network(inputs, is_person, svm.features, size, _HARD_SCORE, settings.seed)
+        counts = {"people": int(is_person.sum()), "others": int((~is_person).sum())}
+        return svm.replace(network=network, training=svm.training | counts)
+
+    trial = with_network(model, chain(parts, mined(range(svm_shots, settings.shots))))
+    return trial, with_network(final, last) if recorded else trial
 
 
 def _require_enough(recorded: Recorded | None) -> None:

@@ -122,14 +122,20 @@ def test_colour_is_decoded_only_a_few_times_a_second(shop, cpu, frames, fps, ste
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 3}, "newer"),
         ({"weights": [1]}, "1 weights"),
         ({"bias": float("nan")}, "finite"),
+        ({"network": {"first_weights": "AAAA"}}, "network does not fit"),
+        ({"network": {"first_weights": "A"}}, "base64"),
+        ({"network": {"last_weights": [1]}}, "layers do not fit"),
         (None, "not a model"),
     ],
 )
 def test_a_bad_model_file_is_explained(tmp_path, change, cause):
     settings, path = load_settings().detector, tmp_path / "model.json"
-    path.write_text(json.dumps(load_model(settings).model_dump() | change) if change else "\x80\x04 pickled")
+    model = load_model(settings).model_dump()
+    if change and "network" in change:
+        change = {"network": model["network"] | change["network"]}
+    path.write_text(json.dumps(model | change) if change else "\x80\x04 pickled")
     with pytest.raises(UserError, match=cause):
         load_model(settings.replace(model=str(path)))

@@ -20,8 +20,9 @@ FLAT_MM = 20
 
 
 def find_crowns(
-    sorted, cell_start, floor_grid, height_layers, radius_mm, headroom, high_mm, capacity, crowns, crown_count, **_
-):
+    sorted, cell_start, floor_grid, height_layers, radius_mm, radius_per_mm, headroom, high_mm, capacity,
+    crowns, crown_count, **_,
+):  # fmt: skip
     grid, points = fields(floor_grid[0]), sorted[: cell_start[-1]]
     x_mm, y_mm, z_mm, _ = columns_of(points)
     cells, layers = np.repeat(np.arange(len(cell_start) - 1), np.diff(cell_start)), layers_of(height_layers, z_mm)
@@ -30,7 +31,9 @@ def find_crowns(
     np.maximum.at(best, (cells[layers >= 0], layers[layers >= 0]), rank[layers >= 0])
     found = []
     for cell in np.unique(cells[layers >= 0]):
-        around = best[cells_round(grid, cell % grid.columns, cell // grid.columns, radius_mm)].max(axis=0)
+        row, column = divmod(cell, grid.columns)
+        out_mm = np.sqrt(np.square(F([grid.x_mm + column * grid.cell_mm, grid.y_mm + row * grid.cell_mm])).sum())
+        around = best[cells_round(grid, column, row, max(radius_mm, int(radius_per_mm * out_mm)))].max(axis=0)
         found += [
             (cell * LAYERS + layers[i], x_mm[i], y_mm[i], z_mm[i])
             for i in range(cell_start[cell], cell_start[cell + 1])
@@ -78,6 +81,21 @@ def svm_score(heads, head_count, histograms, weights, bias, views, rooted, score
         blended = (_view_shares(head, views)[:, None] * weights.reshape(views, -1)).sum(axis=0)
         steps = np.rint(STEPS_PER_UNIT * blended * _mapped(histograms[index], rooted)).astype(int)
         scores[index] = F(steps.sum()) / STEPS_PER_UNIT + bias
+
+
+def network_score(
+    heads, head_count, histograms, first_weights, first_scales, first_biases, second_weights, second_biases,
+    last_weights, bias, gate, svm_share, views, rooted, scores, **_,
+):  # fmt: skip
+    units = len(first_scales)
+    for index, head in each_head(heads, head_count):
+        if scores[index] > gate:
+            levels = np.minimum(_mapped(histograms[index], rooted) * 20 + 0.5, 63).astype(int)
+            biases = (_view_shares(head, views)[:, None] * first_biases.reshape(views, units)).sum(axis=0)
+            first = np.maximum(F(levels @ first_weights.reshape(-1, units)) * first_scales + biases, 0)
+            second = np.vstack([second_biases, first[:, None] * second_weights.reshape(units, -1)]).cumsum(axis=0)[-1]
+            steps = np.rint(65536 * np.clip(np.maximum(second, 0) * last_weights, -100, 100)).astype(int)
+            scores[index] = svm_share * scores[index] + (F(steps.sum()) / 65536 + bias)
 
 
 def select_detections(heads, head_count, scores, moved_bonus, min_score, radius_mm, detections, detection_count, **_):
