@@ -14,6 +14,7 @@ from rgbdgpu.batch.table import Row
 from rgbdgpu.batch.task import Outcome, Task
 from rgbdgpu.core.errors import printable
 from rgbdgpu.core.spreadsheet import ENCODING, Verbatim, by_column, csv_pieces, write_csv
+from rgbdgpu.results.run import RunInfo
 
 SUMMARY_FILE = "summary.csv"
 SHOWN = (
@@ -39,9 +40,18 @@ def summary_row(task: Task, outcome: Outcome) -> Row:
         row |= {"backend": info.backend, "frames": info.frames_read, "knocks": len(info.moves)}
         row |= {"duration_s": round(info.duration_s, 3), "unseen_s": round(unseen_s, 3)}
         row |= {"moving_tracks": info.moving_tracks, "static_tracks": info.static_tracks}
-        row |= {"warning": info.pose_doubt} if info.pose_doubt else {}
+        row |= {} if info.verdict and info.verdict.state == "verified" else {"warning": checked(info)}
     row |= {str(metric): score for metric, score in outcome.scores.items()}
     return row | {"recording": printable(str(task.input.real_path)), "error": outcome.error}
+
+
+def checked(info: RunInfo) -> str | None:
+    """What the footage said of the run's calibration."""
+    if not (verdict := info.verdict):
+        return info.pose_doubt
+    if verdict.contradiction:
+        return f"CONTRADICTED, so do not trust the tracks: {verdict.reason}"
+    return f"unverified: {verdict.reason}" if verdict.state == "unverified" else "verified by the people in view"
 
 
 def save_summary(out: Path, rows: Sequence[Row]) -> Path:

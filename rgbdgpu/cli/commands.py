@@ -7,7 +7,7 @@ from dataclasses import asdict
 import cv2
 
 from rgbdgpu.batch.inputs import paired
-from rgbdgpu.calibrate.floor import draw_floor
+from rgbdgpu.calibrate.floor.picture import draw_floor
 from rgbdgpu.calibrate.survey import Survey
 from rgbdgpu.cli.outputs import check_output, check_site_output
 from rgbdgpu.cli.tracking import track_all
@@ -34,10 +34,10 @@ def calibrate(arguments: Namespace) -> None:
     check_site_output(site, recording.path)
     if picture:
         check_output(picture, arguments.overwrite, (".png", ".jpg", ".jpeg"), arguments.paths)
-    fit = Survey(recording, chosen.calibrate, chosen.watch).fit()
+    fit = Survey(recording, chosen.calibrate, chosen.watch).settle(None, site)
     save_pose(site, fit.pose)
     print(f"camera   {fit.pose}")
-    print(f"floor    {fit.share:.0%} of the points, residual {100 * fit.residual_m:.1f} cm")
+    print(f"floor    residual {100 * (fit.floor_residual_m or 0):.1f} cm")
     print(f"site     {site}")
     if picture:
         (frame,) = recording.sample(1)

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import date
 from pathlib import Path
 
+from rgbdgpu.batch.summary import checked
 from rgbdgpu.cli.outputs import check_output, check_site_name
 from rgbdgpu.cli.tracking import summary
 from rgbdgpu.compute import open_backend
@@ -53,8 +54,7 @@ def live(arguments: Namespace) -> None:
         session = stack.enter_context(Live(feed, out, settings, site_file if site_file.exists() else None, backend))
         say(f"camera: {feed.path}, {session.info.pose}")
         say(f"site: {session.info.site_file or f'{site_file} does not exist yet, so there are no zones or lines'}")
-        if doubt := session.info.pose_doubt:
-            say(f"WARNING: {doubt}")
+        say(f"check: {checked(session.info)}")
         page = stack.enter_context(Page(feed.camera, session.site, site_file, settings))
         if page.url:
             say(f"page: {page.url} (saves to {site_file})")

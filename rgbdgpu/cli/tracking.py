@@ -9,7 +9,7 @@ from tqdm import tqdm
 from rgbdgpu.api import Pipeline
 from rgbdgpu.batch.inputs import Input
 from rgbdgpu.batch.names import run_folders
-from rgbdgpu.batch.summary import has_summary, save_summary, summary_row
+from rgbdgpu.batch.summary import checked, has_summary, save_summary, summary_row
 from rgbdgpu.batch.task import Outcome, Task, scores
 from rgbdgpu.compute import Backend, open_backend
 from rgbdgpu.config import Settings, load_settings
@@ -17,8 +17,6 @@ from rgbdgpu.core.errors import printable
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.results.run import Run
 from rgbdgpu.results.store import has_checkpoint
-
-_HIGH_M = 4.0
 
 
 def progress_bar(label: str, total: int, unit: str = "frames") -> tqdm:
@@ -97,7 +95,7 @@ def summary(run: Run, pace: str, notes: Sequence[str] = (), assumptions: Sequenc
     heights = ", ".join(f"{view.position_m[2]:.1f}" for view in info.views)
     rig = f"{len(info.views)} cameras, {heights} m high"
     cameras = ("rig", rig) if info.views else ("camera", f"{info.pose} ({found})")
-    lines = [("site", info.site_file), ("mesh", info.site.mesh), cameras, ("WARNING", info.pose_doubt)]
+    lines = [("site", info.site_file), ("mesh", info.site.mesh), cameras, ("check", checked(info))]
     lines += [("series", note) for note in notes] + [("assumed", note) for note in assumptions]
     if info.zone_is_assumed and info.start_time:
         zone = "by its name, in this computer's time zone; if the camera's is another, give the site a time_zone"
@@ -109,8 +107,6 @@ def summary(run: Run, pace: str, notes: Sequence[str] = (), assumptions: Sequenc
     hint = "; a track needs about a second" if info.duration_s < 1 else ""
     if info.site.area and not (hint or info.moving_tracks or info.static_tracks):
         hint = "; if people were there, check the site's area"
-    if info.site.camera and info.pose.height_m > _HIGH_M and not (hint or info.moving_tracks):
-        hint = "; if the camera does not hang that high, the depth's unit is wrong: give source.depth_unit_m"
     lines.append(("tracks", f"{info.moving_tracks} moving, {info.static_tracks} static{hint}"))
     for label, streams in (("unseen", ("depth", "camera")), ("no colour", ("color",)), ("view lost", ("view",))):
         if gaps := [gap for gap in info.gaps if gap.stream in streams]:

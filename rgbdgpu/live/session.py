@@ -1,6 +1,7 @@
 """Track a feed for as long as it lasts, into one run after another."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
@@ -10,12 +11,17 @@ from pathlib import Path
 from typing import Self
 
 from rgbdgpu.api import Pipeline
+from rgbdgpu.calibrate.walkers.ruler import NOBODY
 from rgbdgpu.compute import Backend, frame_by_frame, open_backend
 from rgbdgpu.config import Settings
 from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.gaps import Gap
 from rgbdgpu.core.timeline import SavePoint, Step, Timeline
+from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.detect.detector import Detector
+from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, Site
+from rgbdgpu.live.check import EVIDENCE_S, LiveCheck
 from rgbdgpu.live.feed import Feed
 from rgbdgpu.live.moment import ENDED, Moment, RateMeter
 from rgbdgpu.live.source import LiveSource
@@ -40,7 +46,8 @@ class Live:
     ) -> None:
         check_out(out)
         backend = frame_by_frame(backend or open_backend(settings.backend, settings.threads))
-        self._feed, self._out, self._stopping, self._turning = feed, out, False, False
+        self._feed, self._out, self._settings, self._stopping, self._turning = feed, out, settings, False, False
+        self._pose: Pose
         self._source = LiveSource(feed, settings, lambda: self._stopping or self._turning)
         self._pipeline = Pipeline(self._source, settings.replace(checkpoint_s=settings.live.save_s), site, backend)
 
@@ -53,6 +60,7 @@ class Live:
             self.site_file = self.info.site_file
             """Where `site` is kept, for the runs to record."""
             self._warm_up()
+            self._start_check()
         except BaseException:
             self.__exit__()
             raise
@@ -81,7 +89,9 @@ class Live:
                     for step in self._pipeline.steps(start):
                         for moment in segment.take(step):
                             show(moment)
+                        self._pose = step.moves[-1].mount.pose if step.moves else self._pose
                         self._follow_site(segment)
+                        self._follow_check(segment)
                         collect(wait=False)
                 finally:
                     finishing.append(segment.finishing())
@@ -103,7 +113,8 @@ class Live:
         info = self._pipeline.info()
         config = info.config | {"live": old.settings.live.model_dump(mode="json")}
         info = info.replace(live=True, config=config, site=site, site_file=self.site_file)
-        info = info.replace(contents=self._source.contents_from_start())
+        info = _judged(info, self._check.verdict).replace(contents=self._source.contents_from_start(), frames=0)
+        self._source.contradiction = self._contradiction
         return _Segment(self._source, _new_folder(self._out / name), info)
 
     def _follow_site(self, segment: "_Segment") -> None:
@@ -113,6 +124,26 @@ class Live:
             counted = info.site.replace(**{key: getattr(site, key) for key in COUNTED_WITH})
             segment.writer.info = info.replace(site=counted, site_file=self.site_file)
         self._turning = (changed and site.differs(info.site, TRACKED_WITH)) or segment.is_over
+
+    def _start_check(self) -> None:
+        pipeline, origin = self._pipeline, self.site_file or "the calibration"
+        verdict, self._pose = pipeline.calibration.verdict or NOBODY, pipeline.pose
+        self._check = LiveCheck(self._feed.path, self._feed.camera, self._settings, verdict, origin)
+        self._source.on_frame = lambda frame: self._check.add(frame, self._pose)
+
+    @property
+    def _contradiction(self) -> str | None:
+        if self._settings.calibrate.check and (reason := self._check.verdict.contradiction):
+            return f"nobody is counted until this is corrected and live is started again: {reason}"
+        return None
+
+    def _follow_check(self, segment: "_Segment") -> None:
+        """A new run begins when the calibration comes to be contradicted, and when it no longer is."""
+        verdict, writer = self._check.verdict, segment.writer
+        if bool(self._contradiction) != bool(self._source.contradiction):
+            self._turning, segment.withdrawal = True, self._contradiction
+        elif verdict is not writer.info.verdict:
+            writer.info = _judged(writer.info, verdict)
 
     def _warm_up(self) -> None:
         """Whatever loads or compiles on first use would cost frames later, when the first people come."""
@@ -134,6 +165,9 @@ class _Segment:
         self._claim.enter_context(store.claimed(folder))
         self.writer = self._claim.enter_context(RunWriter(folder, info))
         self._saved: SavePoint | None = None
+        self._recent = deque[tuple[int, float]](maxlen=round(EVIDENCE_S * info.fps))
+        self.withdrawal: str | None = None
+        """If this is set, the frames in which people contradicted the calibration become a gap with this reason."""
 
     @property
     def is_over(self) -> bool:
@@ -149,6 +183,7 @@ class _Segment:
             self.writer.write(step)
         self._saved = step.save or self._saved
         source, name, found = self._source, self.writer.folder.name, step.found
+        self._recent += zip(found.frame.tolist(), found.time_s.tolist(), strict=True)
         final = [frame for block in step.final for frame in block]
         if len(found) and source.latest:
             people, latency_ms = step.present(), self._rate.count(source.latest.at_s)
@@ -168,8 +203,24 @@ class _Segment:
         return Checkpoint(calibration=last.calibration, front_end=last.front_end, timeline=Timeline(moves=moves))
 
     def finishing(self) -> Self:
-        self._finishing: Future[Run | None] = self.writer.finish()
+        self._finishing: Future[Run | None] = self.writer.finish(self._withdrawn())
         return self
+
+    def _withdrawn(self) -> Gap | None:
+        if not (self.withdrawal and self._recent):
+            return None
+        (first, first_s), (last, last_s), period_s = self._recent[0], self._recent[-1], 1 / self.writer.info.fps
+        return Gap(
+            frame=first,
+            time_s=first_s,
+            stream="camera",
+            kind="contradicted",
+            reason=self.withdrawal,
+            duration_s=len(self._recent) * period_s,
+            events=len(self._recent),
+            last_frame=last,
+            end_s=last_s + period_s,
+        )
 
     @property
     def is_finished(self) -> bool:
@@ -199,6 +250,10 @@ class _Segment:
 
     def _wall(self, since_1970_s: float) -> datetime:
         return datetime.fromtimestamp(since_1970_s, UTC).astimezone(self.writer.info.site.time_zone)
+
+
+def _judged(info: RunInfo, verdict: Verdict) -> RunInfo:
+    return info.model_copy(update={"verdict": verdict, "pose_doubt": verdict.contradiction})
 
 
 def check_out(out: Path) -> None:

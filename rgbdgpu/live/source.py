@@ -2,19 +2,22 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
+from rgbdgpu.calibrate.survey import Footage
 from rgbdgpu.config import Settings
 from rgbdgpu.core.blocks import Allocate, FrameBlock
 from rgbdgpu.core.contents import Contents
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Bookmark, Frame
 from rgbdgpu.core.gaps import Gap, merged
+from rgbdgpu.live.check import Film
 from rgbdgpu.live.feed import Arrival, Feed, NewestFrameBuffer
 from rgbdgpu.sources.source import DepthSource
 
@@ -37,11 +40,15 @@ class LiveSource(DepthSource):
         self._taken: Arrival | None = None
         self.dropped = 0
         """Frames, over all runs."""
-        self._samples: list[Frame] = []
+        self.contradiction: str | None = None
+        """While this is set, each frame becomes a gap with this reason."""
+        self.on_frame: Callable[[Frame], object] = id
+        """Gets each frame that is taken, on the feed's own clock."""
         self._spans, self._first, self._start_s, self._end_s = Spans(), 0, 0.0, 0.0
 
     def __len__(self) -> int:
-        return 0
+        """Of the footage that the floor is found in."""
+        return len(self._surveyed)
 
     @property
     def origin(self) -> str:
@@ -55,10 +62,10 @@ class LiveSource(DepthSource):
         return "live"
 
     def sample(self, count: int) -> list[Frame]:
-        if self._feed.recording is not None:
-            return self._feed.recording.sample(count)
-        self._samples = self._samples or self._film()
-        return self._samples[:: max(len(self._samples) // count, 1)][:count]
+        return self._surveyed.sample(count)
+
+    def burst(self, index: int, offsets: Sequence[int]) -> list[Frame]:
+        return self._surveyed.burst(index, offsets)
 
     def begin(self, zone: tzinfo | None) -> datetime:
         """A run starts where the last ended. The first starts now. Gives its `start_time`."""
@@ -90,6 +97,7 @@ class LiveSource(DepthSource):
             elif (frame := self._own_frame(arrival.frame)).index >= 0 and frame.time_s > last_s:
                 self._taken, self._end_s, last_s = arrival, arrival.frame.time_s + 1 / self.fps, frame.time_s
                 self.latest = Arrival(frame, arrival.at_s)
+                self.on_frame(arrival.frame)
                 yield self._block([frame], allocate)
         last = self._block([], allocate)
         for outage in (gap for gap in last.open_gaps if gap.kind == "outage"):
@@ -102,6 +110,8 @@ class LiveSource(DepthSource):
         self.dropped += sum(gap.events for gap in gaps if gap.kind == "dropped")
         whole, silence = self._spans.add(gaps), None if frames else self.silence()
         block = FrameBlock.of(frames, self.camera.depth.shape, 1 / self.fps, allocate)
+        if frames and self.contradiction:
+            whole, block = [*whole, block.gap_at(0, "camera", "contradicted", self.contradiction)], block.part(0, 0)
         return replace(block, gaps=whole, open_gaps=[*self._spans.open, *filter(None, [silence])])
 
     def silence(self) -> Gap | None:
@@ -126,18 +136,21 @@ class LiveSource(DepthSource):
         at = {"frame": gap.frame - self._first, "time_s": gap.time_s + early_s - self._start_s}
         return gap.model_copy(update={**at, "duration_s": max(gap.duration_s - early_s, 0.0)})
 
-    def _film(self) -> list[Frame]:
-        live, count, frames = self._settings.live, self._settings.calibrate.frames, list[Frame]()
+    @cached_property
+    def _surveyed(self) -> Footage:
+        if self._feed.recording is not None:
+            return self._feed.recording
+        live, count = self._settings.live, self._settings.calibrate.frames
+        film = Film(self.path, self.camera, live.survey_s / count, count)
         self.buffer.open()
         until_s = time.monotonic() + live.survey_s + _PATIENCE_S
-        while len(frames) < count:
+        while not film.is_full:
             if time.monotonic() > until_s or self.buffer.ended:
                 cause = self._feed.trouble or "too few frames come"
                 raise UserError(f"{self.path}: {cause}; try the camera in k4aviewer, or with live.fps=15")
-            arrival = self.buffer.take(_BEAT_S)
-            if arrival and (not frames or arrival.frame.time_s >= frames[-1].time_s + live.survey_s / count):
-                frames.append(arrival.frame)
-        return frames
+            if arrival := self.buffer.take(_BEAT_S):
+                film.add(arrival.frame)
+        return film
 
 
 class Spans:

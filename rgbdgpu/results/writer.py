@@ -12,6 +12,7 @@ import pyarrow as pa
 from rgbdgpu.core.blocks import DetectionBlock, TrackBlock
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Person
+from rgbdgpu.core.gaps import Gap, in_order
 from rgbdgpu.core.timeline import SavePoint, Step, Timeline
 from rgbdgpu.results import store
 from rgbdgpu.results.parts import GrowingTable, Parts, cut_back, latest_static, part_file, parts_in, record_type
@@ -62,9 +63,9 @@ class RunWriter:
         self._submit(self._save, self.info, step.save, self._found, self._tracked)
         self._found, self._tracked = [], []
 
-    def finish(self) -> Future[Run | None]:
-        """With what the last save holds."""
-        return self._submit(self._finish, self.info)
+    def finish(self, withdrawn: Gap | None = None) -> Future[Run | None]:
+        """With what the last save holds. `withdrawn` takes the place of the run's last frames, one for each event."""
+        return self._submit(self._finish, self.info, withdrawn)
 
     def leave_unfinished(self) -> Future[None]:
         """For a recording that is still being written."""
@@ -113,7 +114,11 @@ class RunWriter:
         if self._checkpoint:
             self._checkpoint.write(save.checkpoint.model_dump_json().encode())
 
-    def _finish(self, info: RunInfo) -> Run | None:
+    def _finish(self, info: RunInfo, withdrawn: Gap | None) -> Run | None:
+        if withdrawn:
+            info = read_info(self.folder)
+            rest = {"frames": withdrawn.frame, "frames_read": info.frames_read - withdrawn.events}
+            store.write_info(self.folder, info.replace(**rest, gaps=in_order([*info.gaps, withdrawn])))
         return finished(self.folder, info.frames)
 
     def _mark_growing(self) -> None:

@@ -253,7 +253,6 @@ class Recording(DepthSource):
         ]
 
     def burst(self, index: int, offsets: Sequence[int]) -> list[Frame]:
-        """The readable frames that come so many after the one near `index`. Their times are their own stamps."""
         some = list(islice(self._pairs_from(index), max(offsets) + 1))
         return [frame for offset in offsets if offset < len(some) for frame in self._read_one(some[offset], [])]
 

@@ -87,6 +87,10 @@ class DepthSource(Source):
     def sample(self, count: int) -> list[Frame]:
         """Up to `count` frames to find the floor in."""
 
+    @abstractmethod
+    def burst(self, index: int, offsets: Sequence[int]) -> list[Frame]:
+        """The readable frames that come so many after the one near `index`. Only their times' differences count."""
+
 
 def in_blocks(
     frames: Iterable[Any], size: int, take_gaps: Callable[[float], list[Gap]]

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from rgbdgpu.calibrate.floor import NoFloor, find_floor
+from rgbdgpu.calibrate.floor.cloud import room_and_movers
+from rgbdgpu.calibrate.floor.fit import NoFloor, choose_floor
+from rgbdgpu.calibrate.floor.planes import find_planes
 from rgbdgpu.geometry.camera import DepthLens
 from rgbdgpu.geometry.pose import Pose
 
@@ -95,6 +97,12 @@ def turned(depths, lens, pose, quarters):
         lens = lens.replace(**size, fx=lens.fy, fy=lens.fx, cx=lens.cy, cy=lens.width - 1 - lens.cx)
         up = np.array([up[1], -up[0], up[2]])
     return depths, lens, Pose.from_up(up, pose.height_m)
+
+
+def find_floor(depths, lens, settings):
+    """By the planes alone, as where nobody walks."""
+    room, movers = room_and_movers(depths, lens)
+    return choose_floor(find_planes(room), room, movers, settings)
 
 
 def outcome(depths, lens, true, settings, height_m=0.06, angle_deg=1.5):

@@ -6,13 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rgbdgpu.calibrate.floor import NoFloor, contradiction, draw_floor, find_floor
+from rgbdgpu.calibrate.floor import fit
+from rgbdgpu.calibrate.floor.cloud import room_and_movers
+from rgbdgpu.calibrate.floor.fit import NoFloor
+from rgbdgpu.calibrate.floor.picture import draw_floor
 from rgbdgpu.config import load_settings
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.sources import open_recording
-from tests.calibrate.floor_scenes import LENS, box, outcome, person, random_room, render, turned
+from tests.calibrate.floor_scenes import LENS, box, find_floor, outcome, person, random_room, render, turned
 
 POSE = Pose(height_m=2.5, down_deg=30, roll_deg=4)
 SHOP = (-3.5, -2, 0), (3, 6, 3.2)
@@ -30,6 +33,10 @@ CLIPS = {
 @pytest.fixture(scope="module")
 def settings():
     return load_settings().calibrate
+
+
+def contradiction(depths, lens, pose):
+    return fit.contradiction(room_and_movers(depths, lens)[0], pose)
 
 
 def busy(pose, room=SHOP, boxes=FURNITURE, count=4, frames=6, within=((-1, 0), (1, 4.5))):
@@ -52,11 +59,9 @@ def test_random_rooms_are_mostly_right_and_never_wrong(settings):
 
 def test_the_fit_reports_its_quality_and_repeats(settings):
     depths = [render(POSE, SHOP, FURNITURE)]
-    fit = find_floor(depths, LENS, settings)
-    heights_m = (LENS.rays() * depths[0][..., None] * LENS.unit_m) @ POSE.up + POSE.height_m
-    assert fit.share == pytest.approx(np.mean(np.abs(heights_m) < 0.05), abs=0.15)
-    assert 0.001 < fit.residual_m < 0.015
-    assert fit == find_floor(depths, LENS, settings)
+    found = find_floor(depths, LENS, settings)
+    assert 0.001 < found.residual_m < 0.015
+    assert found == find_floor(depths, LENS, settings)
 
 
 @pytest.mark.parametrize("roll_deg", [0, 90, 180, -90])

@@ -44,7 +44,7 @@ def list_candidates(planes: Sequence[Plane], room: Cloud) -> list[Candidate]:
             and not any(_same(candidate.plane, other.plane) for other in candidates)
         ):
             candidates.append(candidate)
-    for axis in _axes([candidate.plane for candidate in found]):
+    for axis in room_axes([candidate.plane for candidate in found]):
         for up in (axis, -axis):
             if all(up @ other.plane.normal < _PARALLEL_COS for other in candidates):
                 lowest_m = float(np.quantile(room.points_m @ up, 0.005))
@@ -74,7 +74,7 @@ def _same(one: Plane, other: Plane) -> bool:
     return bool(one.normal @ other.normal > _PARALLEL_COS) and abs(one.distance_m - other.distance_m) < _SAME_LEVEL_M
 
 
-def _axes(planes: Sequence[Plane]) -> list[np.ndarray]:
+def room_axes(planes: Sequence[Plane]) -> list[np.ndarray]:
     """The directions in which the room is built, from its planes, largest first. One of them is vertical."""
     first = planes[0].normal
     # Where all planes are parallel, an edge of the image stands in for the second direction.

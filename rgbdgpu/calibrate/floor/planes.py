@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from pydantic import ValidationError
 
 from rgbdgpu.calibrate.floor.cloud import slack_m
+from rgbdgpu.geometry.pose import Pose
 
 _DIRECTIONS = 800  # about 7 degrees apart
 _DISTANCE_BINS = 160
@@ -38,8 +40,37 @@ class Plane:
     """Towards the camera."""
     distance_m: float
 
+    @classmethod
+    def below(cls, pose: Pose) -> "Plane":
+        return cls(pose.up, pose.height_m)
+
+    @property
+    def pose(self) -> Pose | None:
+        """Of a camera over this floor, unless that is absurd."""
+        try:
+            return Pose.from_up(self.normal, self.distance_m)
+        except ValidationError:
+            return None
+
+    @property
+    def angles_deg(self) -> tuple[float, float]:
+        """Down and roll, as in a `Pose`, even of an absurd one."""
+        x, y, z = self.normal
+        return np.degrees(np.arctan2(-z, np.hypot(x, y))), np.degrees(np.arctan2(x, -y))
+
+    def as_yaml(self) -> str:
+        return "{{height_m: {:.2f}, down_deg: {:.1f}, roll_deg: {:.1f}}}".format(self.distance_m, *self.angles_deg)
+
+    def apart_deg(self, other: "Plane") -> float:
+        return float(np.degrees(np.arccos(np.clip(self.normal @ other.normal, -1, 1))))
+
     def heights_m(self, points_m: np.ndarray) -> np.ndarray:
         return points_m @ self.normal + self.distance_m
+
+    def stretched(self, stretch: np.ndarray) -> "Plane":
+        """The plane through its points, once their x, y and z are that much longer."""
+        length = float(np.linalg.norm(self.normal / stretch))
+        return Plane(self.normal / stretch / length, self.distance_m / length)
 
     def touches(self, points_m: np.ndarray) -> np.ndarray:
         return np.abs(self.heights_m(points_m)) < slack_m(points_m[..., 2])
