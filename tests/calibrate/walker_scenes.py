@@ -16,7 +16,7 @@ from rgbdgpu.simulate.looks import random_look
 from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.solids import Finish, Pen
 
-DURATION_S = 8.0
+DURATION_S, NAMED = 8.0, list(CASES)
 
 
 def settings_for(seed):
@@ -131,8 +131,9 @@ def low(seed):
 
 
 def case(seed):
-    names = [name for name in CASES if name != "long_sit"]
-    return named_scene(settings_for(seed).replace(scene=names[seed % len(names)]))
+    """Of the ten minutes of `long_sit`, only the start is filmed."""
+    scene = named_scene(settings_for(seed).replace(scene=NAMED[seed % len(NAMED)]))
+    return replace(scene, duration_s=min(scene.duration_s, 30))
 
 
 KINDS = {

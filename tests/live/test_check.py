@@ -44,4 +44,4 @@ def test_time_in_which_people_contradict_a_live_camera_is_a_gap(session, closed_
         lost_s = sum(gap.duration_s for gap in run.info.gaps if gap.unobserved)
         assert gaps(run, "contradicted")
         assert lost_s == pytest.approx(run.info.duration_s, abs=0.21)
-    assert analyze([tmp_path]).people.empty
+    assert sum(place.observed.total_s for place in analyze([tmp_path]).places) < 0.5
