@@ -30,9 +30,11 @@ appearance:
   interval_s: 0.125       # between the frames whose colour is decoded; 0 takes every frame
   min_score: 0.0          # colour is decoded only for frames with a head that scores this
   radius_m: 0.25
-  min_height_m: 0.6
-  max_height_m: 2.0
+  min_height_m: 0.3
+  max_height_m: 1.9
   layers: 5
   alpha_per_m: 0.2        # a point weighs exp(alpha * height)
-  black_value: 45         # darker pixels (of 255) are black, whatever their hue
-  grey_saturation: 0.15   # paler pixels are grey or white
+  half_width_m: 0.2       # a point's weight falls to 0 this far to the side of the head; null weighs all alike
+  shades: opponent        # brightness and two colour ratios, which bear changes of light; or hsv, as in the paper
+  black_value: 45         # with hsv: darker pixels (of 255) are black, whatever their hue
+  grey_saturation: 0.15   # with hsv: paler pixels are grey or white

@@ -10,4 +10,5 @@ min_separation_m: 0.0
 points: {spacing_mrad: 0, min_height_m: 0.6, max_height_m: 2.0}
 crowns: {radius_m: 0.25, radius_per_m: 0, headroom_m: 4, min_height_m: 0.6, max_height_m: 2.0, min_area_cm2: 0}
 room: {bonus: 0}
-appearance: {interval_s: 0, black_value: 0, grey_saturation: 0}
+appearance:
+  {interval_s: 0, min_height_m: 0.6, max_height_m: 2.0, half_width_m: null, shades: hsv, black_value: 0, grey_saturation: 0}

@@ -261,6 +261,8 @@ class Workspace:
                 low_mm=mm(body.min_height_m),
                 high_mm=mm(body.max_height_m),
                 layers=body.layers,
+                taper_per_mm=1 / mm(body.half_width_m) if body.half_width_m else 0.0,
+                opponent=body.shades == "opponent",
                 black_value=body.black_value,
                 grey_saturation=body.grey_saturation,
                 appearances=self._appearances.device,

@@ -58,6 +58,8 @@ class AppearanceSettings(HeightBand, Shades):
     radius_m: float = Field(ge=0.05, le=1)
     layers: int = Field(ge=1, le=32)
     alpha_per_m: float = Field(ge=0, le=2)
+    half_width_m: float | None = Field(ge=0.05, le=1)
+    shades: Literal["opponent", "hsv"]
 
     @property
     def length(self) -> int:

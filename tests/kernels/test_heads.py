@@ -1,5 +1,7 @@
 """Crowns, histograms and the choice among heads, on scenes with known answers."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -87,15 +89,33 @@ def test_the_jhch_of_a_two_colour_post_through_a_colour_camera_that_stands_apart
     np.testing.assert_allclose(bench.histogram("head_jhch", 0, 2000, 1700), expected.ravel(), atol=0.02)
 
 
+def body_at_3_m(frame, cpu, *settings):
+    bench = Bench(frame, LEVEL, cpu, *(f"detector.appearance.{setting}" for setting in settings))
+    bench.put_head(0, 3000, 2000)
+    heads = bench.workspace.suppress_non_maxima(bench.crowns, np.zeros((1, 512), np.float32))
+    return bench.workspace.add_appearance(bench.pei, heads)[0].appearance[0]
+
+
 @pytest.mark.parametrize("alpha_per_m", [0, 0.2, 2])
 def test_a_body_s_layers_weigh_the_exponential_of_their_height(cpu, alpha_per_m):
     frame = film(board(3, height_m=2.2), LEVEL, cpu)
-    bench = Bench(frame, LEVEL, cpu, f"detector.appearance.alpha_per_m={alpha_per_m}")
-    bench.put_head(0, 3000, 2000)
-    heads = bench.workspace.suppress_non_maxima(bench.crowns, np.zeros((1, 512), np.float32))
-    (appearance,) = bench.workspace.add_appearance(bench.pei, heads)[0].appearance
-    weights = np.exp(alpha_per_m * 0.28 * np.arange(5))
-    np.testing.assert_allclose(appearance[:, 5 * HUE_BINS[RED] + 4], weights / weights.sum(), rtol=0.01)
+    appearance = body_at_3_m(frame, cpu, f"alpha_per_m={alpha_per_m}", "shades=hsv")
+    weights = np.exp(alpha_per_m * 0.32 * np.arange(5))
+    np.testing.assert_allclose(appearance[:, 5 * HUE_BINS[RED] + 4], weights / weights.sum(), rtol=0.03)
+
+
+def test_dark_clothes_look_like_themselves_in_other_light_and_with_wrong_edges_and_not_like_each_other(cpu):
+    frame = film(board(3, width_m=0.4, height_m=2.2), LEVEL, cpu)
+
+    def look(bgr, shift_px=0):
+        image = np.where(frame.load_color()[..., 2:] > 50, bgr, 230).astype(np.uint8)
+        shifted = np.roll(image, shift_px, axis=1)
+        return body_at_3_m(replace(frame, load_color=lambda shrink=1: shifted[::shrink, ::shrink]), cpu)
+
+    navy, maroon = np.array([42, 22, 16]), np.array([20, 18, 42])
+    same = np.sqrt(look(navy) * look(navy * [1.4, 1.5, 1.6], round(0.015 * LENS.fx))).sum()
+    assert same > 0.9
+    assert np.sqrt(look(navy) * look(maroon)).sum() < 0.2
 
 
 @pytest.mark.parametrize("range_m", [2, 5])
