@@ -1,9 +1,9 @@
 // A body's colours: a histogram of shades in each of some layers of height (a JHCH).
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 struct HistogramShape {
@@ -13,6 +13,12 @@ struct HistogramShape {
 };
 
 using Histogram = std::vector<float>;  // Empty where no colour was seen.
+
+// A histogram, or null, and the height of the head when it was taken.
+struct Look {
+    const float* bins;
+    double height_m;
+};
 
 inline const float* bins_of(const Histogram& histogram) { return histogram.empty() ? nullptr : histogram.data(); }
 
@@ -29,18 +35,31 @@ template <class Term> double sum_of(int64_t count, Term term) {
     return total;
 }
 
-// The Bhattacharyya coefficient over the layers that both show, so hidden legs cost nothing. Either may be null.
-inline std::optional<double> likeness(const float* one, const float* other, HistogramShape shape) {
-    if (!one || !other) return {};
-    double shared = 0;
-    for (int64_t layer = 0; layer < shape.layers; ++layer) {
-        auto mass = [&](const float* bins) {
-            return sum_of(shape.shades, [row = bins + layer * shape.shades](int64_t shade) { return row[shade]; });
-        };
-        shared += std::sqrt(mass(one) * mass(other));
+// How far the layers' likeness, their Bhattacharyya coefficient, lies above `neutral` on average. A layer counts only
+// as far as both show it, so hidden legs cost nothing, and a head alone says little.
+inline double likeness_above(double neutral, const float* one, const float* other, HistogramShape shape) {
+    constexpr double WHOLE_LAYER = 0.5;  // of an even share of the histogram
+    double sum = 0;
+    for (int64_t layer = 0; layer < shape.layers; ++layer, one += shape.shades, other += shape.shades) {
+        double own = sum_of(shape.shades, [&](int64_t shade) { return one[shade]; });
+        double others = sum_of(shape.shades, [&](int64_t shade) { return other[shade]; });
+        double shown = std::min(std::min(own, others) * shape.layers / WHOLE_LAYER, 1.0);
+        if (!(shown > 0)) continue;
+        double shared = sum_of(shape.shades, [&](int64_t shade) { return std::sqrt(one[shade] * other[shade]); });
+        sum += shown * (shared / std::sqrt(own * others) - neutral);
     }
-    if (!(shared > 0)) return {};
-    return sum_of(shape.size(), [&](int64_t bin) { return std::sqrt(one[bin] * other[bin]); }) / shared;
+    return sum / shape.layers;
+}
+
+// The likeness of two histograms, whatever layers their shades are in.
+inline double pooled_likeness(const float* one, const float* other, HistogramShape shape) {
+    double shared = 0, own_total = 0, others_total = 0;
+    for (int64_t shade = 0; shade < shape.shades; ++shade) {
+        double own = 0, others = 0;
+        for (size_t bin = shade; bin < shape.size(); bin += shape.shades) own += one[bin], others += other[bin];
+        shared += std::sqrt(own * others), own_total += own, others_total += others;
+    }
+    return shared > 0 ? shared / std::sqrt(own_total * others_total) : 0;
 }
 
 // Move `mean` by that share of the way to `bins`.

@@ -14,6 +14,8 @@ struct Detection {
     Vector place_m;
     double height_m, score;
     const float* appearance;  // null where no colour was looked at or seen
+
+    Look look() const { return {appearance, height_m}; }
 };
 
 class DataAssociation {
@@ -34,7 +36,9 @@ public:
         for (const Pair& pair : matches) {
             const Detection& detection = detections[pair.column];
             learn(tracks[pair.row], detection, step_s);
-            if (detection.appearance) look_at(tracks[pair.row], detection, overlaps_another(tracks, matches, pair.row));
+            double nearest_m = room_m(tracks, matches, pair.row);
+            if (nearest_m <= NEIGHBOUR_M) tracks[pair.row].doubt_s = time_s;
+            if (detection.appearance) look_at(tracks[pair.row], detection, nearest_m <= settings.overlap_m);
         }
         for (int index : active) {
             Track& track = tracks[index];
@@ -54,9 +58,9 @@ private:
     static constexpr double OUTAGE_S = 1.0;
     static constexpr double SURE_SCORE = 1.0;  // the SVM's margin: a higher score is no more evidence
     static constexpr double MISS_SCORE = -0.5;
+    static constexpr double NEIGHBOUR_M = 1.0;  // A track may slip over to a head that is this near.
     static constexpr double TIME_TO_MOVE_S = 0.5;
-    static constexpr double UNCONFIRMED_LLR = -1.0;
-    static constexpr double WORST_LOOK_LLR = -5.0;  // The lights may change, so one odd look must not end a track.
+    static constexpr double WORST_LOOK_LLR = -5.0;  // One odd look must not end a track that is followed closely.
     static constexpr double HEIGHT_JUMP_M = 0.3, HEIGHT_SPEED_M_S = 1.0;  // No head moves up or down faster.
 
     const Model& model;
@@ -71,7 +75,8 @@ private:
     }
 
     double look_llr(const Track& track, const Detection& detection) const {
-        return std::max(model.appearance_llr(track, detection.appearance), WORST_LOOK_LLR);
+        auto llr = [&](Look known) { return model.appearance_llr(known, detection.look(), track.commonness); };
+        return std::max((llr(track.usual()) + llr(track.latest())) / 2, WORST_LOOK_LLR);
     }
 
     // Whether the track may take a detection. If not, it is marked as lost.
@@ -115,14 +120,13 @@ private:
               std::vector<Pair>& pairs) const {
         double variance_m2 = predicted.covariance.pp + model.motion.noise_m2;
         double on_the_spot = position_llr(0, variance_m2, settings.strangers_per_m2);
-        if (!track.confirmed) on_the_spot += UNCONFIRMED_LLR;
         double reach_m2 = 2 * variance_m2 * (on_the_spot + most_other_llr);
         double most_change_m = HEIGHT_JUMP_M + HEIGHT_SPEED_M_S * (predicted.time_s - track.seen_s());
         for (int column = 0; column < int(detections.size()); ++column) {
             const Detection& detection = detections[column];
             double apart_m2 = (detection.place_m - predicted.place_m).squared();
             double change_m = std::abs(detection.height_m - track.height_m);
-            if (apart_m2 < reach_m2 && change_m <= most_change_m) {
+            if (apart_m2 < reach_m2 && change_m <= most_change_m && track.glass.behind_m(detection.place_m) >= 0) {
                 double position = on_the_spot - apart_m2 / (2 * variance_m2);
                 pairs.push_back({row, column, position + height_llr(change_m, settings) + evidence(detection)});
             }
@@ -141,11 +145,14 @@ private:
         }
     }
 
-    bool overlaps_another(const std::vector<Track>& tracks, const std::vector<Pair>& matches, int row) const {
-        return std::any_of(matches.begin(), matches.end(), [&](const Pair& other) {
+    // To the nearest other head.
+    static double room_m(const std::vector<Track>& tracks, const std::vector<Pair>& matches, int row) {
+        double least_m2 = INFINITY;
+        for (const Pair& other : matches) {
             Vector apart_m = tracks[other.row].state().place_m - tracks[row].state().place_m;
-            return other.row != row && apart_m.squared() <= square(settings.overlap_m);
-        });
+            if (other.row != row) least_m2 = std::min(least_m2, apart_m.squared());
+        }
+        return std::sqrt(least_m2);
     }
 
     void learn(Track& track, const Detection& detection, double step_s) const {
@@ -153,6 +160,7 @@ private:
         bool doubted = track.is_static && track.seen_s() - track.born_s() > TIME_TO_MOVE_S;
         track.add_evidence((evidence(detection) - (doubted ? settings.static_doubt : 0)) * step_s);
         track.confirmed |= track.evidence_score_s >= settings.confirm_score_s;
+        track.confirmed |= detection.score - settings.min_score > settings.clear_score;
         track.learn_height(detection.height_m, evidence(detection) * step_s, settings.appearance_memory_s);
         track.since_look_s = std::min(track.since_look_s + step_s, LONGEST_STEP_S);
     }
@@ -160,10 +168,13 @@ private:
     // Colour may come in only some frames, so a look speaks for the time since the one before.
     void look_at(Track& track, const Detection& detection, bool overlaps) const {
         double span_s = std::exchange(track.since_look_s, 0);
-        if (std::isfinite(settings.misfit_gain_s) && track.id)
-            track.test_fit(detection.appearance, model.shape.size(), look_llr(track, detection) * span_s);
         // Where two bodies overlap, each histogram holds some of the other.
-        if (!track.misfit && !(overlaps && track.id))
-            track.learn_appearance(detection.appearance, model.shape.size(), evidence(detection) * span_s);
+        if (overlaps && track.id) return;
+        if (std::isfinite(settings.misfit_gain_s) && track.id) {
+            double llr = std::max(model.appearance_llr(track.usual(), detection.look()), WORST_LOOK_LLR);
+            track.test_fit(detection.appearance, model.shape.size(), llr * span_s);
+        }
+        if (!track.misfit)
+            track.learn_appearance(detection.appearance, model.shape.size(), evidence(detection) * span_s, span_s);
     }
 };

@@ -5,7 +5,6 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "appearance.hpp"
 #include "motion.hpp"
 #include "settings.hpp"
 
@@ -21,12 +20,6 @@ inline double height_llr(double change_m, const Settings& settings) {
     double noise_m = settings.height_noise_m;
     double alike = std::exp(-0.5 * square(change_m / noise_m)) * STRANGERS_SPREAD_M / (noise_m * std::sqrt(TAU));
     return std::log((1 - POSTURE_CHANGE) * alike + POSTURE_CHANGE);
-}
-
-// It is 0 where either has no colour.
-inline double appearance_llr(const float* known, const float* seen, HistogramShape shape, const Settings& settings) {
-    double neutral = settings.appearance_neutral;
-    return settings.appearance_weight * (likeness(known, seen, shape).value_or(neutral) - neutral);
 }
 
 // The ratio if one of these equally likely hypotheses holds.

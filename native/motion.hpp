@@ -7,6 +7,7 @@
 // hold them equal to filterpy's.
 #pragma once
 
+#include <cfloat>
 #include <cmath>
 #include <vector>
 
@@ -86,7 +87,7 @@ public:
             auto [a, b, c] = predicted.covariance;
             // The offsets from the prediction, times the inverse of its covariance [[a, b], [b, c]].
             Vector off_m = later.place_m - predicted.place_m, off_m_s = later.velocity_m_s - predicted.velocity_m_s;
-            double scale = 1 / (a * c - b * b);
+            double scale = 1 / std::fmax(a * c - b * b, DBL_MIN);
             Vector first = (off_m * c - off_m_s * b) * scale, second = (off_m_s * a - off_m * b) * scale;
             later.time_s = own.time_s;
             later.place_m = path_m[index] = own.place_m + first * (pp + glide_s * pv) + second * (keep * pv);

@@ -96,9 +96,11 @@ Reply tracker_restore(Handle* handle, const char* state, int64_t size) {
     });
 }
 
-// Without `fetch`, heads are visible everywhere.
-void tracker_use_map(Handle* handle, VisibilityMap::Fetch fetch, double height_step_m, int64_t layers) {
+// Without `fetch`, heads are visible everywhere. There is at least one camera.
+void tracker_use_map(Handle* handle, VisibilityMap::Fetch fetch, double height_step_m, int64_t layers,
+                     const Vector* eyes_m, int64_t cameras) {
     handle->tracker.model.visibility = {fetch, height_step_m, layers};
+    handle->tracker.model.eyes_m.assign(eyes_m, eyes_m + cameras);
 }
 
 Reply tracker_update(Handle* handle, int64_t frames, int64_t rows, int64_t described, int64_t layers, int64_t shades,

@@ -49,11 +49,11 @@ def test_everyone_has_one_track_and_nothing_else_has_any(name, tmp_path, cpu):
     assert count_tracks(run) == (2 if name in PAIRS else 1, 1 if name == "mannequin" else 0)
 
 
-def test_a_mirror_gives_a_phantom_unless_it_is_excluded(tmp_path, cpu):
+def test_a_mirror_gives_no_phantom_though_it_is_not_excluded(tmp_path, cpu):
     recording = film("mirror", tmp_path / "mirror", cpu)
     site = read_site(recording / "true-site.yaml")
     run = Pipeline(recording, site=site.replace(exclusions=()), backend=cpu).save(tmp_path / "run")
-    tracks = run.tracks()
-    phantoms = tracks[~site.covers(tracks[["x_m", "y_m"]].to_numpy())]
-    assert not phantoms["static"].all()
-    assert evaluate(run, recording / "truth.csv").tracks.mota < 0.9
+    found = run.detections().query("score > 1")
+    assert (~site.covers(found[["x_m", "y_m"]].to_numpy())).sum() > 10
+    assert count_tracks(run) == (1, 0)
+    assert evaluate(run, recording / "truth.csv").tracks.mota >= 0.9

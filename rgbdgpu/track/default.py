@@ -87,7 +87,10 @@ class DefaultTracker:
 
     def _use(self, visibility: VisibilityMap | None) -> None:
         self._layers = _Layers(visibility)
-        self._native.tracker_use_map(self._handle, self._layers.fetch, HEIGHT_STEP_M, LAYERS)
+        eyes_m = np.array([view.position_m[:2] for view in visibility.views] if visibility else [(0, 0)], np.float64)
+        self._native.tracker_use_map(
+            self._handle, self._layers.fetch, HEIGHT_STEP_M, LAYERS, eyes_m.tobytes(), len(eyes_m)
+        )
 
     def _call(self, function: Any, *arguments: object) -> bytes:
         reply = function(self._handle, *arguments)
@@ -134,7 +137,7 @@ def _library() -> ctypes.CDLL:
         "open": (c_void_p, c_void_p),
         "close": (None, c_void_p),
         "restore": (_Reply, c_void_p, c_void_p, c_int64),
-        "use_map": (None, c_void_p, c_void_p, c_double, c_int64),
+        "use_map": (None, c_void_p, c_void_p, c_double, c_int64, c_void_p, c_int64),
         "update": (_Reply, c_void_p, *[c_int64] * 5, *[c_void_p] * 8),
         "finish": (_Reply, c_void_p),
         "present": (_Reply, c_void_p),

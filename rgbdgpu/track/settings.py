@@ -16,6 +16,7 @@ _AS_IT_IS = PlainSerializer(lambda value: value, return_type=Any)
 
 _PositionNoise = Annotated[float, Field(ge=0.001, le=1)]
 _HeightNoise = Annotated[float, Field(ge=0.005, le=1)]
+_Memory = Annotated[float, Field(ge=0.05, le=100)]
 _Density = Annotated[float, Field(gt=0, le=10)]
 _Weight = Annotated[float, Field(ge=0, le=100)]
 _Share = Annotated[float, Field(ge=0, le=1)]
@@ -51,10 +52,12 @@ class AutoValues(Schema):
 
     position_noise_m: _PositionNoise
     height_noise_m: _HeightNoise
+    velocity_memory_s: _Memory
     emergers_per_m2: _Density
     appearance_weight: _Weight
     appearance_neutral: _Share
     misfit_gain_s: _Limit
+    clear_score: _Limit
 
 
 class DefaultTrackerSettings(CommonSettings):
@@ -64,16 +67,18 @@ class DefaultTrackerSettings(CommonSettings):
     confirm_score_s: float = Field(ge=0, le=3)
     coast_s: float = Field(ge=0, le=60)
     lag_s: float = Field(ge=0, le=60)
-    velocity_memory_s: float = Field(ge=0.05, le=100)
     strangers_per_m2: _Density
     appearance_memory_s: float = Field(gt=0, le=3600)
     overlap_m: float = Field(ge=0, le=5)
+    find_mirrors: bool
     position_noise_m: Annotated[_PositionNoise, _OR_AUTO, _AS_IT_IS]
     height_noise_m: Annotated[_HeightNoise, _OR_AUTO, _AS_IT_IS]
+    velocity_memory_s: Annotated[_Memory, _OR_AUTO, _AS_IT_IS]
     emergers_per_m2: Annotated[_Density, _OR_AUTO, _AS_IT_IS]
     appearance_weight: Annotated[_Weight, _OR_AUTO, _AS_IT_IS]
     appearance_neutral: Annotated[_Share, _OR_AUTO, _AS_IT_IS]
     misfit_gain_s: Annotated[_Limit, _OR_AUTO, _AS_IT_IS]
+    clear_score: Annotated[_Limit, _OR_AUTO, _AS_IT_IS]
     depth: AutoValues
     silhouettes: AutoValues
 

@@ -39,8 +39,10 @@ Handle* open_tracker(double lag_s) {
     settings.position_noise_m = settings.height_noise_m = 0.1, settings.speed_m_s = settings.velocity_memory_s = 1;
     settings.strangers_per_m2 = settings.emergers_per_m2 = 0.01;
     settings.appearance_weight = 12, settings.appearance_neutral = 0.78, settings.misfit_gain_s = 0.5;
+    settings.clear_score = 2, settings.find_mirrors = 1;
     Handle* handle = tracker_open(&settings);
-    tracker_use_map(handle, fetch, 0.1, 26);
+    Vector eye_m{0, -5};
+    tracker_use_map(handle, fetch, 0.1, 26, &eye_m, 1);
     return handle;
 }
 
@@ -59,6 +61,10 @@ Reply update(Handle* handle, int64_t frame) {
         height_m.push_back(person ? uniform(1.6, 1.7) : 9);
         score.push_back(uniform(-0.6, 3));
         appearance_row.push_back(engine() % 3 ? (person + frame / 50) % SHADES : -1);
+    }
+    if (!xy_m.empty()) {  // a reflection
+        xy_m.push_back({xy_m[0].x, 8 - xy_m[0].y}), height_m.push_back(height_m[0]);
+        score.push_back(2), appearance_row.push_back(appearance_row[0]);
     }
     int64_t start[] = {0, int64_t(score.size())};
     return tracker_update(handle, 1, start[1], SHADES, LAYERS, SHADES, &frame, &time_s, start, xy_m.data(),

@@ -186,4 +186,4 @@ def test_tracks_that_took_each_other_s_person_are_cut_and_put_right(frames_a_loo
         return [ids_on(table[(table.time_s - 3).abs() > 1], walker) for walker in pair]
 
     assert sorted(ids_at_both_ends("tracker.misfit_gain_s=2")) == [[1], [2]]
-    assert sorted(ids_at_both_ends()) == [[1, 2], [2, 1]]
+    assert sorted(ids_at_both_ends("tracker.misfit_gain_s=null")) == [[1, 2], [2, 1]]

@@ -27,7 +27,7 @@ def test_a_given_value_is_the_one_used(overrides, expected):
 @pytest.mark.parametrize(("overrides", "noise_m"), [((), 0.05), (("tracker.position_noise_m=0.2",), 0.2)])
 def test_a_run_records_the_values_used(shop, overrides, noise_m):
     recorded = Pipeline(shop, load_settings(*overrides)).info().config["tracker"]
-    assert (recorded["position_noise_m"], recorded["appearance_weight"]) == (noise_m, 12)
+    assert (recorded["position_noise_m"], recorded["appearance_weight"]) == (noise_m, 25)
 
 
 def test_null_turns_the_misfit_test_off_on_a_colour_rig():
