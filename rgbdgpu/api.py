@@ -49,7 +49,8 @@ def analyze(
     """Counts, dwell and the rest, of runs or of folders of runs. `site` stands in for their own site file."""
     from rgbdgpu.analytics import analysis  # It loads pandas, which tracking does not need.
 
-    return analysis.analyze(runs, (settings or load_settings()).analytics, site)
+    settings = settings or load_settings()
+    return analysis.analyze(runs, settings.analytics, settings.watch, site)
 
 
 def _backend_for(source: Source, settings: Settings) -> Backend:

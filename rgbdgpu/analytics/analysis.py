@@ -9,13 +9,15 @@ from pathlib import Path
 import pandas as pd
 
 from rgbdgpu.analytics import sites
-from rgbdgpu.analytics.cameras import known_as_one, same_camera
+from rgbdgpu.analytics.cameras import known_as_one
 from rgbdgpu.analytics.chains import CountedRun, start_time, with_numbered_starts
-from rgbdgpu.analytics.grouping import by_place
+from rgbdgpu.analytics.frames import in_shared_frames
+from rgbdgpu.analytics.grouping import by_place, place_keys
 from rgbdgpu.analytics.named import runs_among
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.repeats import repeats
 from rgbdgpu.analytics.settings import AnalyticsSettings
+from rgbdgpu.calibrate.motion import MonitorSettings
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.site import COUNTED_WITH, Site, read_site
 from rgbdgpu.results.run import Run
@@ -35,7 +37,10 @@ class Analysis:
 
 
 def analyze(
-    runs: Run | str | Path | Iterable[Run | str | Path], settings: AnalyticsSettings, site: Site | str | Path | None
+    runs: Run | str | Path | Iterable[Run | str | Path],
+    settings: AnalyticsSettings,
+    watch: MonitorSettings,
+    site: Site | str | Path | None,
 ) -> Analysis:
     listed = [runs] if isinstance(runs, Run | str | Path) else runs
     opened, others = runs_among(listed)
@@ -46,14 +51,18 @@ def analyze(
     given, file = (read_site(site), Path(site)) if isinstance(site, str | Path) else (site, None)
     names, holders = dict(zip(opened, _names(opened), strict=True)), repeats(opened, given)
     kept = [run for run in opened if run not in holders]
+    in_frames = in_shared_frames(kept, given, not settings.site_as_tracked, watch)
+    framed = [own.run for own in in_frames]
     if given:
-        applied = sites.as_given(kept, given, file)
+        applied = sites.as_given(framed, given, file)
     else:
-        applied = sites.as_tracked(kept) if settings.site_as_tracked else sites.as_now(kept)
+        applied = sites.as_tracked(framed) if settings.site_as_tracked else sites.as_now(framed)
     counted = [
-        CountedRun(names[run], run, own, start_time(run.info, own.site)) for run, own in zip(kept, applied, strict=True)
+        CountedRun(names[run], in_frame, own, start_time(run.info, own.site), view)
+        for run, (in_frame, view), own in zip(kept, in_frames, applied, strict=True)
     ]
-    places = [Place(group, settings) for group in by_place(with_numbered_starts(counted))]
+    groups = by_place(with_numbered_starts(counted))
+    places = [Place(group, settings, key) for group, key in zip(groups, place_keys(groups), strict=True)]
     warnings = [f"{folder} is left out: it is not a run" for folder in others]
     warnings += [f"{run.path} is left out: it tracks the same recording as {names[holders[run]]}" for run in holders]
     warnings += [
@@ -84,7 +93,8 @@ def _names(runs: list[Run]) -> list[str]:
 def _parted(places: list[Place]) -> Iterator[str]:
     """One camera's runs that would add up, if they were counted alike."""
     for one, other in combinations(places, 2):
-        infos = one.summaries[-1].info, other.summaries[0].info
-        if known_as_one(*infos) and same_camera(*infos) and one.site.differs(other.site, COUNTED_WITH):
-            yield f"{one.name} and {other.name} are shown apart, as their zones, lines or time zones differ"
+        a, b = one.summaries[-1], other.summaries[0]
+        is_one = a.site.name == b.site.name if a.site.name else known_as_one(a.info, b.info) and a.shares_camera(b)
+        if is_one and one.site.differs(other.site, COUNTED_WITH):
+            yield f"{one.key} and {other.key} are shown apart, as their zones, lines or time zones differ"
             return

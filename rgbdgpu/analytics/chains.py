@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rgbdgpu.analytics.cameras import SAME_MOUNT_M, hang_alike, may_be_one, shift_m
 from rgbdgpu.analytics.census import census, static_radius_m
 from rgbdgpu.analytics.floor import CroppedTracks
 from rgbdgpu.analytics.observed import Observed
@@ -31,6 +32,14 @@ class CountedRun:
     run: Run
     applied: AppliedSite
     start_time: datetime | None
+    view: int | None = None
+    """Runs whose outlines show one camera in one frame share it."""
+
+    def shares_camera(self, other: "CountedRun") -> bool:
+        if self.view is None or other.view is None:
+            return may_be_one(self.info, other.info) and hang_alike(self.info, other.info)
+        alike = shift_m(self.info.site.camera, other.info.site.camera) <= SAME_MOUNT_M
+        return self.view == other.view and alike and may_be_one(self.info, other.info)
 
     @property
     def site(self) -> Site:

@@ -1,6 +1,9 @@
 """Which runs add up to one place."""
 
-from rgbdgpu.analytics.cameras import known_as_one, same_camera
+from bisect import bisect_left, insort
+from collections import Counter
+
+from rgbdgpu.analytics.cameras import known_as_one, serial
 from rgbdgpu.analytics.chains import DRIFT, CountedRun
 from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH
 from rgbdgpu.results.run import RunInfo
@@ -12,19 +15,44 @@ def by_place(runs: list[CountedRun]) -> list[list[CountedRun]]:
     """The runs that add up: of one camera at one site, at different times. Each group is in order of time."""
     places: list[list[CountedRun]] = []
     for run in runs:
-        fitting = [place for place in places if _alike(run, place[0]) and not any(_at_once(run, r) for r in place)]
+        fitting = [place for place in places if _alike(run, place[0]) and not _overlaps(run, place)]
         if fitting:
-            max(fitting, key=lambda place: _kinship(run.info, place[-1].info)).append(run)
+            insort(max(fitting, key=lambda place: _kinship(run.info, place[-1].info)), run, key=_start_s)
         else:
             places.append([run])
-    return [sorted(place, key=_start_s) for place in places]
+    return places
+
+
+def place_keys(places: list[list[CountedRun]]) -> list[str]:
+    """Each place's own name, which stays the same from report to report where anything but its runs can give one."""
+    wanted = [_lasting_name(place) or place[0].name for place in places]
+    uses = Counter(wanted)
+    return [
+        name if uses[name] == 1 else f"{name} ({place[0].name})" for name, place in zip(wanted, places, strict=True)
+    ]
+
+
+def _lasting_name(place: list[CountedRun]) -> str | None:
+    last = place[-1]
+    if name := last.site.name or serial(last.info):
+        return name
+    if not (file := last.applied.source.is_one_cameras and last.applied.source.file):
+        return None
+    name = file.absolute().parent.name if file.stem.lower() == "site" else file.stem.removesuffix(".site")
+    return name.encode(errors="replace").decode()
 
 
 def _alike(one: CountedRun, other: CountedRun) -> bool:
     """Another area may be another camera's, unless the runs are known to share theirs."""
-    keys = COUNTED_WITH if known_as_one(one.info, other.info) else (*COUNTED_WITH, *TRACKED_WITH)
-    clocks_alike = (one.start_time is None) == (other.start_time is None)
-    return not one.site.differs(other.site, keys) and clocks_alike and same_camera(one.info, other.info)
+    if one.site.name != other.site.name or not (one.site.name or one.shares_camera(other)):
+        return False
+    keys = COUNTED_WITH if one.site.name or known_as_one(one.info, other.info) else (*COUNTED_WITH, *TRACKED_WITH)
+    return (one.start_time is None) == (other.start_time is None) and not one.site.differs(other.site, keys)
+
+
+def _overlaps(run: CountedRun, place: list[CountedRun]) -> bool:
+    after = bisect_left(place, _start_s(run), key=_start_s)
+    return any(_at_once(run, other) for other in place[max(after - 1, 0) : after + 1])
 
 
 def _start_s(run: CountedRun) -> float:

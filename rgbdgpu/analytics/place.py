@@ -24,13 +24,15 @@ _GAP_COLUMNS = {"time_s": float, "duration_s": float, "stream": str, "kind": str
 
 
 class Place:
-    def __init__(self, summaries: list[CountedRun], settings: AnalyticsSettings) -> None:
+    def __init__(self, summaries: list[CountedRun], settings: AnalyticsSettings, key: str) -> None:
+        self.key = key
+        """The column `place` of its tables."""
         self.chains = chains(summaries)
         self.summaries = summaries = [run for chain in self.chains for run in chain.runs]
         first, last = summaries[0], summaries[-1]
         self.settings, self.site = settings, last.site
         self.visibility = last.info.replace(site=self.site).visibility
-        self.name = first.name if first is last else f"{first.name} to {last.name}"
+        self.name = self.site.name or (first.name if first is last else f"{first.name} to {last.name}")
         self._starts_s = {
             run.name: start_s for chain in self.chains for run, start_s in zip(chain.runs, chain.starts_s, strict=True)
         }
@@ -47,7 +49,7 @@ class Place:
         """With the column `place`."""
         if name not in TABLES:
             raise UserError(f"there is no table {name}; choose one of {', '.join(TABLES)}")
-        return getattr(self, name).assign(place=self.name)
+        return getattr(self, name).assign(place=self.key)
 
     def in_view(self, xy_m: np.ndarray) -> np.ndarray:
         """At which places (..., 2) an adult can be found if nothing is in the way; at all, if no camera is known."""

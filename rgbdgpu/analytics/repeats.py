@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from rgbdgpu.analytics.cameras import device, same_camera
+from rgbdgpu.analytics.cameras import device, hang_alike, tracked_s
 from rgbdgpu.analytics.census import census
 from rgbdgpu.analytics.chains import start_time
 from rgbdgpu.analytics.sightings import Sightings
-from rgbdgpu.analytics.sites import fits, tracked_s
+from rgbdgpu.analytics.sites import fits_pose
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.results.run import TRACKS_FILE, Run
@@ -140,13 +140,13 @@ def _is_better(own: _Footage, other: _Footage, site: Site | None) -> bool:
 
     def merits(footage: _Footage) -> tuple[bool, ...]:
         info = footage.info
-        return not site or fits(site, info), info.finished, not info.live, not info.pose_doubt, bool(footage.start)
+        return not site or fits_pose(site, info), info.finished, not info.live, not info.pose_doubt, bool(footage.start)
 
     if merits(own) != merits(other):
         return merits(own) > merits(other)
     a, b = own.info, other.info
     both_found = a.floor_residual_m is not None and b.floor_residual_m is not None
-    hang_alike = same_camera(a, b) and (both_found or (a.site.camera, a.views) == (b.site.camera, b.views))
-    if (hang_alike and (own.start, a.fps) == (other.start, b.fps)) or tracked_s(own.run) == tracked_s(other.run):
+    is_same = hang_alike(a, b) and (both_found or (a.site.camera, a.views) == (b.site.camera, b.views))
+    if (is_same and (own.start, a.fps) == (other.start, b.fps)) or tracked_s(own.run) == tracked_s(other.run):
         return own.order < other.order
     return tracked_s(own.run) > tracked_s(other.run)

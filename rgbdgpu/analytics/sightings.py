@@ -20,7 +20,7 @@ class Sightings:
 
     def __init__(self, run: Run) -> None:
         self._info = info = run.info
-        mount = info.views[0] if info.views else info.site.camera
+        mount = info.views[0] if info.views else info.site.camera and info.mount
         self._heads = pd.DataFrame(columns=["frame", *_AXES], dtype=float)
         if mount and (run.path / DETECTIONS_FILE).exists():
             rows = pd.concat(part[_is_sampled(part["frame"].to_numpy())] for part in run.parts(DETECTIONS_FILE))

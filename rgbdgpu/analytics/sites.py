@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from rgbdgpu.analytics.cameras import SAME_MOUNT_M, device, known_as_one, same_camera, shift_m
+from rgbdgpu.analytics.cameras import SAME_MOUNT_M, device, known_as_one, same_camera, shift_m, tracked_s
 from rgbdgpu.analytics.floor import floor
+from rgbdgpu.analytics.frames import ReframedRun, site_file
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, Site, read_site
-from rgbdgpu.results.run import INFO_FILE, Run, RunInfo
+from rgbdgpu.results.run import Run, RunInfo
 
 _AS_TRACKED = "count with the site as it was tracked, by analytics.site_as_tracked=true"
 _CELL_M, _REACH_M = 0.1, 30
@@ -28,6 +29,8 @@ class SiteSource:
     """Says which site it is. `{}` stands for the file."""
     file: Path | None = None
     is_doubtful: bool = False
+    is_one_cameras: bool = False
+    """The file has an outline, so no other camera can share it."""
 
     def said(self, with_path: bool) -> str:
         file = str(self.file if with_path or not self.file else self.file.name)
@@ -52,24 +55,37 @@ def as_tracked(runs: list[Run]) -> list[AppliedSite]:
 
 def fits(site: Site, info: RunInfo) -> bool:
     """Zones and lines stand in one camera's world frame."""
+    return _fits_view(site, info) and fits_pose(site, info)
+
+
+def _fits_view(site: Site, info: RunInfo) -> bool:
+    return not (site.outline and info.site.outline) or site.outline == info.site.outline
+
+
+def fits_pose(site: Site, info: RunInfo) -> bool:
     return not site.camera or shift_m(site.camera, info.site.camera) <= SAME_MOUNT_M
 
 
 def as_given(runs: list[Run], site: Site, file: Path | None) -> list[AppliedSite]:
     """An area, exclusions, entrances or a time zone that it does not state stay as they were tracked."""
     for run in runs:
+        if fits_pose(site, run.info) and not _fits_view(site, run.info):
+            raise UserError(
+                f"{file or 'the site'} is drawn for another view than that of {run.path}, which cannot be located in"
+                " its outline, so its zones and lines would lie in the wrong place; give that run's own site"
+            )
         if not fits(site, run.info):
             raise UserError(
                 f"{file or 'the site'} is drawn for a camera at {site.camera}, but {run.path} was tracked with"
                 f" {run.info.site.camera or 'a rig'}, so its zones and lines would lie in the wrong place;"
                 " give that run's own site, or track it again with this one"
             )
-        if not site.camera and not same_camera(runs[0].info, run.info):
+        if not (site.camera or site.name or same_camera(runs[0].info, run.info)):
             raise UserError(
                 f"{file or 'the site'} can describe only one camera, and {runs[0].path} and {run.path} come from"
                 " different ones; make a report for each, or leave out --site"
             )
-    source = SiteSource("{}, which was given" if file else "the one that was given", file)
+    source = SiteSource("{}, which was given" if file else "the one that was given", file, False, bool(site.outline))
     stated = site.model_fields_set.intersection(TRACKED_WITH)
     applied = {run: own for camera in _by_camera(runs) for run, own in _apply(camera, site, stated, source)}
     return [applied[run] for run in runs]
@@ -78,7 +94,7 @@ def as_given(runs: list[Run], site: Site, file: Path | None) -> list[AppliedSite
 def as_now(runs: list[Run]) -> list[AppliedSite]:
     by_file, applied = defaultdict(list), dict[Run, AppliedSite]()
     for camera in _by_camera(runs):
-        by_file[_site_file(camera)].append(camera)
+        by_file[site_file(*camera)].append(camera)
     for file, cameras in by_file.items():
         for camera in cameras:
             site, source = _present(file, camera[-1], (other[-1].info for other in cameras if other is not camera))
@@ -98,19 +114,6 @@ def _by_camera(runs: list[Run]) -> list[list[Run]]:
     return cameras
 
 
-def tracked_s(run: Run) -> float:
-    """When it was tracked, in seconds since 1970. Only a live run says so itself."""
-    start = run.info.start_time
-    return start.timestamp() if run.info.live and start else (run.path / INFO_FILE).stat().st_mtime
-
-
-def _site_file(camera: list[Run]) -> Path | None:
-    """`live` keeps its site beside the runs by default, also if that was drawn later or the folder has moved."""
-    named = next((Path(run.info.site_file) for run in reversed(camera) if run.info.site_file), None)
-    beside = camera[-1].path.absolute().parent / (named.name if named else "site.yaml")
-    return beside if camera[-1].info.live and not (named and named.exists()) and beside.is_file() else named
-
-
 def _present(file: Path | None, last: Run, others: Iterable[RunInfo]) -> tuple[Site, SiteSource]:
     """Of the camera whose latest run is `last`. `others` are the latest runs of other cameras that used the file.
 
@@ -127,16 +130,16 @@ def _present(file: Path | None, last: Run, others: Iterable[RunInfo]) -> tuple[S
         raise UserError(f"{error}\nThat is the site file of {last.path}. Correct it, or {_AS_TRACKED}") from None
     drawn = (*COUNTED_WITH, *TRACKED_WITH)
     # A pose that fits leaves no doubt, unless another live camera hangs alike.
-    rivals = [info.site for info in others if not now.camera or (device(info) and fits(now, info))]
+    rivals = [info.site for info in others if not now.mount or (device(info) and fits(now, info))]
     rivals = [site for site in rivals if site.differs(saved, drawn)]
     if not fits(now, last.info) or any(not now.differs(site, drawn) for site in rivals):
         return saved, SiteSource(f"{kept}, since {{}} now describes another camera or pose", file, is_doubtful=True)
-    if now.differs(saved, drawn) and (rivals or not (now.camera or _is_edit(now, saved))):
+    if now.differs(saved, drawn) and (rivals or not (now.mount or _is_edit(now, saved))):
         raise UserError(
             f"{file} has changed since {last.path} was tracked, and may now describe another camera;"
             f" if it is this one's, give it as --site, or else {_AS_TRACKED}"
         )
-    return now, SiteSource("{}, as it is now", file)
+    return now, SiteSource("{}, as it is now", file, is_one_cameras=bool(now.outline))
 
 
 def _is_edit(now: Site, before: Site) -> bool:
@@ -154,6 +157,7 @@ def _apply(
 ) -> Iterator[tuple[Run, AppliedSite]]:
     facts = {key: getattr(site, key) for key in (*COUNTED_WITH, *stated)}
     facts["time_zone"] = site.time_zone or camera[-1].info.site.time_zone
+    facts["name"] = site.name or camera[-1].info.site.name
     alike = defaultdict(list)
     for run in camera:
         alike[run.info.site.model_dump_json(include=set(TRACKED_WITH))].append(run)
@@ -165,6 +169,12 @@ def _apply(
         if stale := next(
             (r for r in runs if not r.info.live and (lacks_floor or now.differs(tracked, ["entrances"]))), None
         ):
+            if isinstance(stale, ReframedRun) and stale.has_moved:
+                raise UserError(
+                    f"the camera had moved before {stale.path}, so its area, exclusions or entrances lay in the wrong"
+                    " place; track it again with --overwrite and a site file that has an outline, which 'rgbdgpu"
+                    " calibrate' adds from the recording that the site was drawn for"
+                )
             raise UserError(
                 f"{source.file or 'the latest site'} {fault} {stale.path}, which only tracking can apply;"
                 f" track it again with --overwrite, give a --site without that change, or {_AS_TRACKED}"

@@ -8,13 +8,15 @@ import cv2
 
 from rgbdgpu.batch.inputs import paired
 from rgbdgpu.calibrate.floor.picture import draw_floor
+from rgbdgpu.calibrate.siting import site_anew
 from rgbdgpu.calibrate.survey import Survey
 from rgbdgpu.cli.outputs import check_output, check_site_output
 from rgbdgpu.cli.tracking import track_all
 from rgbdgpu.config import load_settings
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import replacing
-from rgbdgpu.geometry.site import save_pose
+from rgbdgpu.geometry.pose import Mount
+from rgbdgpu.geometry.site import held_site, save_pose
 from rgbdgpu.results.run import Run
 from rgbdgpu.sources import open_recording, refuse_inside_recording
 from rgbdgpu.sources.formats import rig_file
@@ -34,14 +36,26 @@ def calibrate(arguments: Namespace) -> None:
     check_site_output(site, recording.path)
     if picture:
         check_output(picture, arguments.overwrite, (".png", ".jpg", ".jpeg"), arguments.paths)
-    fit = Survey(recording, chosen.calibrate, chosen.watch).settle(None, site)
-    save_pose(site, fit.pose)
-    print(f"camera   {fit.pose}")
-    print(f"floor    residual {100 * (fit.floor_residual_m or 0):.1f} cm")
+    held, survey = held_site(site), Survey(recording, chosen.calibrate, chosen.watch)
+    found = site_anew(survey, recording, held, site)
+    if chosen.calibrate.check:
+        found.verdict.enforce(recording.path)
+    pose, verdict = found.mount.pose, found.verdict
+    save_pose(site, pose, found.outline)
+    print(f"camera   {pose}")
+    if found.floor_residual_m is None:
+        print("floor    found from the people on it")
+    else:
+        print(f"floor    residual {100 * found.floor_residual_m:.1f} cm")
+    print(f"check    {': '.join(filter(None, [verdict.state, verdict.reason]))}")
     print(f"site     {site}")
+    if not found.is_located:
+        print("WARNING  the drawing was made for another view; move it into place with 'rgbdgpu site'")
+    elif found.mount != Mount(pose=pose):
+        print(f"moved    the camera has turned by {found.mount.turn_deg:.1f}°, and the drawing keeps its place")
     if picture:
         (frame,) = recording.sample(1)
-        image = draw_floor(frame.depth, frame.load_color(), recording.camera, fit.pose)
+        image = draw_floor(frame.depth, frame.load_color(), recording.camera, pose)
         with replacing(picture) as draft:
             cv2.imencode(picture.suffix, image)[1].tofile(draft)
         print(f"picture  {picture}")

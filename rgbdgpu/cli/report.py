@@ -27,7 +27,7 @@ def report(arguments: Namespace) -> None:
         raise UserError(f"{folder} is a file; give --tables a folder")
     for file in files.values():
         check_output(file, arguments.overwrite)
-    analysis = analyze(arguments.paths, chosen.analytics, arguments.site)
+    analysis = analyze(arguments.paths, chosen.analytics, chosen.watch, arguments.site)
     write_report(analysis, arguments.output)
     for name, file in files.items():
         write_csv(file, (with_dates(place.table(name)) for place in analysis.places))

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from rgbdgpu.calibrate.motion import unmoved
+from rgbdgpu.calibrate.siting import site_camera
 from rgbdgpu.calibrate.survey import Survey
 from rgbdgpu.compute import open_backend
 from rgbdgpu.config import Settings
@@ -129,13 +130,14 @@ def _of_recording(request: SceneRequest, recording: Recording, chosen: Settings,
     request.allow("a fixed RGB-D camera's recording", "site")
     site_file = request.site or recording.site_file
     stated = read_site(site_file) if site_file else Site()
-    pose, _, verdict = Survey(recording, chosen.calibrate, chosen.watch).settle(stated.camera, site_file)
+    survey = Survey(recording, chosen.calibrate, chosen.watch)
+    mount, _, _, verdict, _ = site_camera(survey, recording, stated, site_file)
     if chosen.calibrate.check:
         verdict.enforce(recording.path)
-    view = Viewpoint.at(recording.path.resolve().stem, recording.camera.depth, pose.camera_from_world)
+    view = Viewpoint.at(recording.path.resolve().stem, recording.camera.depth, np.linalg.inv(mount.world_from_camera))
     with _about(request.path):
         model = model_of_views([view], [depths_m], chosen.scene)
-    return Built(model, None, stated.replace(camera=pose), verdict.contradiction)
+    return Built(model, None, stated.replace(camera=stated.camera or mount.pose), verdict.contradiction)
 
 
 def _of_rig(request: SceneRequest, chosen: Settings) -> Built:

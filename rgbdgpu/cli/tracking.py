@@ -101,9 +101,8 @@ def summary(run: Run, pace: str, notes: Sequence[str] = (), assumptions: Sequenc
         zone = "by its name, in this computer's time zone; if the camera's is another, give the site a time_zone"
         lines.append(("start", f"{info.start_time.isoformat(' ')} {zone}"))
     if info.moves:
-        lines.append(
-            ("knocked", f"at {info.moves[0].time_s:.1f} s; the camera was followed, and run.json has its moves")
-        )
+        when = f"at {info.moves[0].time_s:.1f} s" if info.moves[0].frame else "before this run"
+        lines.append(("knocked", f"{when}; the camera was located, and run.json has its moves"))
     hint = "; a track needs about a second" if info.duration_s < 1 else ""
     if info.site.area and not (hint or info.moving_tracks or info.static_tracks):
         hint = "; if people were there, check the site's area"

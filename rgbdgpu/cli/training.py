@@ -64,7 +64,8 @@ def _own_samples(pipeline: Pipeline, detector: DetectorSettings, truth_path: Pat
         with progress_bar("label", len(recording)) as bar:
             steps = _counted(pipeline.steps(), bar)
             marks = marks_from_tracks(steps, spread(np.arange(len(recording)), most_frames))
-    return recorded_samples(recording, pipeline.pose, pipeline.site, marks, detector, pipeline.backend)
+    (mount,) = pipeline.calibration.mounts
+    return recorded_samples(recording, mount, pipeline.site, marks, detector, pipeline.backend)
 
 
 def _counted(steps: Iterable[Step], bar: tqdm) -> Iterator[Step]:

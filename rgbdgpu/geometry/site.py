@@ -16,15 +16,17 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, fi
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import read_yaml, require_utf8
 from rgbdgpu.core.schema import Schema
-from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.outline import Outline, StoredOutline
+from rgbdgpu.geometry.pose import Mount, Pose
 from rgbdgpu.geometry.site_text import edit_yaml
 
 MAX_CORNERS, MAX_SHAPES = 1000, 1000
 FARTHEST_M = 100
 TRACKED_WITH = ("area", "exclusions", "entrances")
 """The facts that decide the tracks, beside the pose and the mesh."""
-COUNTED_WITH = ("zones", "lines", "time_zone")
+COUNTED_WITH = ("zones", "lines", "time_zone", "name")
 """Those that can be applied afterwards."""
+_FOOTNOTES = {"outline": "What the camera saw of the room. To use this file for another camera, delete the next line."}
 
 
 def _in_metres(point: tuple[float, float]) -> tuple[float, float]:
@@ -65,6 +67,8 @@ Line = Annotated[tuple[Point, Point], BeforeValidator(_two), AfterValidator(_apa
 
 
 class Site(Schema):
+    name: Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)] | None = None
+    """Of the camera or rig. Runs of one name are one place in a report."""
     camera: Pose | None = None
     area: Polygon | None = None
     exclusions: tuple[Polygon, ...] = ()
@@ -74,6 +78,8 @@ class Site(Schema):
     mesh: Path | None = None
     """In a site file, relative to that file."""
     time_zone: ZoneInfo | None = None
+    outline: StoredOutline | None = None
+    """What the one camera saw of the room when the site was drawn, and from where in the site's frame."""
 
     @model_validator(mode="before")
     @classmethod
@@ -119,6 +125,18 @@ class Site(Schema):
         with self.mesh.open("rb") as file:
             return facts | {"mesh": hashlib.file_digest(file, "sha256").hexdigest()}
 
+    @property
+    def mount(self) -> Mount | None:
+        """Where the one camera hung when the site was drawn, if the site tells."""
+        if self.outline is None:
+            return Mount(pose=self.camera) if self.camera else None
+        return self.outline.mount.replace(pose=self.camera or self.outline.mount.pose)
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether it holds places, which only its own frame gives a meaning."""
+        return bool(self.area or self.exclusions or self.entrances or self.zones or self.lines or self.mesh)
+
     def differs(self, other: "Site", keys: Iterable[str]) -> bool:
         """As JSON, in which the names 7 and "7" are the same."""
         wanted = set(keys)
@@ -146,24 +164,25 @@ def read_site(path: str | Path) -> Site:
     return _read(Path(path), path)
 
 
-def save_pose(path: Path, pose: Pose) -> None:
-    """Set the camera in a site file, and keep all else that it holds."""
-    save_site(path, _held(path).replace(camera=pose))
+def save_pose(path: Path, pose: Pose, outline: Outline | None = None) -> None:
+    """Set the camera and what it sees in a site file, and keep all else that it holds."""
+    save_site(path, held_site(path).replace(camera=pose, outline=outline))
 
 
 def save_site(path: Path, site: Site) -> None:
     """Write the facts that differ from the file's. The others stay as they were typed, and so do all comments."""
-    held = _held(path)
+    held = held_site(path)
     facts = site.model_dump(mode="json")
     if site.camera:
         facts["camera"] = {name: round(value, 3) for name, value in site.camera}
     if site.mesh:
         facts["mesh"] = os.path.relpath(site.mesh, path.absolute().parent)
     facts |= {"zones": site.zones, "lines": site.lines}  # JSON would turn the name 7 into "7".
-    edit_yaml(path, {key: facts[key] for key, value in site if value != getattr(held, key)})
+    edit_yaml(path, {key: facts[key] for key, value in site if value != getattr(held, key)}, _FOOTNOTES)
 
 
-def _held(path: Path) -> Site:
+def held_site(path: Path) -> Site:
+    """Of a file that is about to be written to, and need not exist."""
     return _read(path, f"{path} exists and is not a site file, so it is left alone") if path.exists() else Site()
 
 

@@ -1,6 +1,7 @@
 """Change some keys of a YAML file that a person also edits."""
 
 import io
+import re
 import shutil
 from collections import Counter
 from difflib import SequenceMatcher
@@ -13,8 +14,11 @@ from ruamel.yaml.reader import Reader
 from rgbdgpu.core.files import replacing
 
 
-def edit_yaml(path: Path, changes: dict[str, Any]) -> None:
-    """Set these keys, whatever their letter case in the file, and remove those whose new value is empty."""
+def edit_yaml(path: Path, changes: dict[str, Any], footnotes: dict[str, str]) -> None:
+    """Set these keys, whatever their letter case in the file, and remove those whose new value is empty.
+
+    The keys in `footnotes` are not for reading. New keys go above them, and each gets its text as a comment.
+    """
     path, yaml, before, after = path.resolve(), YAML(), "", io.StringIO()
     yaml.width, yaml.preserve_quotes = 1 << 20, True
     yaml.indent(mapping=2, sequence=4, offset=2)
@@ -23,14 +27,20 @@ def edit_yaml(path: Path, changes: dict[str, Any]) -> None:
     document = yaml.load(before) or CommentedMap()
     for name, value in changes.items():
         key = next((key for key in document if key.strip().lower() == name), name)
-        if value:
+        if not value:
+            document.pop(key, None)
+        elif key in document or name in footnotes:
             document[key] = _merged(document.get(key), value)
         else:
-            document.pop(key, None)
+            place = next((place for place, other in enumerate(document) if other in footnotes), len(document))
+            document.insert(place, key, _merged(None, value))
     if document:
         yaml.dump(document, after)
+    text = _with_comments_of(before, after.getvalue())
+    for key, note in footnotes.items():
+        text = re.sub(f"(?m)^(?={key}:)", f"# {note}\n", text.replace(f"# {note}\n", ""))
     with replacing(path) as draft:
-        draft.write_text(_with_comments_of(before, after.getvalue()), "utf-8")
+        draft.write_text(text, "utf-8")
         if path.exists():
             shutil.copymode(path, draft)
 

@@ -101,7 +101,7 @@ class Live:
 
     def _next_segment(self) -> "_Segment":
         old = self._pipeline
-        site = self.site.replace(camera=old.pose, mesh=old.site.mesh)
+        site = self.site.replace(camera=old.site.camera, mesh=old.site.mesh)
         self._turning, start_time = False, self._source.begin(site.time_zone)
         if site.differs(old.site, TRACKED_WITH):
             self._pipeline = Pipeline(self._source, old.settings, site, old.backend)

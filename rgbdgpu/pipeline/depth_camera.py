@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from rgbdgpu.calibrate.motion import MotionMonitor
+from rgbdgpu.calibrate.motion import MotionMonitor, Outage
+from rgbdgpu.calibrate.siting import refuse_other_rooms, site_camera
 from rgbdgpu.calibrate.survey import Survey
 from rgbdgpu.compute import Backend
 from rgbdgpu.core.blocks import DetectionBlock, FrameBlock, SourceBlock
@@ -26,7 +27,10 @@ from rgbdgpu.pipeline.front_end import Calibration, CameraState, FrontEndState
 from rgbdgpu.pipeline.settings import PipelineSettings
 from rgbdgpu.sources.source import DepthSource
 
-_LOST = "the camera has moved too far to be located; move it back, or track what follows as a recording of its own"
+_REASONS = {
+    "knocked": "the camera has moved too far to be located; move it back, or track what follows with a site of its own",
+    "blocked": "most of the camera's view is blocked; remove what is in front of it, or turn it back to the room",
+}
 _MOST_PIXELS_A_BLOCK = 24_000_000
 
 
@@ -48,13 +52,17 @@ class DepthCamera:
 
     def identity(self) -> object:
         detector = self._own.identity if self._own else self._model.model_dump(exclude={"training"})
-        return self._site.identity("camera", "area", "exclusions"), detector
+        return self._site.identity("camera", "outline", "area", "exclusions"), detector
 
     def calibrate(self) -> Calibration:
         source, settings, camera = self._source, self._settings, self._source.camera
         survey = Survey(source, settings.calibrate, settings.watch)
-        pose, residual_m, verdict = survey.settle(self._site.camera, self._origin)
-        return Calibration(camera=camera, mounts=(Mount(pose=pose),), floor_residual_m=residual_m, verdict=verdict)
+        mount, outline, residual_m, verdict, _ = site_camera(survey, source, self._site, self._origin)
+        if outline:
+            refuse_other_rooms(survey, outline, source.changed_views())
+        return Calibration(
+            camera=camera, mounts=(mount,), floor_residual_m=residual_m, verdict=verdict, outline=outline
+        )
 
     def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
         size = frames_a_block([self._source.camera], self._settings, self._backend)
@@ -71,8 +79,9 @@ class DepthCamera:
             )
 
         own = next(iter(state.cameras), None)
-        monitor = MotionMonitor(camera.depth, pose, settings.watch, own.monitor if own else None)
-        mount = own.mount if own else Mount(pose=pose)
+        monitor = MotionMonitor(camera.depth, calibration.outline or pose, settings.watch, own.monitor if own else None)
+        # A camera that no longer hangs where the site's frame has it begins with a move.
+        mount = own.mount if own else Mount(pose=(calibration.outline and self._site.camera) or pose)
         return CameraDetector(monitor, mount, head_detector, own.detector if own else None, self._site)
 
     def visibility(self, calibration: Calibration, moves: Sequence[Move]) -> VisibilityMap:
@@ -103,8 +112,8 @@ class CameraDetector:
         end = 0
         for mount, steady in groupby(self._monitor.check(frames.depth, frames.time_s) if len(frames) else ()):
             first, end = end, end + len(list(steady))
-            if mount is None:
-                unseen += [frames.gap_at(row, "camera", "knocked", _LOST) for row in range(first, end)]
+            if isinstance(mount, Outage):
+                unseen += [_gap(frames, row, mount) for row in range(first, end)]
                 continue
             if mount is not self.mount and mount != self.mount:
                 self._heads = self._head_detector(mount.pose, None)
@@ -122,6 +131,13 @@ class CameraDetector:
 
     def state(self, cursor: Bookmark | None) -> FrontEndState:
         return FrontEndState(cursor, (CameraState(self.mount, self._monitor.state, self._heads.state()),))
+
+
+def _gap(frames: FrameBlock, row: int, outage: Outage) -> Gap:
+    gap = frames.gap_at(row, "camera", outage.kind, _REASONS[outage.kind])
+    if not outage.late_s:
+        return gap
+    return gap.replace(time_s=gap.time_s - outage.late_s, duration_s=gap.duration_s + outage.late_s)
 
 
 def in_world(found: DetectionBlock, mount: Mount) -> DetectionBlock:

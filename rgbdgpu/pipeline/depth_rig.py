@@ -127,7 +127,7 @@ class DepthRigDetector:
         lost: list[list[str]] = [[] for _ in range(len(frames))]
         moves: list[list[tuple[int, Mount]]] = [[] for _ in range(len(frames))]
         spans = [{"frame": f, "time_s": t} for f, t in zip(frames.frame.tolist(), frames.time_s.tolist(), strict=True)]
-        gaps = list(frames.gaps)
+        gaps, kinds = list(frames.gaps), dict[int, Any]()
         for view, found in enumerate(views):
             row_of = dict(zip(frames.views[view].frame.tolist(), frames.rows[view], strict=True))
             for own in in_world(found, self._first_mounts[view]):
@@ -138,6 +138,7 @@ class DepthRigDetector:
                 reason = f"camera {self._names[view]}: {gap.reason}"
                 if gap.unobserved:
                     lost[row_of[gap.frame]].append(reason)
+                    kinds[row_of[gap.frame]] = gap.kind
                 else:
                     gaps.append(gap.replace(**spans[row_of[gap.frame]], reason=reason))
         heads, rig_moves = [], []
@@ -147,7 +148,7 @@ class DepthRigDetector:
                 self._eyes_m[view] = mount.world_from_camera[:3, 3]
             if lost[row]:
                 cause: dict[str, Any] = {"stream": "view" if seen[row] else "camera", "reason": "; ".join(lost[row])}
-                gaps.append(Gap(**span, **cause, kind="knocked", duration_s=self._period_s))
+                gaps.append(Gap(**span, **cause, kind=kinds[row], duration_s=self._period_s))
             if seen[row]:
                 sightings = [(own, self._eyes_m[view]) for view, own in seen[row].items()]
                 heads.append(fused(sightings, **span, skew_s=frames.skew_s[row]))

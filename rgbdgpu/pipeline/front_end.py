@@ -13,6 +13,7 @@ from rgbdgpu.core.schema import Schema
 from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.detect.detector import DetectorState
 from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.outline import StoredOutline
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.visibility import VisibilityMap
 
@@ -27,6 +28,8 @@ class Calibration(Schema):
     """One for each depth camera."""
     floor_residual_m: float | None = None
     verdict: Verdict | None = None
+    outline: StoredOutline | None = None
+    """What the one depth camera sees of the room."""
 
     @property
     def pose(self) -> Pose | None:

@@ -86,8 +86,9 @@ class Pipeline:
 
     @property
     def site(self) -> Site:
-        """As stated, with the camera's pose if that was found."""
-        return self._stated.replace(camera=self.calibration.pose)
+        """As stated, with the camera's pose and outline as they were found, where it states none."""
+        stated, found = self._stated, self.calibration
+        return stated.replace(camera=stated.camera or found.pose, outline=stated.outline or found.outline)
 
     def __iter__(self) -> Iterator[TrackedFrame]:
         return chain.from_iterable(block for step in self.steps() for block in step.final)
@@ -141,6 +142,8 @@ class Pipeline:
         return RunInfo(
             **self._identity,
             **{name: getattr(self.calibration, name) for name in ("camera", "views", "floor_residual_m", "verdict")},
+            outline=self.calibration.outline,
+            serial=getattr(self.source, "serial", ""),
             pose_doubt=self.calibration.verdict.contradiction if self.calibration.verdict else None,
             fingerprint=self._fingerprint(self._extent),
             contents=self.source.contents,
@@ -159,10 +162,10 @@ class Pipeline:
         source, site, origin = self.source, self._stated, self._site_file or "the site"
         if hasattr(source, "camera"):
             return DepthCamera(cast(DepthSource, source), site, origin, self.settings, self.backend, self._own)
-        if site.camera:
+        if site.camera or site.outline:
             raise UserError(
-                f"{origin}: has a 'camera', so it was drawn for one depth camera, in that camera's frame, and not for "
-                f"the rig {source.path}; draw the rig's own with 'rgbdgpu site'"
+                f"{origin}: has a 'camera' or an 'outline', so it was drawn for one depth camera, in that camera's "
+                f"frame, and not for the rig {source.path}; draw the rig's own with 'rgbdgpu site'"
             )
         if not is_color_rig(source):
             from rgbdgpu.pipeline.depth_rig import DepthRigFrontEnd

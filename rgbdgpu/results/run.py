@@ -7,6 +7,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -19,7 +20,8 @@ from rgbdgpu.core.schema import Schema
 from rgbdgpu.core.timeline import Timeline
 from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.geometry.camera import Camera
-from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.outline import StoredOutline
+from rgbdgpu.geometry.pose import Mount, Pose
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.visibility import VisibilityMap
@@ -65,7 +67,11 @@ class RunInfo(Schema):
     views: tuple[Viewpoint, ...] = ()
     fps: float
     site: Site
-    """As used: its `camera` is the pose that was given or found."""
+    """As used: its `camera` and `outline` are those that were given or, failing that, found."""
+    outline: StoredOutline | None = None
+    """What the one depth camera saw of the room, and from where in the site's frame. Release 0.1.0 kept none."""
+    serial: str = ""
+    """The camera's serial number, where its recording states one."""
     site_file: str | None = None
     verdict: Verdict | None = None
     """Whether the footage bears out the calibration. A run of release 0.1.0 has none."""
@@ -116,18 +122,23 @@ class RunInfo(Schema):
         return self.camera
 
     @property
-    def pose(self) -> Pose:
-        """At the first frame."""
+    def mount(self) -> Mount:
+        """At the first frame, in the site's frame."""
         if self.site.camera is None:
             raise UserError(f"the run of {self.input} holds no camera pose; track again with --overwrite")
-        return self.site.camera
+        return self.outline.mount if self.outline else Mount(pose=self.site.camera)
+
+    @property
+    def pose(self) -> Pose:
+        """At the first frame."""
+        return self.mount.pose
 
     @property
     def visibility(self) -> VisibilityMap | None:
         """The map that it was tracked with, at the first frame. None if it names no camera."""
         views = self.views
         if self.camera and self.site.camera:
-            views = (Viewpoint.at("camera", self.camera.depth, self.site.camera.camera_from_world),)
+            views = (Viewpoint.at("camera", self.camera.depth, np.linalg.inv(self.mount.world_from_camera)),)
         if not views:
             return None
         points = self.config.get("detector", {}).get("points", {})

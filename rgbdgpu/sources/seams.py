@@ -70,6 +70,8 @@ class PlacedPart(NamedTuple):
     """Between the part before and this one. If it is negative, this one repeats so much."""
     is_assumed: bool = False
     """Only its number places it."""
+    is_other_view: bool = False
+    """Than the part before, and nothing shows that the camera is the same."""
 
 
 class SeriesTimeline(NamedTuple):
@@ -104,7 +106,7 @@ def lay_out(parts: Sequence[Part], zone: tzinfo | None, stated_start: datetime |
 
 
 def same_view(one: np.ndarray | None, other: np.ndarray | None) -> bool:
-    """Whether two depth images show the same room from the same place, but for the people in it."""
+    """A quick look, which spares most seams the search that locates a camera. The monitor sees all of them anyway."""
     if one is None or other is None or not (both := (one > 0) & (other > 0)).any():
         return True
     return bool(np.mean(np.abs(one[both] / other[both] - 1) < _SAME_DEPTH) >= _SAME_VIEW_SHARE)
@@ -219,7 +221,7 @@ def _laid(parts: Sequence[Part], starts: dict[Part, _Start]) -> SeriesTimeline:
             shift_s = last.shift_s + (part.outline.clock_offset_s - last.part.outline.clock_offset_s)
         else:
             shift_s = last.shift_s + (last.part.outline.last_s - part.outline.first_s) + part.period_s + lost_s
-        placed.append(PlacedPart(part, end_s + lost_s, shift_s, lost_s, is_assumed))
+        placed.append(PlacedPart(part, end_s + lost_s, shift_s, lost_s, is_assumed, seam.is_other_view))
         if own and not abs(late_s - lost_s) <= own.resolution_s:
             origin_s = own.time.timestamp() - end_s - lost_s
     if start is None or (start.named and not start.named.is_wall_time):
@@ -249,6 +251,7 @@ class _Seam:
         self._by_wall_s = self._apart_s - before.duration_s
         self.by_camera_s = after.device_s - before.outline.clock_offset_s - before.outline.last_s - self._period_s
         self._runs_on = self.by_camera_s > -self._period_s / 2
+        self.is_other_view = False
 
     def lost_s(self) -> tuple[float, bool]:
         """The time between the two, and whether that is only assumed."""
@@ -258,8 +261,7 @@ class _Seam:
         if (overlap_s := self._overlap_s()) is not None:
             return overlap_s, False
         if self._by_wall_s > -max(resolution_s, min(resolution_s + 1, self._before.duration_s / 2)):
-            if not self._after.outline.serial:  # Otherwise a new view is a knock.
-                self._refuse_other_view()
+            self.is_other_view = not (self._after.outline.serial or self._shows_one_view())
             return (self._late_s if self._late_s >= resolution_s else 0.0), False
         return self._without_wall_clock()
 
@@ -294,12 +296,11 @@ class _Seam:
                 if not still and (last is None or _equal(self._before.image(duration_s + guess_s + shared_s), last)):
                     yield guess_s
 
-    def _refuse_other_view(self) -> None:
+    def _shows_one_view(self) -> bool:
         """Somebody may stand right before the camera at the seam, so the parts' middles get a say too."""
         before, after = self._before, self._after
         moments_s = product((before.duration_s - self._period_s, before.duration_s / 2), (0, after.duration_s / 2))
-        if not any(same_view(before.image(one_s), after.image(other_s)) for one_s, other_s in moments_s):
-            raise NoSeries(f"{self._names} show different views, so they come from different cameras or places")
+        return any(same_view(before.image(one_s), after.image(other_s)) for one_s, other_s in moments_s)
 
     def _without_wall_clock(self) -> tuple[float, bool]:
         """There is none, or it has both film at once. But a tool that cuts a recording may give each part its date."""
@@ -308,7 +309,7 @@ class _Seam:
         dated_alike = self._apart_s == 0 and (self._runs_on or (numbered and self._is_named))
         if at_once and not (dated_alike or (self._runs_on and after.outline.serial)):
             raise NoSeries(f"{self._names} were filmed at the same time, so they come from different cameras")
-        self._refuse_other_view()
+        self.is_other_view = not self._shows_one_view()
         if self._runs_on:
             return self.by_camera_s, False
         if not numbered:

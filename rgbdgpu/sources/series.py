@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import tzinfo
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -49,11 +49,7 @@ class Series(Recording):
             self._refuse_other_cameras(finished)
             self._placed, start_time, named = lay_out(parts, zone, settings.start_time)
         except NoSeries as cause:
-            patterns = " ".join(sorted({f"{path}/*{'/' if own.is_dir() else own.suffix}" for own in finished}))
-            raise UserError(
-                f"{path}: {cause}. A series is one camera's consecutive recordings. To track these as a batch, "
-                f"give {patterns}, or move each camera's recordings to a folder of its own and give those folders"
-            ) from None
+            raise UserError(_no_series(path, cause, finished)) from None
         self._damaged = self._place_faults()
         first = self._open(self._placed[0].part.path)
         self._has_color = any(own.part.outline.has_color for own in self._placed)
@@ -98,6 +94,13 @@ class Series(Recording):
         own = self._placed[max(after - 1, 0)]
         found = own.part.open().depth_near(time_s - own.time_s)
         return found and (found[0] + own.time_s, found[1])
+
+    def changed_views(self) -> Iterator[tuple[Recording, str]]:
+        for before, own in pairwise(self._placed):
+            if own.is_other_view:
+                names = f"{before.part.path.name} and {own.part.path.name}"
+                cause = f"{names} show different views, so they come from different cameras or places"
+                yield own.part.open(), _no_series(self.path, cause, [each.part.path for each in self._placed])
 
     def _image_digests(self, blocks: Iterable[FrameBlock]) -> list[ImageDigest]:
         firsts = [image.later(own.time_s) for own in self._placed for image in self._first_images[own.part.path]]
@@ -296,6 +299,14 @@ class Series(Recording):
 def series_site(folder: Path) -> Path | None:
     """The folder's own, or else that of its first recording."""
     return site_beside(folder) or next(map(site_beside, recordings_in(folder)), None)
+
+
+def _no_series(path: Path, cause: object, members: list[Path]) -> str:
+    patterns = " ".join(sorted({f"{path}/*{'/' if own.is_dir() else own.suffix}" for own in members}))
+    return (
+        f"{path}: {cause}. A series is one camera's consecutive recordings. To track these as a batch, "
+        f"give {patterns}, or move each camera's recordings to a folder of its own and give those folders"
+    )
 
 
 def _open_part(settings: SourceSettings, camera: Camera, path: Path) -> Recording:

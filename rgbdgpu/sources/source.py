@@ -91,6 +91,10 @@ class DepthSource(Source):
     def burst(self, index: int, offsets: Sequence[int]) -> list[Frame]:
         """The readable frames that come so many after the one near `index`. Only their times' differences count."""
 
+    def changed_views(self) -> Iterator[tuple["DepthSource", str]]:
+        """The parts of a series that begin with another view, each with what to say if that is another room's."""
+        return iter(())
+
 
 def in_blocks(
     frames: Iterable[Any], size: int, take_gaps: Callable[[float], list[Gap]]

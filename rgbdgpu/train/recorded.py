@@ -9,7 +9,7 @@ from rgbdgpu.compute import Backend, frame_by_frame
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.detect import Detector, DetectorSettings
 from rgbdgpu.detect.model import Model
-from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.sources import Recording
 from rgbdgpu.train.labels import PERSON, UNSURE, label
@@ -41,16 +41,17 @@ def judge(model: Model, samples: Samples) -> Verdict:
 
 def recorded_samples(
     recording: Recording,
-    pose: Pose,
+    mount: Mount,
     site: Site,
     marks: Marks,
     detector: DetectorSettings,
     backend: Backend,
 ) -> Recorded:
-    heads = Detector(recording.camera, pose, detector, frame_by_frame(backend), model=untrained(detector))
+    heads = Detector(recording.camera, mount.pose, detector, frame_by_frame(backend), model=untrained(detector))
     parts = []
     for frame in (frame for frame in recording if frame.index in marks.by_frame):
         places_m, features = heads.candidates(frame)
+        places_m = np.column_stack([mount.to_world(places_m[:, :2]), places_m[:, 2:]])
         labels = label(places_m, marks.by_frame[frame.index], _DOUBT_M)
         known = site.covers(places_m[:, :2]) & (labels != UNSURE)
         parts.append(Samples(sparse.csr_array(features[known]), labels[known] == PERSON))

@@ -9,7 +9,7 @@ from rgbdgpu.geometry.site import read_site
     [
         ("Zone: {a: [[0, 1], [1, 1], [1, 2]]}", "did you mean zones?"),
         ("timezone: Europe/Lisbon", "did you mean time_zone?"),
-        ("door: [[0, 1], [1, 1]]", "a site has camera, area"),
+        ("door: [[0, 1], [1, 1]]", "a site has name, camera, area"),
         ("zones: [[0, 1], [1, 1], [1, 2]]", "zones: each needs a name"),
         ("lines: {a: [[0, 1], [1, 1], [1, 2]]}", "lines.a: a line has two ends"),
         ("lines: {a: [0, 1, 1, 1]}", "lines.a: a line has two ends"),

@@ -209,20 +209,13 @@ def test_different_cameras_are_refused(tmp_path, other, cause):
         open_recording(tmp_path)
 
 
-@pytest.mark.parametrize("names", [("1", "2"), (f"door_{clock(0)}", f"till_{clock(9)}"), (clock(0), clock(2))])
-def test_parts_of_different_views_are_refused(tmp_path, names):
-    put(tmp_path, names[0], (0, 20))
-    write("folder", tmp_path, [own._replace(depth=2 * own.depth) for own in CAPTURES[:5]]).rename(tmp_path / names[1])
-    with pytest.raises(UserError, match="different views"):
-        open_recording(aged(tmp_path))
-
-
 def test_somebody_before_the_camera_at_a_seam_is_no_other_view(tmp_path):
     put(tmp_path, clock(0), (0, 20))
     blocked = CAPTURES[20]._replace(depth=CAPTURES[20].depth // 2)
     write("folder", tmp_path, [blocked, *CAPTURES[21:]]).rename(tmp_path / clock(2))
     aged(tmp_path / clock(2))
-    assert len(list(open_recording(aged(tmp_path)))) == 60
+    series = open_recording(aged(tmp_path))
+    assert (len(list(series)), list(series.changed_views())) == (60, [])
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,24 @@
 """What a reader should know before trusting a place's figures. No sentence holds a path."""
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sized
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from rgbdgpu.analytics.downtime import TOLERATED_S
+from rgbdgpu.analytics.frames import ReframedRun
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.report.days import cause, unusual
 from rgbdgpu.analytics.report.words import between, counted, duration, percent
 from rgbdgpu.geometry.site import TRACKED_WITH
+from rgbdgpu.results.run import RunInfo
 
 _DOUBTFUL_LOSS, _DOUBTFUL_UNSEEN, _DOUBTFUL_ENDS = 0.02, 0.2, 0.2
+_PATH = re.compile(r"(?<!\S)/\S*/")
+"""Up to a file's name."""
 
 
 class Note(NamedTuple):
@@ -61,12 +67,10 @@ def _cameras(place: Place) -> Iterator[Note]:
         yield Note(f"Some of the cameras were missing for {duration(lost_s['view'])} in all.", True)
     if lost_s.get("color"):
         yield Note(f"Colour was missing for {duration(lost_s['color'])}, in which people are told apart less surely.")
-    if moves := sum(len(info.moves) for info in infos):
+    if moves := sum(move.frame > 0 for info in infos for move in info.moves):
         yield Note(f"A camera was knocked {counted(moves, 'time')}, and its new position was worked out.", True)
-    if any(info.pose_doubt for info in infos):
-        yield Note("The camera does not seem to hang as the site states, so positions may be off.", True)
-    if len(infos) > 1:
-        yield Note(f"The {len(infos)} runs are added up, as they have the same lens, mount, zones and lines.")
+    yield from _views(place)
+    yield from _calibrations(infos)
     if joins := sum(own.joins for own in place.totals):
         yield Note(
             f"Somebody was in view as one run ended and the next began, {counted(joins, 'time')}. They count once."
@@ -74,6 +78,40 @@ def _cameras(place: Place) -> Iterator[Note]:
     if len(place.chains) > 1 and not place.summaries[0].start_time:
         text = "Nothing tells whether all these runs follow each other, as they have no time of day."
         yield Note(f"{text} If they do, somebody who is in view as one ends counts again in the next.")
+
+
+def _views(place: Place) -> Iterator[Note]:
+    runs = place.summaries
+    carried = [run.name for run in runs if isinstance(run.run, ReframedRun) and run.run.has_moved]
+    if moved := carried or [run.name for run in runs if any(not move.frame for move in run.info.moves)]:
+        yield Note(f"The camera had moved by the run “{moved[0]}”. It was located by the room, so places still match.")
+    if carried and place.site.is_drawn and not runs[-1].applied.source.is_one_cameras:
+        text = "The site does not say for which of the camera's positions it was drawn, so the earliest is taken."
+        yield Note(f"{text} 'rgbdgpu calibrate' saves the view in the site file.", True)
+    if len(runs) == 1:
+        return
+    if not place.site.name:
+        how = "show the same view" if all(run.info.outline for run in runs) else "have the same lens and mount"
+        yield Note(f"The {len(runs)} runs are added up, as they {how} and have the same zones and lines.")
+    elif other := next((run for run in runs if not run.shares_camera(runs[0])), None):
+        text = f"The {len(runs)} runs are added up, as their site has one name. But “{other.name}” has another view"
+        yield Note(f"{text} than “{runs[0].name}”, so the same zones and lines may not fit both.", True)
+    else:
+        yield Note(f"The {len(runs)} runs are added up, as their site has one name.")
+
+
+def _calibrations(infos: list[RunInfo]) -> Iterator[Note]:
+    def among(some: Sized) -> str:
+        return f" in {len(some)} of the {len(infos)} runs" if len(some) < len(infos) else ""
+
+    if doubted := [info for info in infos if info.pose_doubt]:
+        text = f"The footage contradicts the camera's calibration{among(doubted)}, and was tracked all the same."
+        yield Note(f"{text} Its figures may be wrong.", True)
+    unverified = [info.verdict for info in infos if info.verdict and info.verdict.state == "unverified"]
+    if unverified:
+        reason = _PATH.sub("", Counter(verdict.reason for verdict in unverified).most_common(1)[0][0])
+        text = f"The camera's calibration is unverified{among(unverified)}{': ' if reason else ''}{reason}."
+        yield Note(text, not any(info.verdict and info.verdict.state == "verified" for info in infos))
 
 
 def _site(place: Place) -> Iterator[Note]:

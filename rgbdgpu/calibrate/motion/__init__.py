@@ -5,9 +5,20 @@ from typing import TYPE_CHECKING
 from rgbdgpu.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
-    from rgbdgpu.calibrate.motion.monitor import MonitorState, MotionMonitor, unmoved
+    from rgbdgpu.calibrate.motion.monitor import MonitorState, MotionMonitor, Outage
+    from rgbdgpu.calibrate.motion.outlines import locate, moved, outline_of, uncovered, unmoved
     from rgbdgpu.calibrate.motion.settings import MonitorSettings
 else:
     __getattr__, __dir__ = lazy_exports(__name__)
 
-__all__ = ["MonitorSettings", "MonitorState", "MotionMonitor", "unmoved"]
+__all__ = [
+    "MonitorSettings",
+    "MonitorState",
+    "MotionMonitor",
+    "Outage",
+    "locate",
+    "moved",
+    "outline_of",
+    "uncovered",
+    "unmoved",
+]

@@ -28,6 +28,7 @@ _INLIER_BOUNDS = np.array([INLIER, -INLIER], np.float32)[:, None]
 _SQUARE = np.ones((3, 3), np.uint8)
 _AVERAGED = 16  # then a cell is fixed, or it would follow a sagging camera
 _SURE = 3
+_LEAST_LOSS, _NEARLY_ALL = 0.25, 0.9  # of the image; and of what a sensor usually reads, if that is less
 _FEW_UPDATES, _MANY_UPDATES = 2, 75
 
 
@@ -36,9 +37,20 @@ def noise(inverse_depth: np.ndarray) -> np.ndarray:
     return 0.0035 + 0.005 * inverse_depth
 
 
+def is_covered(read: float, clear: float, usual: float, most_lost: float) -> bool:
+    """Whether something at the lens takes away most of a view. People, however many, give readings and do not.
+
+    `read` and `clear` are the shares of the image with any reading, and with one that is not too near. `usual` is the
+    latter for the open view, or 0 if that has never been seen.
+    """
+    expected = max(read, usual)
+    least_loss = max(most_lost * expected, min(_LEAST_LOSS, _NEARLY_ALL * expected))
+    return expected - clear > least_loss or (not usual and clear < LEAST_SHARE and most_lost < 1)
+
+
 class Grid:
-    def __init__(self, lens: DepthLens) -> None:
-        step = max(1, round((lens.width * lens.height / _CELLS) ** 0.5))
+    def __init__(self, lens: DepthLens, step: int | None = None) -> None:
+        step = step or max(1, round((lens.width * lens.height / _CELLS) ** 0.5))
         u, v = np.meshgrid(np.arange(step // 2, lens.width, step), np.arange(step // 2, lens.height, step))
         self.lens, self.shape, self.size = lens, u.shape, u.size
         self.rays = np.stack([(u - lens.cx) / lens.fx, (v - lens.cy) / lens.fy, np.ones(u.shape)]).astype(np.float32)
@@ -61,6 +73,11 @@ class Grid:
         """The same for the `sampled` cells of a block of images, as (frames, cells)."""
         images = depth.reshape(len(depth), self.lens.width * self.lens.height)
         return images.take(self._sampled_pixels, axis=1).astype(np.uint16, copy=False)
+
+    @cached_property
+    def near_limits(self) -> np.ndarray:
+        """(2, 1): the raw depths that any reading exceeds, and that one exceeds which is not too near."""
+        return np.array([[0], [min(_NEAREST_M / self.lens.unit_m, 65535)]], np.uint16)
 
     def inverse_depth(self, readings: np.ndarray) -> np.ndarray:
         """A cell far from the median of its neighbours is speckle, and is left out."""
@@ -99,8 +116,9 @@ class GridBackground:
     """How many updates in a row have seen beyond it or, if negative, something in front of it."""
 
     @classmethod
-    def first_seen(cls, inverse_depth: np.ndarray) -> Self:
-        return cls(inverse_depth, np.isfinite(inverse_depth).astype(np.int16), np.zeros(inverse_depth.shape, np.int16))
+    def first_seen(cls, inverse_depth: np.ndarray, sure: bool = False) -> Self:
+        seen = np.isfinite(inverse_depth) * np.int16(_SURE if sure else 1)
+        return cls(inverse_depth, seen, np.zeros_like(seen))
 
     @property
     def sure(self) -> np.ndarray:
@@ -142,10 +160,17 @@ class ResidualTest:
         self.young, lasting = background.young, background.lasting.take(grid.sampled)
         inverse_depth = lasting + _INLIER_BOUNDS * noise(lasting)
         # No reading exceeds the limit of an unknown cell.
-        self._limits = np.fmin(1 / grid.lens.unit_m / np.fmax(inverse_depth, 1e-6), 65535).astype(np.uint16)
-        self._known = int(np.count_nonzero(np.isfinite(lasting))) or 1
+        limits = np.fmin(1 / grid.lens.unit_m / np.fmax(inverse_depth, 1e-6), 65535).astype(np.uint16)
+        self._limits = np.concatenate([limits, grid.near_limits.repeat(len(lasting), axis=1)])
+        known = np.count_nonzero(np.isfinite(lasting)) or 1
+        self._totals = np.array([known, known, len(lasting), len(lasting)])
 
-    def shares(self, samples: np.ndarray) -> list[tuple[float, float]]:
-        """For each frame's `Grid.samples`, the shares of the known cells that agree and that are seen through."""
+    def shares(self, samples: np.ndarray) -> list[list[float]]:
+        """For each frame's `Grid.samples`, four shares.
+
+        Of the known cells: those that agree, and those that are seen through. Of all: those that have a reading, and
+        those whose reading is not too near.
+        """
         counts = np.bitwise_count(np.packbits(samples[:, None] > self._limits, axis=-1)).sum(axis=-1)
-        return [((near - through) / self._known, through / self._known) for near, through in counts.tolist()]
+        counts[:, 0] -= counts[:, 1]
+        return (counts / self._totals).tolist()

@@ -10,6 +10,8 @@ from rgbdgpu.geometry.pose import Pose
 
 _LEVER_M = 0.7  # a shift this long weighs as a radian's turn; less than the range, as knocks turn more than they shift
 _LEAST_EIGENVALUE = 2e-3  # of the largest; along a direction with less, only the noise of the normals pulls
+_LOWEST_CEILING_M = 2.2
+_PLANES_TRIED = 64
 _KNOCKS_DEG = (  # about the camera's axes
     *((tilt, 0, 0) for tilt in (0, -10, 10, -20, 20, -32, 32)),
     *((0, pan, 0) for pan in (-20, 20)),
@@ -21,7 +23,7 @@ class Surfels:
     """A view on the grid as small planes, against which points are measured."""
 
     def __init__(self, inverse_depth: np.ndarray, grid: Grid) -> None:
-        self.grid = grid
+        self.grid, self.inverse_depth = grid, inverse_depth
         padded = np.full((grid.shape[0] + 2, grid.shape[1] + 2), np.nan, np.float32)
         padded[1:-1, 1:-1] = inverse_depth
         left, right, above, below = padded[1:-1, :-2], padded[1:-1, 2:], padded[:-2, 1:-1], padded[2:, 1:-1]
@@ -36,6 +38,13 @@ class Surfels:
         c = inverse_depth - a * grid.rays[0] - b * grid.rays[1]
         self.planes = np.where(self.flat, np.stack([a, b, c]), np.nan)
         """(3, rows, columns): a point p lies on a cell's plane q if q . p = 1. NaN where the view is not flat."""
+
+    def largest_plane(self, cells: np.ndarray) -> tuple[np.ndarray, int]:
+        """Of the planes of these cells, the one that holds most of them; and how many."""
+        planes, points_m = self.planes[:, cells & self.flat], self.points_m[:, cells & self.flat]
+        planes = planes[:, :: 1 + planes.shape[1] // _PLANES_TRIED]
+        members = (np.abs(planes.T @ points_m - 1) < 0.04).sum(axis=1)
+        return (planes[:, members.argmax()], int(members.max())) if len(members) else (np.zeros(3), 0)
 
     def measure(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The residual of each point (3, ...), positive beyond the surface, or NaN; and its gradient (3, ...)."""
@@ -53,6 +62,11 @@ class Surfels:
 def on_floor(points_m: np.ndarray, pose: Pose) -> np.ndarray:
     """Which points (3, ...) are, allowing for a pose taken with a tape measure."""
     return np.abs(np.tensordot(pose.up, points_m, 1) + pose.height_m) < 0.1 + 0.04 * points_m[2]
+
+
+def standing(points_m: np.ndarray, pose: Pose) -> np.ndarray:
+    """Which points (3, ...) are of walls or furniture. Only they show a pan, and tell one room from another."""
+    return ~on_floor(points_m, pose) & (np.tensordot(pose.up, points_m, 1) + pose.height_m < _LOWEST_CEILING_M)
 
 
 def _summed(image: np.ndarray) -> np.ndarray:

@@ -8,23 +8,24 @@ from functools import cached_property
 
 import numpy as np
 
-from rgbdgpu.calibrate.motion.background import GROSS, INLIER, LEAST_SHARE, Grid, noise
-from rgbdgpu.calibrate.motion.icp import Surfels, apart, apply, icp, knocked, on_floor, panned
+from rgbdgpu.calibrate.motion.background import GROSS, INLIER, LEAST_SHARE, Grid
+from rgbdgpu.calibrate.motion.icp import Surfels, apart, apply, icp, knocked, on_floor, panned, standing
 from rgbdgpu.calibrate.motion.settings import MonitorSettings
-from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.geometry.pose import OVERHEAD_DEG, Pose
 
 STILL = np.eye(4)
 _TILES = 4  # along each side of the image
 _LEAST_GAIN = 0.015  # of the points
 _WIDE, _NEAR, _FINE = (16, 12, 8, 6, 4, 3, 2, 2), (6, 3, 2), (2, 1.5, 1, 1, 1)  # scales of the residuals
 _WIDE_PANS_DEG, _NEAR_PANS_DEG, _FINE_PANS_DEG = np.arange(-60, 61, 2), np.arange(-4, 5), np.arange(-5, 6) / 5
+_ALL_PANS_DEG = np.arange(-180, 180, 3)
 _FEW_POINTS, _SOME_POINTS = 300, 800
 _FLOOR_WEIGHT = 0.15  # it looks the same after any pan
 _PRICE_PER_DEG, _PRICE_PER_M = 0.0005, 0.1  # of two motions that fit alike, the smaller wins
-_SMALL_DEG = 25
+_SLIGHT_DEG, _SMALL_DEG = 5, 25
+_FEW_EDGES = 30
+_LEAST_SUPPORT = 0.03  # of the cells
 _SETTLING_SHARE = 0.3  # of the least motion that counts: a camera that has just moved is followed more closely
-_PLANES_TRIED = 64
-_FAR_M = 4.0
 
 
 class Residuals:
@@ -69,6 +70,10 @@ class Residuals:
         met, agreeing, wrong = (int(test(residuals).sum()) for test in (np.isfinite, _agree, _contradict))
         return bool(agreeing > max(0.3 * met, 0.15 * len(residuals), 4 * wrong))
 
+    def share_agreeing(self, chosen: np.ndarray) -> float:
+        """Of these points of the background, under the motion held. One without a reading does not agree."""
+        return share(_agree(self._residuals), chosen)
+
     def beats_held(self, motion: np.ndarray) -> bool:
         """Whether the motion explains more, all over the image, and spoils little. A rack that was moved does not."""
         before, after = self._residuals, self.beyond(motion)
@@ -79,6 +84,16 @@ class Residuals:
         row, column = np.divmod(self._cells[gained], columns)
         tiles = np.bincount(row * _TILES // rows * _TILES + column * _TILES // columns)
         return bool(gained.sum() > max(3 * spoilt.sum(), _LEAST_GAIN * len(gained)) and (tiles >= 2).sum() > _TILES)
+
+
+def size(one: np.ndarray, other: np.ndarray, settings: MonitorSettings) -> float:
+    """From one motion to the other, in units of the least motion that counts."""
+    turn_deg, shift_m = apart(one, other)
+    return float(max(turn_deg / settings.min_turn_deg, shift_m / settings.min_shift_m))
+
+
+def share(cells: np.ndarray, among: np.ndarray) -> float:
+    return int(np.count_nonzero(cells & among)) / (int(np.count_nonzero(among)) or 1)
 
 
 def _agree(residuals: np.ndarray) -> np.ndarray:
@@ -101,6 +116,14 @@ class MotionSearch:
         self._points_m = self.frame.points_m[:, self.frame.flat]
         self._floor = on_floor(seen.points_m, pose) if pose else np.zeros(seen.points_m.shape[1], bool)
 
+    @cached_property
+    def _standing(self) -> np.ndarray:
+        return standing(self._seen.points_m, self._pose) if self._pose else ~self._floor
+
+    @cached_property
+    def _edges(self) -> np.ndarray:
+        return self._standing & ~self._background.flat[np.isfinite(self._seen.background)]
+
     def nearby(self, settling: bool = False) -> np.ndarray | None:
         """A motion of a few degrees that is clearly better than the one held."""
         held = self._seen.held
@@ -113,23 +136,48 @@ class MotionSearch:
 
     def anywhere(self) -> np.ndarray | None:
         """The same for a motion of any size."""
+        motion = self.likeliest()
+        return self._accepted(motion, settling=False) if self.differs(motion, self._seen.held, settling=True) else None
+
+    def likeliest(self) -> np.ndarray:
+        """Of any size, not yet `refined`, and however badly it fits."""
         held = self._seen.held
         motions = self._icp(knocked(held), _WIDE, _FEW_POINTS)
         levelled = motions[self._scores(motions, _SOME_POINTS, floor_weight=1).argmax()]
         levelled[:3, 3] += self._back(levelled)
-        motions = np.stack([held, levelled, *(self._panned(m, _WIDE_PANS_DEG, _FEW_POINTS) for m in (held, levelled))])
+        # A camera that looks straight down keeps its view however far it is turned.
+        pans_deg = _ALL_PANS_DEG if self._pose and self._pose.down_deg >= OVERHEAD_DEG else _WIDE_PANS_DEG
+        motions = np.stack([held, levelled, *(self._panned(m, pans_deg, _FEW_POINTS) for m in (held, levelled))])
         motions = self._icp(motions, _NEAR, _SOME_POINTS)
         motions = np.stack([self._panned(motion, _NEAR_PANS_DEG, _FEW_POINTS) for motion in motions])
-        motion = motions[self._scores(motions, _SOME_POINTS).argmax()]
-        return self._accepted(motion, settling=False) if self.differs(motion, held, settling=True) else None
+        return motions[self._scores(motions, _SOME_POINTS).argmax()]
+
+    def refined(self, motion: np.ndarray) -> np.ndarray:
+        return self._panned(self._icp(motion[None], _FINE, self._seen.grid.size)[0], _FINE_PANS_DEG, _SOME_POINTS)
+
+    def support(self, motion: np.ndarray) -> tuple[float, float]:
+        """How much of the walls and furniture in view a motion explains: of all their points, and of their edges.
+
+        A bare corner fits in any room. Only the edges are this room's own.
+        """
+        residuals = np.abs(self._seen.beyond(motion))
+        met = self._standing & np.isfinite(residuals)
+        enough = min(met.sum() / (_LEAST_SUPPORT * self._seen.grid.size), 1)
+        return enough * share(residuals < 1, met), share(residuals < 1, met & self._edges)
+
+    def is_sure_of(self, motion: np.ndarray) -> bool:
+        """For two views without people, which may be of different rooms. Over a bare floor, all of it must agree."""
+        residuals = self._seen.beyond(motion)
+        met = np.isfinite(residuals)
+        if met.mean() > 0.3 and share(_agree(residuals), met) > 0.95:
+            return True
+        return sum(self.support(motion)) > 1 and share(self._floor & (residuals > INLIER), met) < 0.1
 
     def differs(self, one: np.ndarray, other: np.ndarray, settling: bool) -> bool:
-        (turn_deg, shift_m), share = apart(one, other), _SETTLING_SHARE if settling else 1
-        return bool(turn_deg > share * self._settings.min_turn_deg or shift_m > share * self._settings.min_shift_m)
+        return size(one, other, self._settings) > (_SETTLING_SHARE if settling else 1)
 
     def _accepted(self, motion: np.ndarray, settling: bool) -> np.ndarray | None:
-        seen = self._seen
-        motion = self._panned(self._icp(motion[None], _FINE, seen.grid.size)[0], _FINE_PANS_DEG, _SOME_POINTS)
+        seen, motion = self._seen, self.refined(motion)
         if not self.differs(motion, seen.held, settling) or apart(motion, seen.held)[1] > self._settings.max_shift_m:
             return None
         return motion if seen.fits(motion) and self._pan_holds(motion) and seen.beats_held(motion) else None
@@ -141,7 +189,10 @@ class MotionSearch:
         turn_deg, shift_m = apart(motion, self._seen.held)
         # After a large turn, so little of the background is left in view that a wrong shift along a wall would fit too.
         supported = turn_deg < _SMALL_DEG or (agreeing > 0.04 and shift_m < 2 * self._settings.min_shift_m)
-        return bool(supported and through < 0.3 * agreeing + 0.01)
+        # One corner of a room looks like the next, but for the edges of what stands in it.
+        edges = self._edges & (residuals > -GROSS)
+        is_own = turn_deg < _SLIGHT_DEG or edges.sum() < _FEW_EDGES or share(_agree(residuals), edges) > 0.45
+        return bool(supported and is_own and through < 0.3 * agreeing + 0.01)
 
     def _back(self, motion: np.ndarray) -> np.ndarray:
         """The shift along the floor that undoes a motion's, which is guesswork until the pan is known."""
@@ -169,38 +220,3 @@ class MotionSearch:
 
 def _thinned(points_m: np.ndarray, count: int) -> slice:
     return slice(None, None, max(1, points_m.shape[1] // count))
-
-
-def plainly_moved(background: Surfels, sure: np.ndarray, frame: Surfels, pose: Pose) -> bool:
-    """Signs of a motion that need no alignment, and that nothing put in front of the camera can give.
-
-    `background` is the view from `pose`, and `sure` marks those of its cells that have lasted.
-    """
-    inverse_depth = 1 / background.points_m[2]
-    residuals = (inverse_depth - 1 / frame.points_m[2]) / noise(inverse_depth)
-    met = background.flat & frame.flat
-    agrees, through, in_front = np.abs(residuals) < INLIER, residuals > GROSS, residuals < -GROSS
-    low = on_floor(background.points_m, pose)
-    floor = met & low
-    if floor.mean() > 0.02 and agrees[floor].mean() < 0.15:
-        replaced = agrees[met].mean() < 0.15 and _shows_floor(frame, ~(np.abs(residuals) < GROSS), pose.height_m)
-        if replaced or through[floor].mean() > 0.1:
-            return True
-
-    # A pan leaves the floor as it was, and replaces all that stands on it. A rack that leaves brings nothing new.
-    standing = np.isfinite(residuals) & ~low & sure
-    if standing.mean() < 0.05 or agrees[standing].mean() > 0.25 or (met & in_front).mean() < 0.03:
-        return False
-    # Near the lens, only flat things count: the others may be people who had stood there.
-    gone = standing & through & (met | (background.points_m[2] > _FAR_M))
-    return bool(gone.mean() > 0.02)
-
-
-def _shows_floor(frame: Surfels, cells: np.ndarray, height_m: float) -> bool:
-    """Whether these cells hold a plane that fills much of the view and is as far from the lens as the floor was."""
-    cells = cells & frame.flat
-    planes, points_m = frame.planes[:, cells], frame.points_m[:, cells]
-    planes = planes[:, np.abs(np.linalg.norm(planes, axis=0) * height_m - 1) < 0.15]
-    planes = planes[:, :: 1 + planes.shape[1] // _PLANES_TRIED]
-    members = (np.abs(planes.T @ points_m - 1) < 0.04).sum(axis=1)
-    return bool(members.max(initial=0) > 0.3 * frame.flat.sum())

@@ -9,4 +9,6 @@ class MonitorSettings(Schema):
     min_turn_deg: float = Field(gt=0, le=45)
     min_shift_m: float = Field(gt=0, le=2)
     max_shift_m: float = Field(gt=0, le=2)
+    max_blocked_share: float = Field(gt=0, le=1)
+    hold_s: float = Field(ge=0, le=60)
     interval_s: float = Field(gt=0)
