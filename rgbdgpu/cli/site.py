@@ -5,16 +5,20 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
+from urllib.parse import urlsplit
 
 from rgbdgpu.api import Pipeline
+from rgbdgpu.calibrate.siting import site_anew
+from rgbdgpu.calibrate.survey import Survey
 from rgbdgpu.cli.outputs import check_site_output
 from rgbdgpu.cli.tracking import announce
-from rgbdgpu.config import load_settings
+from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Frame, TrackedFrame
 from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import Site
-from rgbdgpu.page.health import Health
+from rgbdgpu.page.health import Doubt, Health
 from rgbdgpu.page.server import Page
 from rgbdgpu.sources import Recording, open_recording, open_source
 
@@ -23,33 +27,60 @@ _SMOOTHING = 0.1
 
 
 def site(arguments: Namespace) -> None:
-    chosen, file = load_settings(*arguments.overrides), arguments.output
+    chosen = load_settings(*arguments.overrides)
     if not chosen.page.enabled:
         raise UserError("this command does nothing but serve the page; leave out page.enabled=false")
+    with suppress(KeyboardInterrupt):
+        while True:
+            port = _serve(arguments.paths[0], arguments.output, chosen)
+            chosen = chosen.replace(page=chosen.page.replace(port=port))
+
+
+def _serve(path: Path, file: Path, chosen: Settings) -> int | None:
+    """Until the measured pose is taken. Gives the port, on which the open tab will look for the next page."""
     drawn = file if file.is_file() else None
-    source = open_source(arguments.paths[0], chosen.source, drawn)
+    source = open_source(path, chosen.source, drawn)
     check_site_output(file, source.path)
-    pipeline = Pipeline(source, chosen, drawn)
+    # The page is where a calibration that is contradicted is seen and mended.
+    unchecked = chosen.replace(calibrate=chosen.calibrate.replace(check=False))
+    pipeline = Pipeline(source, unchecked, drawn)
     announce(pipeline.backend)
     info = pipeline.info()
     if info.pose_doubt:
         print(f"WARNING: {info.pose_doubt}")
+    doubt = _doubt(pipeline) if chosen.calibrate.check else None
     camera = info.camera or pipeline.front_end.visibility(pipeline.calibration, ())
     # A pipeline gives people seconds after it has let their frame go, so the frames are read again.
     filmed = None if info.views else open_recording(source.path, chosen.source, drawn)
-    with suppress(KeyboardInterrupt), Page(camera, pipeline.site, file, chosen) as page:
+    with Page(camera, pipeline.site, file, chosen, doubt) as page:
         if not page.url:
             raise UserError("the page cannot be served; allow this program to listen on 127.0.0.1")
         print(f"page: {page.url} (saves to {file}); Ctrl-C ends it", flush=True)
-        tracked_with = pipeline.site
-        while True:
+        tracked_with, calibration = pipeline.site, pipeline.calibration
+        while not page.is_outdated:
             try:
                 if (saved := page.site) != tracked_with:
-                    pipeline, tracked_with = Pipeline(source, chosen, saved, pipeline.backend), saved
+                    pipeline, tracked_with = Pipeline(source, unchecked, saved, pipeline.backend), saved
+                    if info.camera:
+                        pipeline.calibration = calibration
                 _play(pipeline, filmed, page, saved)
-            except UserError as error:  # The page is where a drawing that cannot be tracked with is mended.
+            except UserError as error:  # So is a drawing that cannot be tracked with.
                 page.show(None, [], Health(0, None, 0, str(error)))
             time.sleep(_LONGEST_WAIT_S)
+        return urlsplit(page.url).port
+
+
+def _doubt(pipeline: Pipeline) -> Doubt | None:
+    """With what `rgbdgpu calibrate` would save, unless the footage contradicts that too."""
+    verdict, settings = pipeline.calibration.verdict, pipeline.settings
+    if not (verdict and (verdict.contradiction or verdict.measured)):
+        return None
+    if isinstance(recording := pipeline.source, Recording):
+        with suppress(UserError):
+            found = site_anew(Survey(recording, settings.calibrate, settings.watch), recording, pipeline.site, "")
+            if not found.verdict.contradiction:
+                return Doubt(verdict, found.outline, not found.is_located)
+    return Doubt(verdict)
 
 
 def _play(pipeline: Pipeline, filmed: Recording | None, page: Page, saved: Site) -> None:
@@ -57,8 +88,11 @@ def _play(pipeline: Pipeline, filmed: Recording | None, page: Page, saved: Site)
     frames: Iterator[Frame] = filmed.frames(threads=1) if filmed else iter(())
     period_s, time_s = 1 / pipeline.source.fps, None
     for tracked, mount in _track(pipeline):
-        if page.site != saved:
+        if page.site != saved or page.is_outdated:
             return
+        if isinstance(tracked, str):
+            page.show(None, [], Health(0, None, 0, tracked))
+            continue
         if time_s is None:
             page.reset_counts()
             time_s, due_s, shown_s = tracked.time_s, time.monotonic(), time.monotonic() - period_s
@@ -71,8 +105,10 @@ def _play(pipeline: Pipeline, filmed: Recording | None, page: Page, saved: Site)
     page.end_run()
 
 
-def _track(pipeline: Pipeline) -> Iterator[tuple[TrackedFrame, Mount | None]]:
-    """Each frame's people, and where the camera then hangs if it has been knocked."""
+def _track(pipeline: Pipeline) -> Iterator[tuple[TrackedFrame | str, Mount | None]]:
+    """Each frame's people, and where the camera then hangs if it has moved; or the kind of its outage."""
     for step in pipeline.steps():
         for tracked in chain.from_iterable(step.final):
             yield tracked, next((move.mount for move in reversed(step.moves) if move.frame <= tracked.frame), None)
+        if not len(step.found) and (gap := next((gap for gap in step.found.gaps if gap.stream == "camera"), None)):
+            yield gap.kind, None

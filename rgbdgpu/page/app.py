@@ -59,9 +59,18 @@ def make_app(state: PageState) -> Flask:
 
     @app.put("/api/site")
     def save() -> dict[str, Any]:
-        if request.args.get("launch", launch) != launch:
-            abort(410, "this was drawn before the command was started again; reload the page")
+        refuse_old_tab()
         return _drawing(state.file.save(Drawing.parse(request.get_json(), "the drawing")))
+
+    @app.put("/api/measured")
+    def take_measured() -> dict[str, Any]:
+        refuse_old_tab()
+        state.file.take_measured()
+        return {}
+
+    def refuse_old_tab() -> None:
+        if request.args.get("launch", launch) != launch or state.file.is_outdated:
+            abort(410, "this was drawn before the command was started again; reload the page")
 
     @app.errorhandler(UserError)
     def refused(error: UserError) -> tuple[dict[str, str], int]:

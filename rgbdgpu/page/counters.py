@@ -71,14 +71,17 @@ class Counters:
                     trails[person.track_id].append((round(float(person.x_m), 3), round(float(person.y_m), 3)))
         return trails
 
-    def counts(self, people: list[Person] | None) -> dict[str, Any]:
-        """`people` is None while nothing is observed, and then so is their number. Static tracks do not count."""
+    def counts(self, people: list[Person] | None, is_void: bool = False) -> dict[str, Any]:
+        """`people` is None while nothing is observed, and then so is their number. Static tracks do not count.
+
+        With `is_void`, the lines' counts are not known either.
+        """
         xy_m = np.array([(person.x_m, person.y_m) for person in people or () if not person.static]).reshape(-1, 2)
         with self._lock:
             site = self._site
             lines = [
                 {"name": str(name), "since_s": self._counts[ends].since_s}
-                | {direction: self._counts[ends].crossings[direction] for direction in ("in", "out")}
+                | {way: None if is_void else self._counts[ends].crossings[way] for way in ("in", "out")}
                 for name, ends in site.lines.items()
             ]
         zones = [

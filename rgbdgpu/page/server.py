@@ -13,7 +13,7 @@ from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.visibility import VisibilityMap
-from rgbdgpu.page.health import Health
+from rgbdgpu.page.health import Doubt, Health
 
 if TYPE_CHECKING:
     from rgbdgpu.page.state import PageState
@@ -24,10 +24,19 @@ _POLL_S = 0.2
 class Page:
     """Serves on 127.0.0.1 while it is entered. Drawings go to `site_file`.
 
-    `camera` is the one depth camera, whose pose `site` holds, or else a rig's map.
+    `camera` is the one depth camera, whose pose `site` holds, or else a rig's map. With a `doubt`, it says what that
+    is, and shows no counts if the calibration is contradicted.
     """
 
-    def __init__(self, camera: Camera | VisibilityMap, site: Site, site_file: Path, settings: Settings) -> None:
+    def __init__(
+        self,
+        camera: Camera | VisibilityMap,
+        site: Site,
+        site_file: Path,
+        settings: Settings,
+        doubt: Doubt | None = None,
+    ) -> None:
+        self._doubt = doubt
         self._camera, self._site, self.site_file, self._settings = camera, site, site_file, settings
         self._state: PageState | None = None
         self._stack = ExitStack()
@@ -45,6 +54,11 @@ class Page:
     def site(self) -> Site:
         """As last saved, on the page or by hand."""
         return self._state.file.saved.site if self._state else self._site
+
+    @property
+    def is_outdated(self) -> bool:
+        """The measured pose has been taken into the site file, so a new page must take this one's place."""
+        return bool(self._state and self._state.file.is_outdated)
 
     def show(
         self,
@@ -83,7 +97,7 @@ class Page:
         from rgbdgpu.page.app import HttpServer, make_app
         from rgbdgpu.page.state import PageState
 
-        state = PageState(self._camera, self._site, self.site_file, self._settings)
+        state = PageState(self._camera, self._site, self.site_file, self._settings, self._doubt)
         try:
             server = HttpServer(make_app(state), self._settings.page.port, state.file.poll)
         except OSError as error:
@@ -91,6 +105,7 @@ class Page:
             return
         thread = threading.Thread(target=server.serve_forever, args=(_POLL_S,), name="page", daemon=True)
         thread.start()
+        self._stack.callback(server.server_close)
         self._stack.callback(thread.join)
         self._stack.callback(server.shutdown)
         self._state, self.url = state, server.url

@@ -12,8 +12,9 @@ import numpy as np
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import MAX_YAML_BYTES, read_small
 from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.geometry.site import Site, read_site, save_site
+from rgbdgpu.geometry.site import Site, held_site, read_site, save_site
 from rgbdgpu.page.drawing import Drawing, redrawn
+from rgbdgpu.page.health import Doubt
 
 _ABSENT = "absent"
 
@@ -24,14 +25,15 @@ class Conflict(UserError):
 
 class Saved(NamedTuple):
     site: Site
-    """The last that could be used, with the pose that is tracked with."""
+    """The last that could be used, with the pose and the outline that are tracked with."""
     version: str
     problem: str | None = None
     """Why the file as it is now can be neither used nor saved to."""
 
 
 class SiteFile:
-    def __init__(self, path: Path, site: Site, on_change: Callable[[Site], None]) -> None:
+    def __init__(self, path: Path, site: Site, on_change: Callable[[Site], None], doubt: Doubt | None = None) -> None:
+        self.doubt, self.is_outdated = doubt, False
         self.path, self.saved, self._on_change = path.absolute(), Saved(site, _ABSENT), on_change
         self._lock, self._polled = threading.RLock(), _ABSENT
         self.refresh()
@@ -46,6 +48,8 @@ class SiteFile:
 
     def refresh(self) -> Saved:
         with self._lock:
+            if self.is_outdated:
+                return self.saved
             site, version = self.saved.site, "unreadable"
             try:
                 if (version := self._version()) != self.saved.version:
@@ -64,9 +68,24 @@ class SiteFile:
             if drawing.version != saved.version:
                 raise Conflict(f"{self.path.name} was changed meanwhile, by hand or in another tab")
             site = redrawn(saved.site, drawing.shapes)
-            stated = read_site(self.path).camera if self.path.exists() else None
-            save_site(self.path, site.replace(camera=stated or site.camera))
+            stated = held_site(self.path)
+            if self.doubt:  # Only taking what was measured may write a pose that is in doubt.
+                site = site.replace(camera=None, outline=None)
+            save_site(
+                self.path, site.replace(camera=stated.camera or site.camera, outline=stated.outline or site.outline)
+            )
             return self.refresh()
+
+    def take_measured(self) -> None:
+        """Write the pose and the view that were measured. The plan is then out of date, so the command starts anew."""
+        with self._lock:
+            if not (self.doubt and self.doubt.remedy):
+                raise UserError("nothing was measured that could be taken")
+            if problem := self.refresh().problem:
+                raise UserError(problem)
+            remedy = self.doubt.remedy
+            save_site(self.path, self.saved.site.replace(camera=remedy.mount.pose, outline=remedy))
+            self.is_outdated = True
 
     def _version(self) -> str:
         return hashlib.sha256(read_small(self.path, MAX_YAML_BYTES)).hexdigest() if self.path.exists() else _ABSENT
@@ -78,7 +97,12 @@ class SiteFile:
                 f"{self.path}: its camera ({site.camera}) is not the one that this plan is drawn for ({pose}); "
                 "start the command again to use it"
             )
-        return site.replace(camera=pose or site.camera)
+        outline = self.saved.site.outline
+        if site.outline and outline and site.outline != outline:
+            raise UserError(
+                f"{self.path}: its outline is not the one that this plan is drawn on; start the command again to use it"
+            )
+        return site.replace(camera=pose or site.camera, outline=outline or site.outline)
 
 
 def _same(one: Pose, other: Pose) -> bool:

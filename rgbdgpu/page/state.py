@@ -15,7 +15,7 @@ from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.page.camera_plan import CameraPlan
 from rgbdgpu.page.counters import Counters
-from rgbdgpu.page.health import Health
+from rgbdgpu.page.health import Doubt, Health
 from rgbdgpu.page.rig_plan import RigPlan
 from rgbdgpu.page.site_file import SiteFile
 from rgbdgpu.results.render.painter import track_color
@@ -29,18 +29,26 @@ class Snapshot(NamedTuple):
 
 
 class PageState:
-    def __init__(self, camera: Camera | VisibilityMap, site: Site, site_file: Path, settings: Settings) -> None:
+    def __init__(
+        self,
+        camera: Camera | VisibilityMap,
+        site: Site,
+        site_file: Path,
+        settings: Settings,
+        doubt: Doubt | None = None,
+    ) -> None:
         self._settings, self.counters = settings, Counters(site, settings)
-        self.file = SiteFile(site_file, site, self.counters.follow)
+        self.file = SiteFile(site_file, site, self.counters.follow, doubt)
+        self._is_void = bool(doubt and doubt.verdict.contradiction)
         self.floor: CameraPlan | RigPlan
         if isinstance(camera, VisibilityMap):
             self.floor, self._placing = RigPlan(camera), [view.camera_from_world for view in camera.views]
-        elif site.camera is None:
+        elif site.mount is None:
             raise ValueError("the site must hold the camera's pose")
         else:
-            self.floor = CameraPlan(camera, Mount(pose=site.camera), site, settings)
-            self._placing = [site.camera.camera_from_world]
-        self._first_mount = Mount(pose=site.camera) if site.camera else None
+            self.floor = CameraPlan(camera, site.mount, site, settings)
+            self._placing = [np.linalg.inv(site.mount.world_from_camera)]
+        self._first_mount = site.mount
         self.now = Snapshot(None, [], Health(0, None, 0, "starting"), time.monotonic())
 
     def post(
@@ -67,11 +75,12 @@ class PageState:
             "placing": np.ravel(self._placing).tolist(),
             "has_depth": isinstance(self.floor, CameraPlan),
             "view_fps": self._settings.page.view_fps,
+            "doubt": self._doubt(),
         }
 
     def current(self) -> dict[str, Any]:
         (frame, people, health, posted_s), saved = self.now, self.file.saved
-        trails = self.counters.trails(people)
+        trails, is_counting = self.counters.trails(people), frame is not None and not self._is_void
         return {
             "observing": frame is not None,
             "age_s": time.monotonic() - posted_s,
@@ -82,10 +91,17 @@ class PageState:
                 "state": health.state,
             },
             "people": [_person(person) | {"trail_m": trails[person.track_id]} for person in people],
-            "counts": self.counters.counts(None if frame is None else people),
+            "counts": self.counters.counts(people if is_counting else None, is_void=self._is_void),
             "version": saved.version,
             "problem": saved.problem,
         }
+
+    def _doubt(self) -> dict[str, Any] | None:
+        if not (doubt := self.file.doubt):
+            return None
+        stated, measured = self.file.saved.site.camera, doubt.remedy.mount.pose if doubt.remedy else None
+        poses = {"stated": stated and str(stated), "measured": measured and str(measured)}
+        return poses | {"reason": doubt.verdict.reason, "is_sure": self._is_void, "is_other_view": doubt.is_other_view}
 
 
 def _person(person: Person) -> dict[str, Any]:

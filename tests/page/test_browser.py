@@ -1,6 +1,9 @@
 """The page as an installer uses it, in Chromium."""
 
 import re
+import signal
+import subprocess
+import sys
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -216,3 +219,35 @@ def test_the_drawing_lies_on_the_floor_of_the_depth_view(serve, tab):
     middle = np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
     assert [start["x"], start["y"]] == pytest.approx(middle + np.array([v, -u]) * box["height"] / 320, abs=1)
     assert v < 0 < -u  # upright: to the left, and below the middle
+
+
+def test_a_blocked_view_is_a_notice_and_a_dash(serve, tab):
+    served = serve(ZONE)
+    plan = tab(served)
+    served.page.show(None, [], Health(0, 0, 0, "blocked"))
+    expect(plan["#outage"]).to_contain_text("view is blocked")
+    expect(plan["#people-now"]).to_have_text("\N{EN DASH}")
+
+
+def test_a_contradicted_pose_gives_no_counts_until_the_measured_one_is_taken(browser, shop, tmp_path):
+    (file := tmp_path / "site.yaml").write_text(
+        "camera: {height_m: 3.1, down_deg: 30}  # by eye\nlines: {door: [[-2, 3], [2, 3]]}\n"
+    )
+    command = [sys.executable, "-m", "rgbdgpu", "site", shop, "-o", file, "page.port=0", "page.view_fps=2"]
+    with (
+        subprocess.Popen([*command, "backend=cpu"], stdout=subprocess.PIPE, text=True) as run,
+        browser.new_page() as page,
+    ):
+        try:
+            page.goto(next(line.split()[1] for line in run.stdout if line.startswith("page:")))
+            expect(page.locator("#stated")).to_contain_text("height 3.10 m")
+            expect(page.locator("#measured")).to_contain_text(re.compile(r"height 2\.(5[5-9]|6[0-5]) m"))
+            expect(page.locator("#status")).to_contain_text("Playing")
+            assert not re.search(r"\d\s+people|\t\d", page.locator("#counts").inner_text())
+            page.locator("#take").click()
+            expect(page.locator("#people-now")).to_have_text(re.compile(r"\d"))
+            expect(page.locator("#doubt")).to_be_hidden()
+        finally:
+            run.send_signal(signal.SIGINT)
+    site = read_site(file)
+    assert site.camera.height_m == pytest.approx(2.6, abs=0.05) and site.outline and "# by eye" in file.read_text()

@@ -206,7 +206,7 @@ def test_the_site_command_plays_a_recording_and_writes_only_the_site(shop_copy):
     assert in_zone
     assert set(shop_copy.parent.rglob("*")) - before == {shop_copy / "site.yaml"}
     found, true = (read_site(shop_copy / name).camera for name in ("site.yaml", "true-site.yaml"))
-    assert found.height_m == pytest.approx(true.height_m, abs=0.05)
+    assert found.height_m == pytest.approx(true.height_m, abs=0.05) and read_site(shop_copy / "site.yaml").outline
 
 
 def test_the_site_command_spares_other_files(cli, shop_copy, tmp_path):

@@ -3,6 +3,10 @@
 import { $, capitalised, html, notice, say } from "./dom.js";
 
 const STALE_S = 3;
+const ADVICE = {
+  blocked: "The camera's view is blocked. Remove what is in front of it.",
+  knocked: "The camera was knocked, and has moved too far to be located. Move it back.",
+};
 
 const figure = (value, digits = 0) => value?.toLocaleString(undefined, { maximumFractionDigits: digits }) ?? "–";
 
@@ -19,7 +23,7 @@ export function showFigures(state) {
   const stalled = state?.observing && !live;
   const status = capitalised(stalled ? `no frame for ${figure(state.age_s)} s` : (state?.health.state ?? "stopped"));
   say($("status"), status);
-  notice("outage", state && !live && status !== "Starting" ? `${status}.` : null);
+  notice("outage", state && !live && status !== "Starting" ? (ADVICE[state.health.state] ?? `${status}.`) : null);
   say($("fps"), figure(live ? state.health.fps : null));
   say($("latency"), figure(live ? state.health.latency_ms : null));
   say($("people-now"), figure(live ? state.counts.people : null));

@@ -3,6 +3,7 @@
 import { drawOverlay, showCamera } from "./camera.js";
 import { control } from "./controls.js";
 import { $, say } from "./dom.js";
+import { showDoubt } from "./doubt.js";
 import { Drawing } from "./drawing.js";
 import { isLive, showFigures } from "./figures.js";
 import { listen } from "./gestures.js";
@@ -33,6 +34,7 @@ await saving.read();
 control(drawing);
 listen(view, drawing);
 if (setup.has_depth) showCamera(setup.view_fps);
+if (setup.doubt) showDoubt(setup.doubt, saving);
 say($("file"), setup.file);
 
 const zoom = (factor) => view.move(...Array(2).fill(view.pixel(view.centreM)), factor);
@@ -72,9 +74,10 @@ async function updateState() {
 
 // The command was started again. Unsaved work still holds if the file and the camera are the same.
 async function carryOn() {
-  const { launch, file, placing } = await ask("setup");
+  const { launch, file, placing, doubt } = await ask("setup");
   const near = (value, i) => Math.abs(value - setup.placing[i]) < SAME_PLACING;
-  const same = file === setup.file && placing.length === setup.placing.length && placing.every(near);
+  const placed = placing.length === setup.placing.length && placing.every(near);
+  const same = file === setup.file && placed && doubt?.reason === setup.doubt?.reason;
   if (same) saving.launch = launch;
   else if (!saving.unsaved) location.reload();
   return same;

@@ -1,0 +1,27 @@
+// A calibration that the footage contradicts, and the measured pose that can replace it.
+
+import { $, capitalised, notice, say } from "./dom.js";
+import { ask } from "./server.js";
+
+export function showDoubt(doubt, saving) {
+  $("doubt").hidden = false;
+  if (!doubt.is_sure) {
+    $("doubt").className = "warn";
+    say($("doubt-title"), "The camera may not hang as the site states.");
+  }
+  say($("doubt-reason"), `${capitalised(doubt.reason)}.`);
+  $("remedy").hidden = !doubt.measured;
+  say($("stated"), doubt.stated);
+  say($("measured"), doubt.measured);
+  if (doubt.is_other_view) say($("take"), "Use this view");
+  $("take").onclick = async () => {
+    $("take").disabled = true;
+    try {
+      if (saving.unsaved) await saving.inTurn(() => saving.save(saving.base.version));
+      if (!saving.unsaved) return void (await ask(`measured?launch=${saving.launch}`, {}));
+    } catch (error) {
+      notice("refusal", `${capitalised(error.message)}.`);
+    }
+    $("take").disabled = false;
+  };
+}
