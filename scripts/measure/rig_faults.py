@@ -22,7 +22,7 @@ from scripts.measure.footage import REAL
 from scripts.measure.page import ROOT, Row, write_table
 
 PAGE = ROOT / "docs" / "rigs.md"
-SEEDS = range(100, 130)  # No rule was chosen on these.
+SEEDS, SPOILT = range(100, 140), 12  # No rule was chosen on these seeds. The first few get the faults.
 
 Fault = Callable[[RigCheck, int], RigCheck]
 """Spoils the camera of that number."""
@@ -127,7 +127,7 @@ def parts(rig: RigCheck) -> Iterator[RigCheck]:
 def outcomes(rigs: Iterable[RigCheck], faults: dict[str, Fault]) -> dict[str, str]:
     states: dict[str, Counter[str]] = defaultdict(Counter)
     for number, rig in enumerate(rigs):
-        for name, fault in faults.items():
+        for name, fault in faults.items() if number < SPOILT else [("none", faults["none"])]:
             states[name][fault(rig, number % len(rig.views)).verdict().state] += 1
     return {name: f"{n['contradicted']} / {n['unverified']} / {n['verified']}" for name, n in states.items()}
 

@@ -66,8 +66,8 @@ def rig_rows(work: Path, seeds: range) -> list[Row]:
         "30 cm, 4° off": (0.3, 4),
         "1 m off": (1, 0),
     }
-    settings = load_settings()
-    scores: dict[str, list[tuple[TrackScores, bool]]] = {}
+    settings = load_settings("calibrate.check=false")
+    scores: dict[str, list[TrackScores]] = {}
     for seed in seeds:
         if not (folder := work / f"rig-{seed}").exists():
             chosen = settings.simulate.replace(rig="depth", cameras=3, fps=6, duration_s=30, people=8, seed=seed)
@@ -80,11 +80,8 @@ def rig_rows(work: Path, seeds: range) -> list[Row]:
                 camera["pose"] = {key: camera["pose"][key] for key in ("x_m", "y_m", "heading_deg")}
             write_yaml(folder / "other.rig.yaml", document)
             run = Pipeline(folder / "other.rig.yaml", settings).save(work / "run", overwrite=True)
-            scores.setdefault(name, []).append((evaluate(run, folder / "truth.csv").tracks, bool(run.info.pose_doubt)))
-    return [
-        {"poses": name} | _summed([tracks for tracks, _ in own]) | {"runs that warn": sum(doubt for _, doubt in own)}
-        for name, own in scores.items()
-    ]
+            scores.setdefault(name, []).append(evaluate(run, folder / "truth.csv").tracks)
+    return [{"poses": name} | _summed(own) for name, own in scores.items()]
 
 
 def _summed(scores: list[TrackScores]) -> dict[str, object]:

@@ -71,13 +71,16 @@ class Alignment(NamedTuple):
     """How far apart the two cameras put those people without it, as a median."""
 
 
-def align(fixed: Sightings, loose: Sightings) -> Alignment | None:
-    """By a Hough vote of all who are seen at the same moment, and then by least squares over those who coincide."""
+def align(fixed: Sightings, loose: Sightings, step_s: float) -> Alignment | None:
+    """By a Hough vote of all who are seen at the same moment, and then by least squares over those who coincide.
+
+    `step_s` is the time from one moment to the next. Those within a second repeat each other, and share a vote.
+    """
     first, second = np.nonzero(fixed.moment[:, None] == loose.moment)
     if not len(first):
         return None
     goals, starts = fixed.xy_m[first] @ (1, 1j), loose.xy_m[second] @ (1, 1j)
-    weights = np.minimum(fixed.weight[first], loose.weight[second])
+    weights = np.minimum(fixed.weight[first], loose.weight[second]).clip(max=step_s / _FRESH_S)
     middle = starts.mean()
     turns = np.exp(2j * np.pi * np.arange(_HEADINGS) / _HEADINGS)
     (_, shift), turn = max(
@@ -105,10 +108,10 @@ class Comparison(NamedTuple):
 
     @classmethod
     def of(cls, one: Witness, other: Witness, step_s: float) -> Self:
-        """`step_s` is the time from one moment to the next."""
-        found = align(one.people, other.people)
-        enough = found and found.votes * min(step_s / _FRESH_S, 1) >= _LEAST_COINCIDING
-        sure = found and enough and tally(one, other.moved(found.correction)).agrees(one.sensor)
+        found = align(one.people, other.people, step_s) if step_s else None
+        sure = (
+            found and found.votes >= _LEAST_COINCIDING and tally(one, other.moved(found.correction)).agrees(one.sensor)
+        )
         return cls(tally(one, other), one.sensor, found if sure else None)
 
     @property
