@@ -94,12 +94,12 @@ def _describe(model: SceneModel, scan: Scan | None) -> None:
         if scan.unreadable:
             print(f"warning: {scan.unreadable} more are damaged, or of another size", file=sys.stderr)
         if model.world_from_input is None and (broken := breakage(model.pieces, scan.numbers)):
-            print(f"warning: {broken}. The model, and so the area, covers only piece 1", file=sys.stderr)
+            print(f"warning: {broken}. The model covers only piece 1", file=sys.stderr)
     extent = " x ".join(f"{side_m:.1f}" for side_m in np.ptp(model.mesh.vertices_m, axis=0))
     print(f"scale    from {model.scale}\nmesh     {len(model.mesh.triangles):,} triangles, {extent} m")
     site = model.site
     area_m2 = shapely.Polygon(site.area).area - sum(shapely.Polygon(each).area for each in site.exclusions)
-    floor = f"{area_m2:.1f} m² in which people count" if site.area else "none in the mesh, so the area is left open"
+    floor = f"{area_m2:.1f} m² in which people count" if site.area else "not all in the mesh, so the area is left open"
     if model.views and not scan:  # That area runs on through walls, so its size would mislead.
         floor = "all that the cameras look over"
     print(f"floor    {floor}; exclusions: {len(site.exclusions)}")

@@ -51,12 +51,12 @@ def breakage(pieces: Sequence[Sequence[int]], taken: Sequence[int]) -> str | Non
     if len(pieces) == 1 and not loose:
         return None
     lines = [f"the scan breaks into {len(pieces)} pieces:" if len(pieces) > 1 else "the scan is not whole:"]
-    lines += [f"  piece {n}: {_frames(piece, taken)}" for n, piece in enumerate(pieces[:_MOST_LISTED], 1)]
-    lines += [f"  in no piece: {_frames(loose, taken)}"] if loose else []
+    lines += [f"  piece {n}: {listed(piece, taken)}" for n, piece in enumerate(pieces[:_MOST_LISTED], 1)]
+    lines += [f"  in no piece: {listed(loose, taken)}"] if loose else []
     return "\n".join([*lines, "Film the joins again, more slowly and from farther back, and add those frames"])
 
 
-def _frames(numbers: Sequence[int], taken: Sequence[int]) -> str:
+def listed(numbers: Sequence[int], taken: Sequence[int]) -> str:
     """Such as '43 frames (0-41, 57)'. A span runs on over frames that were not taken."""
     runs = np.split(np.array(numbers), np.flatnonzero(np.diff(np.searchsorted(taken, numbers)) > 1) + 1)
     spans = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]

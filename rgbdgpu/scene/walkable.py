@@ -27,10 +27,15 @@ def walked_floor(plan: MeshPlan, path_m: np.ndarray, settings: SceneSettings) ->
     floors_m2 = np.bincount(spaces.ravel(), floor.ravel()) * plan.cell_m**2
     free = _shapes(plan, (spaces > 0) & (floors_m2[spaces.astype(int)] >= _LEAST_FLOOR_M2)).buffer(settings.margin_m)
     if free.is_empty:
-        return _site(None, _furniture(plan, settings))
+        return open_floor(plan, settings)
     # A site has one area, so what lies between separate floors belongs to it and is excluded.
     area = shapely.Polygon(free.exterior) if isinstance(free, shapely.Polygon) else free.convex_hull
     return _site(area, area - free)
+
+
+def open_floor(plan: MeshPlan, settings: SceneSettings) -> Site:
+    """Of a model that does not tell where the floor ends: people count everywhere but in its furniture."""
+    return _site(None, _furniture(plan, settings))
 
 
 def watched_floor(plan: MeshPlan, reach_m: np.ndarray, settings: SceneSettings) -> Site:

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from rgbdgpu import load_settings
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import write_yaml
-from rgbdgpu.geometry.mesh import read_mesh, write_mesh
+from rgbdgpu.geometry.mesh import Mesh, read_mesh, write_mesh
 from rgbdgpu.geometry.pose import Pose, transform
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.scene.depth import DepthMap
 from rgbdgpu.scene.drawn import model_of_mesh
 from rgbdgpu.scene.files.matrices import read_intrinsics, read_poses
+from rgbdgpu.scene.free_space import walled_in
 from rgbdgpu.scene.ground import floor_of_scan
 from rgbdgpu.sources.images import Size
 from tests.scene.rooms import LENS, box, film, hollow, joined, looking, room, save_rgbd, walk
@@ -41,6 +42,12 @@ def test_a_mesh_in_mm_with_y_up_is_converted_only_once_that_is_stated(cli, tmp_p
     assert site.covers(FREE_TABLE_SHELF_OUTSIDE).tolist() == [True, False, False, False]
     assert read_mesh(site.mesh).reach_m(np.array([[-2, 0, 1], [0, 1, 1.0]]), DOWN) == pytest.approx([1, 0.2], abs=1e-3)
     assert cv2.imread(str(tmp_path / "model" / "plan.png")).std() > 10
+
+
+def test_a_camera_may_be_held_over_a_table_but_not_deep_in_furniture(chosen):
+    plan = Mesh(*joined(room(), box((-2.8, -2.2, 0), (-0.8, -0.2, 1)))).plan
+    path_m = np.array([[0, -1], [0, 1], [-1.8, -1.2], [np.nan, np.nan]])
+    assert walled_in(plan, path_m, chosen.seat_m).tolist() == [False, False, True, False]
 
 
 def test_nothing_is_replaced_unasked_and_what_was_drawn_is_kept(cli, tmp_path):

@@ -14,6 +14,7 @@ from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.scene.files.scans import read_color_scan
+from rgbdgpu.scene.motion import Piece
 from rgbdgpu.sources import open_source
 from tests.scene.rooms import HEIGHT_M, LENS, film, looking, save_images, save_rgbd, save_scan, walk
 
@@ -139,8 +140,32 @@ def test_a_scan_in_pieces_says_so_and_the_largest_is_the_same_each_time(cli, fra
     for told in ("2 pieces", "piece 1: 14 frames (0-13)", "piece 2: 5 frames (14-18)", "in no piece: 1 frame (19)"):
         assert told in first.err and told in strict.err
     check_model(tmp_path / "a")
+    assert read_site(tmp_path / "a" / "site.yaml").area is None
     for name in ("poses.txt", "mesh.ply", "site.yaml"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+
+
+@pytest.mark.parametrize("again", [False, True])
+def test_a_stretch_that_comes_out_too_small_is_left_out_or_refused(cli, scan, tmp_path, monkeypatch, again):
+    """The mapper is stood in for, as it makes this mistake only by chance."""
+
+    def find_pieces(greys, lens, *_):
+        poses = {place: pose.copy() for place, pose in enumerate(POSES) if greys[place].any()}
+        if again or len(poses) == len(POSES):
+            for place in (first := min(poses)), first + 1, first + 2, first + 3:
+                poses[place][:3, 3] = (POSES[place, :3, 3] + POSES[first + 4, :3, 3]) / 2
+        return [Piece(poses, {0: np.array([[0, 0, 2.5]])}, lens)]
+
+    monkeypatch.setattr("rgbdgpu.scene.placing.find_pieces", find_pieces)
+    words = "--camera-height", HEIGHT_M, *QUICK, "scene.keyframe_m=0.1"
+    done = cli("scene", scan, "-o", tmp_path / "model", *words)
+    if again:
+        assert done.code == 1 and "show surfaces where the others see none" in done.err
+        return
+    assert done.code == 0 and "in no piece: 4 frames (0-3)" in done.err
+    poses = np.loadtxt(tmp_path / "model" / "poses.txt").reshape(-1, 4, 4)
+    path_m = (poses[7] @ np.linalg.inv(POSES[7]) @ POSES)[:, :2, 3]
+    assert not read_mesh(tmp_path / "model" / "mesh.ply").blocks(path_m).any()
 
 
 @pytest.mark.parametrize("with_poses", [False, True])
