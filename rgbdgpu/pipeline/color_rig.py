@@ -43,7 +43,7 @@ class ColorRigFrontEnd:
 
     def __init__(self, rig: ColorRig, site: Site, settings: PipelineSettings, backend: Backend) -> None:
         self._rig, self._site, self._settings, self._backend = rig, site, settings, backend
-        mesh = read_mesh(site.mesh) if site.mesh else None
+        self._mesh = mesh = read_mesh(site.mesh) if site.mesh else None
         try:
             self._layout = Layout(rig.views, site, mesh, settings.multiview.person_px)
         except UserError as error:
@@ -56,24 +56,20 @@ class ColorRigFrontEnd:
         return Calibration(views=self._rig.views, verdict=self.check(self._rig.views).verdict())
 
     def check(self, views: Sequence[Viewpoint]) -> RigCheck:
-        rig, usual = self._rig, self._layout.shrinks
-        # The detector's images serve, unless they are too small to show where feet are.
-        room = [math.prod(view.lens.shape) / SILHOUETTE_PIXELS for view in views]
-        shrinks = tuple(
-            max(n for n in SHRINKS if n <= own and n**2 <= max(most, 1)) for own, most in zip(usual, room, strict=True)
-        )
-        samples = (
-            self._samples if shrinks == usual and len(self._samples) >= _MOMENTS else rig.sample(_MOMENTS, shrinks)
-        )
+        # The detector's images serve, unless they are too few, or too small to show where feet are.
+        rig, shrinks = self._rig, tuple(map(min, self._layout.shrinks, map(_most_shrink, views)))
+        reused = shrinks == self._layout.shrinks and len(self._samples) >= _MOMENTS
+        samples = self._samples if reused else rig.sample(_MOMENTS, shrinks)
 
         def clip(images: Iterable[np.ndarray | None]) -> ColorClip:
-            return ColorClip(silhouettes(images, self._settings.multiview.background))
+            return ColorClip(silhouettes(images, self._settings.multiview.background), self._mesh)
 
         def film(camera: int, times_s: Sequence[float]) -> ColorClip:
             return clip(rig.images_at(camera, times_s, shrinks[camera]))
 
         clips = [clip(frame.images[camera] for frame in samples) for camera in range(len(views))]
-        return RigCheck(views, [frame.time_s for frame in samples], clips, rig.fps, film)
+        fps_is_typed = bool(self._settings.source.fps or (rig.document.fps and not rig.document.times))
+        return RigCheck(views, [frame.time_s for frame in samples], clips, rig.fps, film, fps_is_typed)
 
     def blocks(self, after: Bookmark | None) -> Iterator[SourceBlock]:
         size = self._settings.block_frames or _FRAMES_A_BLOCK
@@ -91,6 +87,10 @@ class ColorRigFrontEnd:
     @cached_property
     def _samples(self) -> list[RigFrame]:
         return self._rig.sample(self._settings.multiview.background.samples, self._layout.shrinks)
+
+
+def _most_shrink(view: Viewpoint) -> int:
+    return max((own for own in SHRINKS if math.prod(view.lens.shape) >= own**2 * SILHOUETTE_PIXELS), default=1)
 
 
 class ColorRigDetector:

@@ -61,16 +61,21 @@ def test_a_sweep_s_job_equals_the_job_alone(cli, three, plain, tmp_path):
     pd.testing.assert_frame_equal(Run(job).tracks(), plain.tracks(), check_exact=True)
 
 
-def swapped(first, second):
+def swapped(rig):
+    first, second = rig["cameras"]
     first["frames"], second["frames"] = second["frames"], first["frames"]
 
 
-def late(first, second):
-    second["offset_s"] = 1.5
+def late(rig):
+    rig["cameras"][1]["offset_s"] = 1.5
 
 
-def in_other_unit(*cameras):
-    for camera in cameras:
+def hurried(rig):
+    rig["fps"] = 30
+
+
+def in_other_unit(rig):
+    for camera in rig["cameras"]:
         camera["translation_m"] = [10 * at for at in camera["translation_m"]]
 
 
@@ -79,13 +84,14 @@ def in_other_unit(*cameras):
     [
         (swapped, "c1 needs that of c0, c0 needs that of c1"),
         (late, r"c1 shows the same people 1\.[357] s later"),
+        (hurried, r"fps is not 30, but roughly [56]\.\d"),
         (in_other_unit, r"camera c0 hangs 26.3 m high .* makes people 1[6-8]\.\d m tall; correct its unit"),
     ],
 )
 def test_a_rig_that_its_people_contradict_is_refused_with_the_cause(three, plain, tmp_path, fault, told):
     rig = read_yaml(three / "rig.yaml")
     rig["cameras"] = [camera | {"frames": str(three / camera["frames"])} for camera in rig["cameras"]]
-    fault(*rig["cameras"])
+    fault(rig)
     write_yaml(tmp_path / "rig.yaml", rig)
     with pytest.raises(UserError, match=told):
         Pipeline(tmp_path).info()

@@ -8,6 +8,7 @@ import numpy as np
 from rgbdgpu.calibrate.rig.sightings import Sensor, Sightings, Witness
 
 _HEADINGS, _BIN_M = 72, 0.25
+_LONGEST_STRIDE_M = 1.2
 _SAME_M = (0.5, 0.4, 0.35)
 _AGREEING, _DISPUTED = 0.25, 0.4  # shares of the misses that chance would give
 _LEAST_MISSED, _DEVIATIONS = 3.0, 3.0
@@ -49,6 +50,8 @@ def tally(one: Witness, other: Witness) -> Tally:
     for seer, judge in ((one, other), (other, one)):
         moment, vacant = seer.people.moment, judge.vacant(seer.trunks_m)
         votes = seer.people.weight * judge.present[moment]
+        if not judge.sensor.sees_walls:  # A place at which it never sees anybody may be hidden from it.
+            votes = votes * (vacant != judge.present).any(axis=1)
         missed += votes @ vacant[np.arange(len(moment)), moment]
         by_chance += votes @ vacant.sum(axis=1) / max(judge.present.sum(), 1)
     return Tally(float(missed), float(by_chance))
@@ -60,6 +63,14 @@ def likeliest_lag(fixed: Sightings, loose: Sightings) -> int:
     lags, which = np.unique(fixed.moment[first] - loose.moment[second], return_inverse=True)
     votes = np.bincount(which, np.minimum(fixed.weight[first], loose.weight[second]))
     return int(lags[votes.argmax()]) if len(lags) else 0
+
+
+def strides_m(before: Sightings, after: Sightings) -> np.ndarray:
+    """How far people have gone between one camera's moments and as many, each a little later."""
+    apart_m = np.abs(np.subtract.outer(before.xy_m @ (1, 1j), after.xy_m @ (1, 1j)))
+    apart_m[before.moment[:, None] != after.moment] = np.inf
+    nearest_m = [apart_m.min(axis=axis, keepdims=True, initial=_LONGEST_STRIDE_M) for axis in (0, 1)]
+    return apart_m[(apart_m == nearest_m[0]) & (apart_m == nearest_m[1])]
 
 
 class Alignment(NamedTuple):

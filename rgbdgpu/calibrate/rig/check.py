@@ -10,13 +10,14 @@ from itertools import chain, combinations
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from rgbdgpu.calibrate.rig.agreement import Comparison, Tally, likeliest_lag, tally
+from rgbdgpu.calibrate.rig.agreement import Comparison, Tally, likeliest_lag, strides_m, tally
 from rgbdgpu.calibrate.rig.sightings import Clip, Witness
 from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.viewpoint import Viewpoint
 
 _LEAST_FIGURES, _POSSIBLE_M, _USUAL_M = 10, (0.5, 3.0), (1.4, 2.3)
+_STRIDE_S, _WALKING_M_S, _SPRINTING_M_S = 0.1, 1.0, 4.0
 _LAG_STEP_S, _LAG_WINDOW_S = 0.2, 40.0
 
 
@@ -29,10 +30,12 @@ class RigCheck:
     """Each camera's, at those moments."""
     fps: float
     film: Callable[[int, Sequence[float]], Clip]
-    """Gives a camera's clip at other times. Only a rig that is refused needs it."""
+    """Gives a camera's clip at other times."""
+    fps_is_typed: bool = False
+    """Whether nothing else has checked it."""
 
     def verdict(self) -> Verdict:
-        if reason := self._wrong_size() or self._dispute() or self._doubt():
+        if reason := self._wrong_size() or self._dispute() or self._doubt() or self._wrong_pace():
             return Verdict(state="contradicted", reason=reason)
         largest = np.bincount(self._groups).argmax()
         if loose := [view.name for view, group in zip(self.views, self._groups, strict=True) if group != largest]:
@@ -77,16 +80,29 @@ class RigCheck:
         spreads_m = {n: np.quantile(own, (0.3, 0.5, 0.7)) for n, own in figures.items() if len(own) >= _LEAST_FIGURES}
         adults = any(_USUAL_M[0] < usual_m < _USUAL_M[1] for _, usual_m, _ in spreads_m.values())
         for camera, (short_m, usual_m, tall_m) in spreads_m.items():
-            (least_m, most_m), view = (
-                _USUAL_M if adults and not self._allies(camera) else _POSSIBLE_M,
-                self.views[camera],
-            )
+            least_m, most_m = _USUAL_M if adults and not self._allies(camera) else _POSSIBLE_M
+            view = self.views[camera]
             if tall_m < least_m or short_m > most_m:
                 return self._exchanged() or (
                     f"camera {view.name} hangs {view.position_m[2]:.3g} m high by its calibration, which makes people "
                     f"{usual_m:.3g} m tall; correct its unit or translation_m, or else its rotation or lens"
                 )
         return None
+
+    def _wrong_pace(self) -> str | None:
+        """Cameras agree with each other at any frame rate too. One that is too low passes for dawdling."""
+        if not self.fps_is_typed:
+            return None
+        camera = max(range(len(self.views)), key=lambda own: len(self._witness(own, own).people.moment))
+        step_s = math.ceil(_STRIDE_S * self.fps) / self.fps
+        after = self.film(camera, [time_s + step_s for time_s in self.times_s]).witness(self.views[camera])
+        speeds_m_s = strides_m(self._witness(camera, camera).people, after.people) / step_s
+        if len(speeds_m_s) < _LEAST_FIGURES or (speed_m_s := np.median(speeds_m_s)) < _SPRINTING_M_S:
+            return None
+        return (
+            f"people move at {speed_m_s:.1f} m/s, so fps is not {self.fps:g}, but roughly "
+            f"{self.fps * _WALKING_M_S / speed_m_s:.1f}"
+        )
 
     def _dispute(self) -> str | None:
         # A wall may part two colour cameras. Then each of them agrees with another, and no correction unites them.

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from rgbdgpu.geometry.camera import DepthLens
+from rgbdgpu.geometry.mesh import Mesh
 from rgbdgpu.geometry.pose import Mount, transform
 from rgbdgpu.geometry.viewpoint import Viewpoint
 
@@ -210,6 +211,7 @@ def _bodies(points_m: np.ndarray, areas_m2: np.ndarray, eye_m: np.ndarray) -> li
 class ColorClip(NamedTuple):
     masks: Sequence[np.ndarray | None]
     """Each is (2, height, width): the foreground, and the part of it that is no shadow."""
+    mesh: Mesh | None = None
 
     def witness(self, view: Viewpoint) -> Witness:
         height, width = next((mask.shape[1:] for mask in self.masks if mask is not None), (16, 16))
@@ -219,13 +221,14 @@ class ColorClip(NamedTuple):
         level = rays[..., 0] + 1j * rays[..., 1]
         bearings, slopes = level / np.abs(level), rays[..., 2] / np.abs(level)
         inner = cv2.erode(np.isfinite(slopes).view(np.uint8), _SQUARE, borderValue=(0,)).view(bool)
+        room_m = self.mesh.reach_m(view.position_m, rays) * (rays @ view.rotation[2]) if self.mesh else np.inf
         free_m = np.zeros((len(self.masks), height, width), np.float32)
         for moment, mask in enumerate(self.masks):
             if mask is None:
                 continue
             whole = cv2.morphologyEx(mask[0].view(np.uint8), cv2.MORPH_CLOSE, _SQUARE)
             solid = cv2.medianBlur(mask[1].view(np.uint8), 3).view(bool) & np.isfinite(slopes)
-            free_m[moment][whole == 0] = np.inf
+            free_m[moment] = np.where(whole, 0, room_m)
             _, labels, stats, _ = cv2.connectedComponentsWithStats(whole)
             for label in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= _LEAST_BLOB_PX) + 1:
                 blob = np.flatnonzero((labels == label) & solid)
