@@ -55,7 +55,7 @@ public:
 
 private:
     static constexpr double LONGEST_STEP_S = 0.35;  // One frame or look speaks for no more time, whatever the wait.
-    static constexpr double OUTAGE_S = 1.0;
+    static constexpr double OUTAGE_S = 1.0, SLOW_S = 0.45;
     static constexpr double SURE_SCORE = 1.0;  // the SVM's margin: a higher score is no more evidence
     static constexpr double MISS_SCORE = -0.5;
     static constexpr double NEIGHBOUR_M = 1.0;  // A track may slip over to a head that is this near.
@@ -119,18 +119,31 @@ private:
     void gate(const Track& track, int row, const State& predicted, const std::vector<Detection>& detections,
               std::vector<Pair>& pairs) const {
         double variance_m2 = predicted.covariance.pp + model.motion.noise_m2;
-        double on_the_spot = position_llr(0, variance_m2, settings.strangers_per_m2);
+        // The longer a camera waits between frames, the more people are new in each.
+        double others_per_m2 = settings.strangers_per_m2 * std::clamp(model.step_s / SLOW_S, 1.0, OUTAGE_S / SLOW_S);
+        double on_the_spot = position_llr(0, variance_m2, others_per_m2);
         double reach_m2 = 2 * variance_m2 * (on_the_spot + most_other_llr);
-        double most_change_m = HEIGHT_JUMP_M + HEIGHT_SPEED_M_S * (predicted.time_s - track.seen_s());
+        double time_s = predicted.time_s, most_change_m = HEIGHT_JUMP_M + HEIGHT_SPEED_M_S * (time_s - track.seen_s());
         for (int column = 0; column < int(detections.size()); ++column) {
             const Detection& detection = detections[column];
             double apart_m2 = (detection.place_m - predicted.place_m).squared();
             double change_m = std::abs(detection.height_m - track.height_m);
             if (apart_m2 < reach_m2 && change_m <= most_change_m && track.glass.behind_m(detection.place_m) >= 0) {
                 double position = on_the_spot - apart_m2 / (2 * variance_m2);
+                if (time_s - track.seen_s() > SLOW_S && track.seen_s() > track.born_s())
+                    position = either({position, steady_llr(track.state(), time_s, detection.place_m, others_per_m2)});
                 pairs.push_back({row, column, position + height_llr(change_m, settings) + evidence(detection)});
             }
         }
+    }
+
+    // Over a long step the filter allows any turn, but as often as not people stay put or keep their pace.
+    double steady_llr(const State& last, double time_s, Vector place_m, double others_per_m2) const {
+        constexpr double SWAY_M_S = 0.2, PACE_SPREAD = 0.3;
+        double gap_s = time_s - last.time_s;
+        double drift_m2 = square(gap_s) * (square(SWAY_M_S) + square(PACE_SPREAD) * last.velocity_m_s.squared());
+        double variance_m2 = last.covariance.pp + model.motion.noise_m2 + drift_m2;
+        return position_llr((place_m - last.ahead(gap_s)).squared(), variance_m2, others_per_m2);
     }
 
     // Each sure detection that has no match starts a track, and is matched with it.
