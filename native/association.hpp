@@ -59,6 +59,7 @@ private:
     static constexpr double SURE_SCORE = 1.0;  // the SVM's margin: a higher score is no more evidence
     static constexpr double MISS_SCORE = -0.5;
     static constexpr double NEIGHBOUR_M = 1.0;  // A track may slip over to a head that is this near.
+    static constexpr double JOLT_M = 0.2, JOLT_LLR = -5.0;
     static constexpr double TIME_TO_MOVE_S = 0.5;
     static constexpr double WORST_LOOK_LLR = -5.0;  // One odd look must not end a track that is followed closely.
     static constexpr double HEIGHT_JUMP_M = 0.3, HEIGHT_SPEED_M_S = 1.0;  // No head moves up or down faster.
@@ -122,14 +123,18 @@ private:
         // The longer a camera waits between frames, the more people are new in each.
         double others_per_m2 = settings.strangers_per_m2 * std::clamp(model.step_s / SLOW_S, 1.0, OUTAGE_S / SLOW_S);
         double on_the_spot = position_llr(0, variance_m2, others_per_m2);
-        double reach_m2 = 2 * variance_m2 * (on_the_spot + most_other_llr);
+        // Now and then somebody sprints or stops short, and outruns the filter.
+        double jolted_m2 = variance_m2 + square(JOLT_M), jolted = position_llr(0, jolted_m2, others_per_m2) + JOLT_LLR;
+        double reach_m2 =
+            2 * std::max(variance_m2 * (on_the_spot + most_other_llr), jolted_m2 * (jolted + most_other_llr));
         double time_s = predicted.time_s, most_change_m = HEIGHT_JUMP_M + HEIGHT_SPEED_M_S * (time_s - track.seen_s());
         for (int column = 0; column < int(detections.size()); ++column) {
             const Detection& detection = detections[column];
             double apart_m2 = (detection.place_m - predicted.place_m).squared();
             double change_m = std::abs(detection.height_m - track.height_m);
             if (apart_m2 < reach_m2 && change_m <= most_change_m && track.glass.behind_m(detection.place_m) >= 0) {
-                double position = on_the_spot - apart_m2 / (2 * variance_m2);
+                double position =
+                    std::max(on_the_spot - apart_m2 / (2 * variance_m2), jolted - apart_m2 / (2 * jolted_m2));
                 if (time_s - track.seen_s() > SLOW_S && track.seen_s() > track.born_s())
                     position = either({position, steady_llr(track.state(), time_s, detection.place_m, others_per_m2)});
                 pairs.push_back({row, column, position + height_llr(change_m, settings) + evidence(detection)});

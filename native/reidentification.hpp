@@ -48,7 +48,7 @@ private:
     static constexpr double RETURN_POWER = 0.7;  // The chance of a return falls with this power of a long absence.
     static constexpr double SWAY_M = 0.25;  // how far the head strays of somebody who stays put
     // Somebody who bends can show as two heads for a moment, and then the new track may outlive the old.
-    static constexpr double HANDOVER_S = 1.0, HANDOVER_LLR = -2.0;
+    static constexpr double HANDOVER_S = 1.0, HANDOVER_NOISES = 20, HANDOVER_LLR = -2.0;
     static constexpr int DOOR_SAMPLES = 9;
     static constexpr double PAST_THE_DOOR_S = 2.0;
     // Hardly anybody steps out of a closed occluded region who was not seen to go in.
@@ -61,7 +61,12 @@ private:
 
     bool could_follow(const Track& old, const Track& newcomer) const {
         double gap_s = newcomer.born_s() - old.seen_s();
-        return -HANDOVER_S <= gap_s && gap_s <= settings.max_gap_s && old.seen_s() < newcomer.seen_s();
+        if (!(-HANDOVER_S <= gap_s && gap_s <= settings.max_gap_s && old.seen_s() < newcomer.seen_s())) return false;
+        auto is_elsewhere = [&](const Observation& seen) {
+            const Observation* own = old.observation_at(seen.time_s());
+            return own && (own->place_m - seen.place_m).length() > HANDOVER_NOISES * settings.position_noise_m;
+        };
+        return gap_s > 0 || std::none_of(newcomer.observations.begin(), newcomer.observations.end(), is_elsewhere);
     }
 
     // A track that is this near the edge of the view is crossing it. A slow camera loses people farther from the edge.

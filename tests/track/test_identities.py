@@ -54,3 +54,17 @@ def test_everyone_keeps_their_id_when_the_lights_go_out(fps):
     frames = (replace(f, appearance=0 * f.appearance + black) if f.time_s > 5 else f for f in film(lit, 12, fps))
     table = tracked(frames)
     assert sorted(ids_on(table, lit[0]) + ids_on(table, lit[1])) == [1, 2]
+
+
+def test_a_sprinter_who_stops_short_is_one_track():
+    sprinter = Walker([(0, -3.5, 0), (1, -3, 0), (2, 2, 0), (5, 2, 0)])
+    table = tracked(film([sprinter], 5, 20, color=False))
+    assert (table.track_id.nunique(), len(table), table.observed.all()) == (1, 100, True)
+
+
+def test_a_seated_row_stays_in_its_seats_at_one_frame_a_second():
+    """One of them is missed just as somebody new is seen at the other end."""
+    row = [Walker([(0, 0.8 * seat, 0), (12, 0.8 * seat, 0)]) for seat in range(3)]
+    row[0].hidden_s, row[2].hidden_s = (6, 99), (0, 6)
+    table = tracked(film(row, 12, 1, color=False))
+    assert [len(ids_on(table, sitter)) for sitter in row] == [1, 1, 1]
