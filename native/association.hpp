@@ -107,13 +107,42 @@ private:
         for (Pair& pair : pairs)
             if (rivalry.contested(pair) || pair.llr <= -WORST_LOOK_LLR)
                 pair.llr += look_llr(tracks[pair.row], detections[pair.column]);
-        pairs = best_pairs(std::move(pairs));
+        pairs = model.step_s > SLOW_S ? untangled(best_pairs(pairs), pairs, tracks, detections)
+                                      : best_pairs(std::move(pairs));
         for (const Pair& pair : pairs) {
             const Detection& own = detections[pair.column];
             State corrected = model.motion.correct(predictions[pair.row], own.place_m);
             tracks[pair.row].observe({corrected, own.place_m, own.height_m});
         }
         return pairs;
+    }
+
+    // Between a slow camera's frames two people may seem to have walked through each other. They rather stopped.
+    static std::vector<Pair> untangled(std::vector<Pair> matches, const std::vector<Pair>& pairs,
+                                       const std::vector<Track>& tracks, const std::vector<Detection>& detections) {
+        constexpr double COLLISION_M = 0.15, COLLISION_LLR = -4.0;
+        auto llr = [&](int row, int column) {
+            for (const Pair& pair : pairs)
+                if (pair.row == row && pair.column == column) return pair.llr;
+            return -double(INFINITY);
+        };
+        auto would_be_nearer = [&](const Pair& own, const Pair& other) {
+            Vector from_m = tracks[own.row].state().place_m;
+            return (detections[other.column].place_m - from_m).squared() <
+                   (detections[own.column].place_m - from_m).squared();
+        };
+        for (Pair& one : matches)
+            for (Pair& other : matches) {
+                Vector before_m = tracks[one.row].state().place_m - tracks[other.row].state().place_m;
+                Vector after_m = detections[one.column].place_m - detections[other.column].place_m;
+                double miss_m2 = std::abs(before_m.x * after_m.y - before_m.y * after_m.x);
+                if (before_m.dot(after_m) >= 0 || miss_m2 > COLLISION_M * (after_m - before_m).length()) continue;
+                if (!would_be_nearer(one, other) || !would_be_nearer(other, one)) continue;
+                double swapped = llr(one.row, other.column) + llr(other.row, one.column);
+                if (swapped > llr(one.row, one.column) + llr(other.row, other.column) + COLLISION_LLR)
+                    std::swap(one.column, other.column);
+            }
+        return matches;
     }
 
     // Add a pair for each detection within reach. A track that was just seen has a narrow gate, and so scores most.

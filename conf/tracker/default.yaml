@@ -19,7 +19,7 @@ position_noise_m: auto    # of a detection
 height_noise_m: auto
 velocity_memory_s: auto   # how long people keep their velocity
 emergers_per_m2: auto     # how readily a whole track that starts away from the edge of the view is taken for somebody new
-appearance_weight: auto   # a match gains weight * (likeness - neutral), where likeness runs from 0 to 1
+appearance_weight: auto   # a match gains weight * (likeness - neutral), where likeness runs from 0 to 1; 0 ignores colour
 appearance_neutral: auto
 misfit_gain_s: auto       # a track whose colours lose this much gain, summed over time, is cut where they began to; null: never
 clear_score: auto         # one detection this far above min_score earns an id, however briefly the head is seen; null: none does
