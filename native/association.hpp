@@ -67,9 +67,9 @@ private:
     const Model& model;
     const Settings& settings;
     const Reidentification& reidentification;
-    // The most that height, appearance and score can add to a pair's ratio.
-    const double most_other_llr =
-        height_llr(0, settings) + settings.appearance_weight * (1 - settings.appearance_neutral) + SURE_SCORE;
+    // The most that height and score, and that appearance, can add to a pair's ratio.
+    const double most_other_llr = height_llr(0, settings) + SURE_SCORE;
+    const double most_look_llr = settings.appearance_weight * (1 - settings.appearance_neutral);
 
     double evidence(const Detection& detection) const {
         return std::min(detection.score - settings.min_score, SURE_SCORE);
@@ -152,10 +152,10 @@ private:
         // The longer a camera waits between frames, the more people are new in each.
         double others_per_m2 = settings.strangers_per_m2 * std::clamp(model.step_s / SLOW_S, 1.0, OUTAGE_S / SLOW_S);
         double on_the_spot = position_llr(0, variance_m2, others_per_m2);
-        // Now and then somebody sprints or stops short, and outruns the filter.
+        // Now and then somebody sprints or stops short, and outruns the filter. Colours cannot vouch for that.
         double jolted_m2 = variance_m2 + square(JOLT_M), jolted = position_llr(0, jolted_m2, others_per_m2) + JOLT_LLR;
-        double reach_m2 =
-            2 * std::max(variance_m2 * (on_the_spot + most_other_llr), jolted_m2 * (jolted + most_other_llr));
+        double reach_m2 = 2 * std::max(variance_m2 * (on_the_spot + most_other_llr + most_look_llr),
+                                       jolted_m2 * (jolted + most_other_llr));
         double time_s = predicted.time_s, most_change_m = HEIGHT_JUMP_M + HEIGHT_SPEED_M_S * (time_s - track.seen_s());
         for (int column = 0; column < int(detections.size()); ++column) {
             const Detection& detection = detections[column];

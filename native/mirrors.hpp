@@ -26,7 +26,7 @@ public:
 
     template <class A> void fields(A& a) { a(known, walked); }
 
-    // Of a track without an id, whose `glass` it sets. If the track cannot wait, the verdict is not UNDECIDED.
+    // Of a track without an id, whose `glass` it sets. A new one that cannot wait is a person unless proven not.
     Verdict judge(Track& track, const std::vector<Track>& tracks, bool can_wait) {
         if (!model.settings.find_mirrors) return PERSON;
         for (Mirror& mirror : known)
@@ -40,13 +40,15 @@ public:
             if (&other == &track || !other.confirmed || other.is_reflection() || other.is_succeeded()) continue;
             std::optional<Fit> fit = symmetry(other, track);
             if (fit && fit->travel_m >= PROOF_M) {
+                if (known.size() >= MOST_MIRRORS) known.erase(known.begin());
                 adopt(known.emplace_back(fit->mirror), track);
                 return REFLECTION;
             }
             suspect |= fit && fit->travel_m >= SUSPICION_M;
         }
         if (suspect && can_wait) return UNDECIDED;
-        if (track.is_reflection() && track.seen_s() - track.born_s() < LEAST_ALONE_S) return REFLECTION;
+        if (track.is_reflection() && track.seen_s() - track.born_s() < LEAST_ALONE_S)
+            return track.lost ? REFLECTION : UNDECIDED;
         for (Mirror& mirror : known) mirror.support -= shows(mirror, track);
         erase_where(known, [](const Mirror& mirror) { return !(mirror.support > 0); });
         track.glass = {};
@@ -67,6 +69,7 @@ private:
     static constexpr double NEAR_M = 0.3, MARGIN_M = 0.5, CELL_M = 0.2;
     static constexpr double LEAST_ALONE_S = 2.0;  // for which a reflection may outlast the sight of its original
     static constexpr double TRUSTED_SUPPORT = 3, MOST_SUPPORT = 10;
+    static constexpr size_t MOST_MIRRORS = 32;
 
     struct Fit {
         Mirror mirror;
@@ -151,6 +154,7 @@ private:
         });
     }
 
+    // Put the track behind that mirror, which is at least as wide as it shows.
     void adopt(Mirror& mirror, Track& reflection) const {
         reflection.glass = mirror.glass;
         for (const Observation& seen : reflection.observations) {

@@ -41,12 +41,12 @@ struct Model {
 
     // How much more the track resembles the other people than strangers do as a rule (cohort normalisation).
     double commonness(const Track& track, const std::vector<Track>& tracks) const {
-        constexpr double STRANGERS_BELOW_NEUTRAL = 0.22, TRUST = 0.6, USUAL_PEOPLE = 3;
+        constexpr double STRANGERS_BELOW_NEUTRAL = 0.22, TRUST = 0.6, USUAL_PEOPLE = 3, MOST_PEOPLE = 50;
         double sum = 0, count = USUAL_PEOPLE, usual = settings.appearance_neutral - STRANGERS_BELOW_NEUTRAL;
         if (track.appearance.empty()) return 0;
-        for (const Track& other : tracks)
-            if (other.id && other.id != track.id && !other.is_succeeded() && !other.appearance.empty())
-                sum += likeness_above(usual, track.appearance.data(), other.appearance.data(), shape), ++count;
+        for (auto other = tracks.rbegin(); other != tracks.rend() && count < MOST_PEOPLE; ++other)
+            if (other->id && other->id != track.id && !other->is_succeeded() && !other->appearance.empty())
+                sum += likeness_above(usual, track.appearance.data(), other->appearance.data(), shape), ++count;
         return TRUST * sum / count;
     }
 };

@@ -76,10 +76,11 @@ def test_no_mirror_stands_where_people_have_walked():
     assert count([*crossers, twin, mirrored(twin)]) == count(crossers) + 2
 
 
-def test_who_only_seemed_a_reflection_gets_an_id_when_they_go_their_own_way():
+@pytest.mark.parametrize("lag_s", [1.5, 3])
+def test_who_only_seemed_a_reflection_gets_an_id_when_they_go_their_own_way(lag_s):
     shopper = Walker(PATHS["past"])
     twin = replace(shopper, path=[(0, -3, 3), (2, -1, 3), (8, -1, 3.5), (12, -3, 3.5)])
-    assert ids_on(tracked(film([shopper, twin], 14)), twin) == [2]
+    assert ids_on(tracked(film([shopper, twin], 14), f"tracker.lag_s={lag_s}"), twin) == [2]
 
 
 def test_a_mirror_that_is_known_explains_a_glimpse_and_somebody_out_of_view():
