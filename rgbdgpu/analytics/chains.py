@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from rgbdgpu.analytics.cameras import SAME_MOUNT_M, hang_alike, may_be_one, shift_m
@@ -54,8 +55,13 @@ class CountedRun:
         return Observed.of(self.info)
 
     def parts(self) -> Iterator[pd.DataFrame]:
-        """Its tracks, on the floor that the site now covers."""
-        return self._cropped.parts() if self._cropped else self.run.parts(TRACKS_FILE)
+        """Its tracks, on the floor that the site now covers. A camera's outage begins a moment before it is noticed."""
+        parts = self._cropped.parts() if self._cropped else self.run.parts(TRACKS_FILE)
+        outages = [gap for gap in self.info.gaps if gap.stream == "camera"]
+        if not outages:
+            return parts
+        edges_s = np.sort([(gap.time_s, gap.end_s or gap.time_s + gap.duration_s) for gap in outages], axis=None)
+        return (part[edges_s.searchsorted(part["time_s"] + 0.5 / self.info.fps) % 2 == 0] for part in parts)
 
     @cached_property
     def census(self) -> pd.DataFrame:

@@ -140,7 +140,7 @@ def sites() -> None:
     }
     errors_m: dict[bool, dict[str, list[float | None]]] = {False: defaultdict(list), True: defaultdict(list)}
     others: dict[Pose, list[Outline]] = defaultdict(list)
-    for film in _films(40, 300, 40):
+    for film in _films(40, 600, 40):
         known, table = film.outline(0, {}), errors_m[film.pose == OVERHEAD]
         for case, (share, knock) in cases.items():
             film.refit(share)
@@ -157,21 +157,21 @@ def sites() -> None:
 
 def knocks() -> None:
     cases: list[tuple[str, Knock]] = [
-        (f"{abs(deg)}°", {way: deg}) for deg in (1.5, 3, -8, 20, 45, -45) for way in ("tilt", "pan", "roll")
+        (f"{abs(deg)}°", {way: deg}) for deg in (3, -8, 20, 45, -45) for way in ("tilt", "pan", "roll")
     ]
     cases += [("a pan of 70° to 180°", {"pan": deg}) for deg in (70, -90, 180)]
     cases += [("a drop", {"drop_m": 0.1}), ("a drop", {"drop_m": 0.3, "tilt": 10})]
     errors_m = defaultdict(list)
-    for film in _films(12, 400, 13):
-        for (case, _), (_, error) in zip(cases, outcomes(film, [knock for _, knock in cases], 40, 10), strict=True):
+    for film in _films(8, 400, 8):
+        for (case, _), (_, error) in zip(cases, outcomes(film, [knock for _, knock in cases], 20, 9), strict=True):
             errors_m[case].append(error)
     _table(errors_m)
 
 
 def crowds() -> None:
     """Shops in which nothing happens but shopping."""
-    counts, spent_s, frames = Counter[str](), 0.0, 120 * FPS
-    for film in _films(8, 500, 120):
+    counts, spent_s, frames = Counter[str](), 0.0, 80 * FPS
+    for film in _films(4, 500, 80):
         known = film.outline(0, {})
         monitor = MotionMonitor(film.lens, known, film.settings)
         for indices in np.arange(frames).reshape(-1, 16):

@@ -181,5 +181,6 @@ def test_a_blocked_view_is_a_gap(cover, frames, site, days, cpu, tmp_path):
     assert (gap.kind, gap.stream, gap.time_s, gap.duration_s) == ("blocked", "camera", frames[0] / 4, len(frames) / 4)
     analysis = analyze(run)
     assert analysis.places[0].observed.total_s == 5 - len(frames) / 4 and not run.info.moves
+    assert not pd.concat(analysis.places[0].summaries[0].parts())["frame"].isin(frames).any()
     assert "view was blocked" in report_page(analysis)
     assert site is None or "calibration is unverified: the camera" in report_page(analysis)

@@ -16,6 +16,7 @@ from rgbdgpu.geometry.pose import Mount, Pose
 
 _FINER = 4
 _CLEAR_GAIN = 0.25
+_HIT = 0.5  # Outlines are averages, so they agree more closely than frames.
 
 
 def uncovered(
@@ -81,7 +82,7 @@ def locate(known: Outline, view: Outline, settings: MonitorSettings) -> np.ndarr
             return motion
         if support > sum(search.support(STILL)) + _CLEAR_GAIN:
             return None
-    return STILL if same_place(Surfels(room, grid), search.frame, pose) else None
+    return STILL if same_place(Surfels(room, grid), search.frame, pose, hit=_HIT) else None
 
 
 def outline_on(grid: Grid, inverse_depth: np.ndarray, mount: Mount) -> Outline:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+import cv2
 import numpy as np
 
 from rgbdgpu.calibrate.motion.background import GROSS, INLIER, noise
@@ -14,10 +15,11 @@ _SCREEN_NEARER = 1.5
 _BARE, _BARE_OF_FLAT = 0.05, 0.008  # of the cells; a view in which less stands cannot tell
 
 
-def same_place(one: Surfels, other: Surfels, pose: Pose, if_bare: bool = True) -> bool:
+def same_place(one: Surfels, other: Surfels, pose: Pose, if_bare: bool = True, hit: float = 1.0) -> bool:
     """The floor is where it was, and so is a good part of the furniture or else, exactly, what shows of the walls.
 
     `if_bare` is the answer where the floor fits, and one of the views has too little else to tell by.
+    `hit` is the residual up to which a wall is in its place.
     """
     residuals = (one.inverse_depth - other.inverse_depth) / noise(one.inverse_depth)
     met, agrees = np.isfinite(residuals), np.abs(residuals) < INLIER
@@ -29,13 +31,15 @@ def same_place(one: Surfels, other: Surfels, pose: Pose, if_bare: bool = True) -
     stands = [met & standing(view.points_m, pose) for view in (one, other)]
     flats = stands[0] & one.flat, stands[1] & other.flat
     if min(cells.mean() for cells in stands) < _BARE or min(cells.mean() for cells in flats) < _BARE_OF_FLAT:
-        return if_bare
-    drift = np.median(residuals[agrees])  # of the sensor, as it warms up
-    both, flat, off = stands[0] & stands[1], flats[0] & flats[1], np.abs(residuals - drift)
+        return if_bare and (met.mean() <= _BARE or share(agrees, met) > 0.35)
+    both, flat = stands[0] & stands[1], flats[0] & flats[1]
     if share(agrees, both & ~flat) > 0.6 and share(agrees, min(stands, key=np.count_nonzero)) > 0.3:
         return True
     # Walls that cross, or that lie nearly alike, have as many near misses as hits.
-    return share(off < 0.9, both) > 0.15 and share(off < 0.9, flat & (off < 3)) > 0.75
+    sums, counts = (cv2.blur(image.astype(np.float32), (3, 3)) for image in (np.where(agrees, residuals, 0), agrees))
+    drift = np.median(residuals[agrees])  # of the sensor, as it warms up
+    off = np.abs(np.where(agrees, sums / np.maximum(counts, 0.1), residuals) - drift)
+    return share(off < 1, both) > 0.15 and share(off < hit, flat & (off < 3)) > 0.68
 
 
 def is_screened(room: np.ndarray, frame: Surfels, most_hidden: float) -> bool:

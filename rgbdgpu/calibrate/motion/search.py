@@ -168,10 +168,16 @@ class MotionSearch:
     def is_sure_of(self, motion: np.ndarray) -> bool:
         """For two views without people, which may be of different rooms. Over a bare floor, all of it must agree."""
         residuals = self._seen.beyond(motion)
-        met = np.isfinite(residuals)
-        if met.mean() > 0.3 and share(_agree(residuals), met) > 0.95:
+        met, (turn_deg, shift_m) = np.isfinite(residuals), apart(motion, self._seen.held)
+        if met.mean() < 0.1 or share(self._floor & (residuals > INLIER), met) > 0.1:
+            return False
+        if turn_deg < _SMALL_DEG and met.mean() > 0.3 and share(_agree(residuals), met) > 0.95:
             return True
-        return sum(self.support(motion)) > 1 and share(self._floor & (residuals > INLIER), met) < 0.1
+        # The larger a motion, the more rooms it can be made to fit. People who stood still and things that were moved
+        # lower the support, but give few near misses.
+        surfaces, edges = self.support(motion)
+        is_sharp = edges > 0.35 and share(np.abs(residuals) < 1, self._standing & (np.abs(residuals) < GROSS)) > 0.8
+        return bool(surfaces + edges > (0.75 if is_sharp else 1) + np.interp(turn_deg, (20, 50), (0, 0.6)) + shift_m)
 
     def differs(self, one: np.ndarray, other: np.ndarray, settling: bool) -> bool:
         return size(one, other, self._settings) > (_SETTLING_SHARE if settling else 1)
