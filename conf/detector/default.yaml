@@ -20,7 +20,7 @@ crowns:
 features: {}              # the model holds them; to train with others, state the changes here
 
 room:
-  bonus: 0.6              # added to the score of a head that is wholly in front of the static room
+  bonus: 0.8              # added to the score of a head that is wholly in front of the static room
   interval_s: 0.5         # between the frames that update the room
   memory_s: 120           # what stands still this long is part of the room
   margin_m: 0.08          # "in front" means by more than margin_m + margin_per_m * depth

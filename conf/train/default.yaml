@@ -1,5 +1,5 @@
 seed: 0
-shots: 6000               # simulated stills to learn from; 0 learns from your recordings alone
+shots: 13500              # simulated stills to learn from; 0 learns from your recordings alone
 clutter_weight: 1         # how many times each non-person in the stills counts; more finds fewer people, more surely
 recorded_frames: 800      # at most, spread over your own recordings
 rounds: 3                 # each looks at more of the shots, and keeps the non-people that the last model nearly took

@@ -130,6 +130,26 @@ def bed(pen: Pen, dice: Dice) -> None:
         _cushion(pen.at(dice.within(half - 0.25), dice(-0.85, -0.5), height), dice)
 
 
+def showcase(pen: Pen, dice: Dice) -> None:
+    """As high as shoulders, with things of a head's size on it: cards, frames, boxes, jars and lamps."""
+    width, depth, height, finish = dice(0.35, 1.7), dice(0.25, 0.6), dice(0.7, 1.55), finishes.panel(dice)
+    pen.block((0, 0, 0), (width, depth, height), finish)
+    if dice.chance(0.3):
+        pen.block((0, -depth / 2, height), (width * dice(0.4, 0.9), 0.04, dice(0.4, 0.9)), finishes.panel(dice))
+    for x in np.linspace(0.1 - width / 2, width / 2 - 0.1, 1 + round(width / dice(0.35, 0.7))).tolist():
+        spot = pen.at(x + dice.within(0.05), dice.within(depth / 2 - 0.08), height, dice.within(0.7))
+        wide, tall, cover = dice(0.12, 0.32), dice(0.14, 0.38), finishes.packaging(dice)
+        match dice.pick({"card": 4, "box": 3, "jar": 1.5, "ornament": 1.5, "nothing": 2}):
+            case "card":
+                spot.at(pitch=dice(-0.3, 0)).block((0, 0, 0), (wide, 0.015, tall), cover)
+            case "box":
+                spot.block((0, 0, 0), (wide, dice(0.08, 0.25), tall), cover)
+            case "jar":
+                spot.post((0, 0, 0), tall, 0.4 * wide, cover, dice(0.6, 1.4))
+            case "ornament":
+                ornament(spot, dice)
+
+
 def cabinet(pen: Pen, dice: Dice) -> None:
     """From a bedside table to a wardrobe, with things on top."""
     width, depth, height = dice(0.4, 1.7), dice(0.35, 0.6), dice.triangular(0.5, 2.1, 0.7)

@@ -62,6 +62,7 @@ ODDMENTS: Theme = {
     shopfittings.hanging_sign: 1,
     shopfittings.coat_stand: 1,
 }
+DECOYS: Theme = {furniture.showcase: 10, furniture.cabinet: 2, furniture.chair: 1, shopfittings.coat_stand: 1}
 SEATING: Theme = {furniture.desk: 4, furniture.chair: 3, furniture.bench: 2, furniture.sofa: 1, furniture.stool: 1}
 
 _TRIES = 16

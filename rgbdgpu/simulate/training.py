@@ -31,9 +31,12 @@ def training_shots(seed: int, count: int, backend: Backend) -> Iterator[Shot]:
     return (training_shot(seed, index, backend) for index in range(count))
 
 
-def training_shot(seed: int, index: int, backend: Backend) -> Shot:
-    """The same for the same seed and index, from any thread. Neighbours share a shop, so they are cheapest in order."""
-    studio = _studio(seed, index // SHOTS_PER_SHOP, cast(Hashable, backend))
+def training_shot(seed: int, index: int, backend: Backend, decoys: bool = False) -> Shot:
+    """The same for the same seed and index, from any thread. Neighbours share a shop, so they are cheapest in order.
+
+    With `decoys`, the shop is full of things that have a head and shoulders.
+    """
+    studio = _studio(seed, index // SHOTS_PER_SHOP, cast(Hashable, backend), decoys)
     dice = Dice(seed, "people", index)
     count = 0 if dice.chance(0.06) else dice.randint(1, 12)
     subjects = gather(dice, studio.setup.shop, studio.view, count)
@@ -53,10 +56,10 @@ def _overhangs(dice: Dice, view: FieldOfView, subjects: Sequence[Subject]) -> It
 
 
 @lru_cache(maxsize=16)
-def _studio(seed: int, shop_index: int, backend: Backend) -> Studio:
+def _studio(seed: int, shop_index: int, backend: Backend, decoys: bool) -> Studio:
     dice = Dice(seed, "shop", shop_index)
     (camera, sensor), pose = _device(dice), _mount(dice)
-    shop = _shop(dice, FieldOfView(camera.depth, pose))
+    shop = _shop(dice, FieldOfView(camera.depth, pose), decoys)
     return Studio(
         Setup(shop, camera, pose, sensor, dice(0.5, 1.15), _calibrated(dice, pose), dice.getrandbits(32)), backend
     )
@@ -95,8 +98,8 @@ def _calibrated(dice: Dice, pose: Pose) -> Pose:
     return Pose.from_up(pose.up + error, pose.height_m + dice.gauss(0, 0.025))
 
 
-def _shop(dice: Dice, view: FieldOfView) -> Shop:
-    theme = dice.choice([layout.STORE, layout.OFFICE, layout.SHOWROOM])
+def _shop(dice: Dice, view: FieldOfView, decoys: bool) -> Shop:
+    theme = layout.DECOYS if decoys else dice.choice([layout.STORE, layout.OFFICE, layout.SHOWROOM])
     themes = [layout.SEATING] * dice.randint(1, 3)
     themes += dice.choices([theme, layout.ODDMENTS], [2, 1], k=int(dice.triangular(0, 30, 12)))
     room = layout.random_room(dice, view, tight=True)

@@ -7,14 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from rgbdgpu.detect.model import FeatureSettings
+from rgbdgpu.detect.model import FeatureSettings, Model
 from rgbdgpu.detect.network import LEVELS_PER_UNIT, Network, NetworkSettings, levels_of
 
 _EPOCHS, _AVERAGED_EPOCHS = 20, 8
 _CHUNK, _BATCH = 8192, 512
 _DROPOUT = 0.25
-_SVM_SHARE = 0.25
-_LOGITS_PER_SCORE = 4  # puts the network's output on the SVM's scale, which the trackers' settings assume
+_SVM_SHARE = 0.4  # The SVM is the steadier of the two on what the simulation lacks.
+_LOGITS_PER_SCORE = 3.5  # puts the network's output on the SVM's scale, which the trackers' settings assume
+_CAUTION = 0.2  # taken off every score: a real shop shows far more furniture for each person than a still does
 
 
 class Inputs(NamedTuple):
@@ -74,6 +75,13 @@ def fit_network(
         last_weights=_plain(to_score * last),
         bias=round(to_score * bias.item(), 5),
     )
+
+
+def joined(svm: Model, network: Network) -> Model:
+    """One model of both, with all its scores lowered by the same amount."""
+    bias = round(network.bias - (1 - network.svm_share) * _CAUTION, 5)
+    lowered = network.replace(gate=round(network.gate - _CAUTION, 5), bias=bias)
+    return svm.replace(bias=round(svm.bias - _CAUTION, 5), network=lowered)
 
 
 def _mirrored(features: FeatureSettings) -> np.ndarray:

@@ -19,7 +19,7 @@ from rgbdgpu.detect import Detector, DetectorSettings
 from rgbdgpu.detect.model import Model, features_to_train
 from rgbdgpu.simulate import training_shot
 from rgbdgpu.train.labels import OTHER, PERSON, Mark, label
-from rgbdgpu.train.network import Inputs, fit_network
+from rgbdgpu.train.network import Inputs, fit_network, joined
 from rgbdgpu.train.samples import Recorded, Samples
 from rgbdgpu.train.settings import TrainSettings
 from rgbdgpu.train.svm import choose_solver, fit_svm
@@ -27,6 +27,7 @@ from rgbdgpu.train.svm import choose_solver, fit_svm
 _HARD_SCORE = -1.1
 _GROWTH = 4
 _NETWORK_FROM_SHOTS, _SVM_SHOTS_BESIDE_NETWORK = 1000, 6000
+_DECOY_SHARE = 0.2  # of the shots that only the network sees
 _SHOTS_A_JOB = 12
 _ENOUGH_HEAD = 0.4
 _DOUBT_M = 0.35
@@ -74,9 +75,9 @@ def train(
         facts |= {"people": people, "others": len(samples.is_person) - people}
         return model.replace(training=facts, bias=round(bias, 5), weights=tuple(weights.round(5)))
 
-    def mined(shots: range) -> Iterator[Samples]:
+    def mined(shots: range, decoys: bool = False) -> Iterator[Samples]:
         jobs = [shots[first : first + _SHOTS_A_JOB] for first in range(0, len(shots), _SHOTS_A_JOB)]
-        mine = partial(_mine, detector=detector, settings=settings, backend=backend, model=model)
+        mine = partial(_mine, detector=detector, settings=settings, backend=backend, model=model, decoys=decoys)
         for job, part in zip(jobs, ordered_map(mine, jobs, backend.lanes), strict=True):
             progress(len(job))
             yield part
@@ -107,9 +108,11 @@ def train(
         inputs, is_person = Inputs.join([own for own, _ in lessons]), np.concatenate([own for _, own in lessons])
         network = fit_network(inputs, is_person, svm.features, size, _HARD_SCORE, settings.seed)
         counts = {"people": int(is_person.sum()), "others": int((~is_person).sum())}
-        return svm.replace(network=network, training=svm.training | counts)
+        return joined(svm, network).replace(training=svm.training | counts)
 
-    trial = with_network(model, chain(parts, mined(range(svm_shots, settings.shots))))
+    further = range(svm_shots, settings.shots)
+    plain = round(len(further) * (1 - _DECOY_SHARE))
+    trial = with_network(model, chain(parts, mined(further[:plain]), mined(further[plain:], decoys=True)))
     return trial, with_network(final, last) if recorded else trial
 
 
@@ -130,10 +133,12 @@ def _telling(samples: Samples, model: Model) -> Samples:
     return samples[samples.is_person | (samples.scores(model) > _HARD_SCORE)]
 
 
-def _mine(shots: range, detector: DetectorSettings, settings: TrainSettings, backend: Backend, model: Model) -> Samples:
+def _mine(
+    shots: range, detector: DetectorSettings, settings: TrainSettings, backend: Backend, model: Model, decoys: bool
+) -> Samples:
     parts = []
     for index in shots:
-        shot, colored = training_shot(settings.seed, index, backend), index % _COLORLESS_EVERY > 0
+        shot, colored = training_shot(settings.seed, index, backend, decoys), index % _COLORLESS_EVERY > 0
         frame = shot.frame if colored else replace(shot.frame, load_color=no_color)
         heads = Detector(shot.camera, shot.pose, detector, frame_by_frame(backend), model=model)
         places_m, features = heads.candidates(frame)

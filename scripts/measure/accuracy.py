@@ -1,6 +1,7 @@
 """Measure accuracy, and write the tables and the picture of docs/accuracy.md. It needs the real clips."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,10 +9,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from rgbdgpu import Pipeline, Run, evaluate, load_settings
+from rgbdgpu.compute import open_backend
 from rgbdgpu.results.evaluation import score_detections, score_tracks
 from rgbdgpu.results.truth import read_truth
 from scripts.measure.comparisons import hog_detections, losses_and_switches
-from scripts.measure.footage import CLIPS, REAL, SHOPS, furniture_views, held, simulated
+from scripts.measure.footage import CLIPS, LOW_CLIPS, REAL, SHOPS, furniture_views, held, simulated
+from scripts.measure.hard_cases import HARD, hard_case
 from scripts.measure.page import ROOT, Row, write_table
 
 PAGE = ROOT / "docs" / "accuracy.md"
@@ -24,11 +27,13 @@ _TRACKERS = {
     "default, no colour": ("tracker.appearance_weight=0",),
 }
 _MOST_HOG_FRAMES = 200
+_LONG = "simulated, 10 min"
 
 
 def track(recording: Path, work: Path, *overrides: str) -> Run:
-    pipeline = Pipeline(recording, load_settings(*overrides), cache=work / "detections")
-    return pipeline.save(work / "runs" / " ".join((recording.name, *overrides)))
+    site = next(recording.glob("fitted-site.yaml"), None)
+    pipeline = Pipeline(recording, load_settings(*overrides), site, cache=work / "detections")
+    return pipeline.save(work / "runs" / " ".join((recording.name, *overrides)), overwrite=True)
 
 
 def scores(name: str, recording: Path, method: str, work: Path) -> Row:
@@ -39,6 +44,7 @@ def scores(name: str, recording: Path, method: str, work: Path) -> Row:
         "recording": name,
         "method": method,
         "break-even": result.detections.break_even,
+        "recall": 1 - tracks.misses / tracks.people,
         "MOTA": tracks.mota,
         "IDF1": tracks.idf1,
         "HOTA": tracks.hota,
@@ -49,6 +55,11 @@ def scores(name: str, recording: Path, method: str, work: Path) -> Row:
 
 
 def stills(method: str, work: Path) -> Row:
+    with TemporaryDirectory(dir=work) as scratch:
+        return _stills(method, Path(scratch))
+
+
+def _stills(method: str, work: Path) -> Row:
     views = {
         "five-people (5)": [held(REAL / "five-people", work / "five-people")],
         "empty-room (0)": [held(REAL / "empty-room", work / "empty-room")],
@@ -90,25 +101,41 @@ def by_appearance(tracker: str, recordings: dict[str, Path], work: Path) -> Row:
     }
 
 
+def tables(work: Path) -> dict[str, Callable[[], list[Row]]]:
+    def shop(name: str) -> Path:
+        return simulated(work / f"shop-{SHOPS[name][0].removeprefix('seed=')}", *SHOPS[name])
+
+    def hog() -> list[Row]:
+        rows = [against_hog(name, REAL / name, work, None) for name in ("lab-queue", "lab-seated")]
+        return [*rows, against_hog(_LONG, shop("10 min, 15 people"), work, PAGE.with_name("precision-recall.png"))]
+
+    def jhch() -> list[Row]:
+        recordings = {"lab-queue": REAL / "lab-queue", _LONG: shop("10 min, 15 people")}
+        return [by_appearance(tracker, recordings, work) for tracker in _TRACKERS]
+
+    return {
+        "real": lambda: [scores(name, REAL / name, method, work) for name in CLIPS + LOW_CLIPS for method in METHODS],
+        "stills": lambda: [stills(method, work) for method in METHODS],
+        "simulated": lambda: [scores(name, shop(name), method, work) for name in SHOPS for method in METHODS],
+        "hard": lambda: [hard_case(name, open_backend("auto")) for name in HARD],
+        "hog": hog,
+        "jhch": jhch,
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the simulated shops there, for the next time")
-    keep = parser.parse_args().keep
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(tables(Path()))} (default: all)")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the shops and detections there, for next time")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(tables(Path())):
+        parser.error(f"there is no table {min(unknown)}")
     if not REAL.is_dir():
         parser.error(f"the real clips are not in {REAL}")
     with TemporaryDirectory() as scratch:
-        work, real = Path(scratch), {name: REAL / name for name in CLIPS}
-        write_table(PAGE, "real", [scores(*item, method, work) for item in real.items() for method in METHODS])
-        write_table(PAGE, "stills", [stills(method, work) for method in METHODS])
-        shops = {name: simulated((keep or work) / f"shop-{how[0][5:]}", *how) for name, how in SHOPS.items()}
-        write_table(PAGE, "simulated", [scores(*item, method, work) for item in shops.items() for method in METHODS])
-        long_shop = {"simulated, 10 min": shops["10 min, 15 people"]}
-        rows = [against_hog(name, real[name], work, None) for name in ("lab-queue", "lab-seated")]
-        rows += [against_hog(*item, work, PAGE.with_name("precision-recall.png")) for item in long_shop.items()]
-        write_table(PAGE, "hog", rows)
-        write_table(
-            PAGE, "jhch", [by_appearance(t, {"lab-queue": real["lab-queue"], **long_shop}, work) for t in _TRACKERS]
-        )
+        for name, measure in tables(arguments.keep or Path(scratch)).items():
+            if name in arguments.names or not arguments.names:
+                write_table(PAGE, name, measure())
 
 
 if __name__ == "__main__":

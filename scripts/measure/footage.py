@@ -17,6 +17,8 @@ from scripts.measure.page import ROOT
 
 REAL = ROOT.parent / "shared" / "data" / "rgbd"
 CLIPS = ("lab-queue", "lab-seated", "overhead")
+LOW_CLIPS = ("two-kinects/c0", "two-kinects/c1", "gym", "hall", "cafe")
+"""Their cameras see little floor, so each has its pose in a fitted-site.yaml."""
 # No setting was chosen on these seeds.
 SHOPS = {
     "30 s, 8 people": ("seed=1001", "duration_s=30", "fps=6", "people=8", "sensor=time_of_flight"),

@@ -103,6 +103,22 @@ def test_the_rack_is_taller_and_close_to_the_head(film, cpu):
     assert rack_m[:, 2].max() > person.crown_m + 0.1
 
 
+@pytest.mark.parametrize("name", ["low_ceiling", "lintel", "sign_and_lamp", "under_shelf"])
+def test_something_shows_right_above_the_head(film, name):
+    simulation = film(name)
+    shot = simulation.shot(round(0.6 * len(simulation)))
+    person = shot.people[0]
+    above_m = points_near(shot, person.x_m, person.y_m, 0.2)[:, 2] - person.crown_m
+    assert ((above_m > 0.1) & (above_m < 0.6)).any()
+
+
+def test_a_dark_head_gives_no_depth(film):
+    shot = midway(film("dark_head"))
+    (person,) = shot.people
+    assert person.scored
+    assert points_near(shot, person.x_m, person.y_m, 0.3)[:, 2].max() < person.head_z_m
+
+
 def test_the_raised_hand_is_above_the_head(film):
     shot = midway(film("raised_arm"))
     (person,) = shot.people
