@@ -10,7 +10,7 @@ import pytest
 
 from rgbdgpu import evaluate
 from scripts.measure.accuracy import METHODS, scores, stills, track
-from scripts.measure.footage import CLIPS, REAL, SHOPS, simulated
+from scripts.measure.footage import CLIPS, LOW_CLIPS, REAL, SHOPS, simulated
 
 LIMITS = tomllib.loads(Path(__file__).with_name("accuracy_limits.toml").read_text())
 
@@ -22,6 +22,13 @@ def assert_within_limits(measured):
     assert float(measured["error, cm"]) <= limits["error, cm"]
 
 
+@pytest.mark.parametrize("clip", LOW_CLIPS)
+def test_real_clips_from_low_cameras(shared, tmp_path, clip):
+    measured = scores(clip, REAL / clip, "default", tmp_path)
+    for figure, limit in LIMITS[clip]["default"].items():
+        assert measured[figure] >= limit, figure
+
+
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("clip", CLIPS)
 def test_real_clips(shared, tmp_path, clip, method):
@@ -31,7 +38,7 @@ def test_real_clips(shared, tmp_path, clip, method):
 def test_shape_alone_decides_when_nothing_moves(shared, tmp_path):
     _, five_people, empty_room, furniture = stills("default", tmp_path).values()
     assert (five_people, empty_room) == (5, 0)
-    assert furniture <= 1
+    assert furniture == 0
 
 
 def test_a_held_out_simulated_shop(tmp_path):

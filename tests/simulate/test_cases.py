@@ -116,7 +116,8 @@ def test_a_dark_head_gives_no_depth(film):
     shot = midway(film("dark_head"))
     (person,) = shot.people
     assert person.scored
-    assert points_near(shot, person.x_m, person.y_m, 0.3)[:, 2].max() < person.head_z_m
+    u, v = pixel(shot, person, person.head_z_m)
+    assert not shot.frame.depth[v - 5 : v + 6, u - 5 : u + 6].any()
 
 
 def test_the_raised_hand_is_above_the_head(film):
