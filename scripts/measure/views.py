@@ -103,8 +103,11 @@ def outcomes(
     film: Film, knocks: Sequence[Knock], calm_frames: int, frames_after: int
 ) -> Iterator[tuple[int | None, float | None]]:
     """For each knock after the same calm start: the frames until it was noticed, and the error, or None in a gap."""
-    calm = MotionMonitor(film.lens, film.pose, film.settings)
-    (first,) = {check(calm, film.depth(index), index / FPS) for index in range(calm_frames)}
+    depths = [film.depth(index) for index in range(calm_frames)]
+    calm = MotionMonitor(
+        film.lens, outline_of(depths[::2], film.lens, Mount(pose=film.pose), film.settings), film.settings
+    )
+    (first,) = {check(calm, depth, index / FPS) for index, depth in enumerate(depths)}
     for knock in knocks:
         monitor = MotionMonitor(film.lens, film.pose, film.settings, calm.state)
         indices = range(calm_frames, calm_frames + frames_after)

@@ -171,6 +171,8 @@ class MotionSearch:
         met, (turn_deg, shift_m) = np.isfinite(residuals), apart(motion, self._seen.held)
         if met.mean() < 0.1 or share(self._floor & (residuals > INLIER), met) > 0.1:
             return False
+        if turn_deg >= _SMALL_DEG and share(self._floor & _agree(residuals), met) < 0.1:  # It fixes the height.
+            return False
         if turn_deg < _SMALL_DEG and met.mean() > 0.3 and share(_agree(residuals), met) > 0.95:
             return True
         # The larger a motion, the more rooms it can be made to fit. People who stood still and things that were moved
