@@ -70,7 +70,7 @@ def test_a_mount_is_the_matrix_it_was_made_from(pose, tilt):
 @pytest.mark.parametrize("shop", SHOPS)
 def test_knocks_are_followed_in_the_frame_that_shows_them(shop, cpu):
     knocks = [{"tilt": 3}, {"tilt": -12}, {"pan": -8}, {"pan": 20}, {"roll": 15}, {"drop_m": 0.2, "tilt": 6, "pan": 4}]
-    delays, errors_m = zip(*outcomes(Film(shop, 0, cpu, duration_s=5), knocks, 6, 1), strict=True)
+    delays, errors_m = zip(*outcomes(Film(shop, 0, cpu, duration_s=5), knocks, 12, 1), strict=True)
     assert set(delays) == {0}
     assert max(errors_m) < 0.06
 
