@@ -44,8 +44,13 @@ WRONG = {
 WRONG_SHOPS = 40
 
 
-def outcomes(source, true, *stated):
+def outcomes(camera, depths, true, *stated):
     """Without a stated pose, and then with each."""
+    try:
+        source = ArraySource(camera, depths)
+    except UserError:  # Its median depth gives the unit away.
+        yield "contradicted"
+        return
     survey = Survey(source, SETTINGS.calibrate, SETTINGS.watch)
     for pose in (None, *stated):
         try:
@@ -63,7 +68,7 @@ def simulated(_):
             simulation = Simulation(KINDS[kind](seed), backend)
             camera, pose, depths = simulation.camera, simulation.pose, [shot.frame.depth for shot in simulation]
             off = pose.replace(height_m=pose.height_m + 0.65), pose.replace(down_deg=pose.down_deg - 12)
-            found, stated, higher, tilted = outcomes(ArraySource(camera, depths), pose, pose, *off)
+            found, stated, higher, tilted = outcomes(camera, depths, pose, pose, *off)
             good[label].update(["count", found, *["stated"] * (stated == "contradicted")])
             if found not in ("verified", "unverified") or stated == "contradicted":
                 print(kind, seed, found, stated, flush=True)
@@ -71,7 +76,7 @@ def simulated(_):
                 wrong["stated height +65 cm"][higher] += 1
                 wrong["stated tilt 12° off"][tilted] += 1
                 for name, error in WRONG.items():
-                    wrong[name].update(outcomes(ArraySource(mistyped(camera, **error), depths), None))
+                    wrong[name].update(outcomes(mistyped(camera, **error), depths, None))
     rows = [
         {"wrong fact": name, "refused": own["contradicted"] + own["no floor"]}
         | {state: own[state] for state in ("unverified", "verified")}
