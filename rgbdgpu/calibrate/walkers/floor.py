@@ -111,7 +111,7 @@ def _refit(floor: Plane, bodies: Bodies, room: Cloud, planes: Sequence[Plane]) -
         floor, stature_m = Plane(up / np.linalg.norm(up), floor.distance_m + step[2]), stature_m + step[3]
     # A dead part of the image can cut bodies off as a floor does, but leaves them too short for their heads.
     is_whole = stature_m > min(0.8 * ADULT_M, 7 * np.median(shapes.head_m))
-    if floor.members(room).mean() < _LEAST_SHARE and not (is_whole and weights[1].sum() >= LEAST_PEOPLE / 2):
+    if floor.members(room).mean() < _LEAST_SHARE / 2 and not (is_whole and weights[1].sum() >= LEAST_PEOPLE / 2):
         return Plane(floor.normal, floor.distance_m + ADULT_M - stature_m), None
     squares_m2 = floor.heights_m(np.concatenate([ground_m, feet_m])) ** 2
     return floor, float(np.sqrt(np.average(squares_m2, weights=np.concatenate(weights[:2]))))

@@ -15,7 +15,7 @@ NOBODY = Verdict(state="unverified", reason="too few people were seen walking to
 
 _UPPER_SHARE = 0.3  # Stature and speed are those of the taller and the faster, as some always sit, bend or browse.
 _ADULT_M, _HEAD_M = 1.76, 0.21  # A head as a depth camera sees it: with hair, and from any side.
-_SHORT_M, _TALL_M, _WIDE_HEAD_M = 1.5, 1.98, 0.3
+_SHORT_M, _TALL_M, _USUAL_HEAD_M = 1.5, 1.98, (0.15, 0.3)
 _WALKING_M_S, _USUAL_M_S, _POSSIBLE_M_S = 1.1, (0.4, 2.5), (0.24, 5.1)
 _LEAST_WALKS, _MOST_PEOPLE = 3, 80
 _IMPOSSIBLE, _EXPLAINED, _AS_GOOD = 9.0, 7.0, 2.5  # Sums of squared standard deviations.
@@ -39,7 +39,8 @@ class Build(NamedTuple):
         """Unlike anybody, from a toddler to a giant. A child's head is nearly as wide as an adult's."""
         stature = max((self.stature_m - 1.86) / 0.07, (0.98 - self.stature_m) / 0.05, 0)
         lean = min(self.lean_deg / 8, 2.2)  # Whoever pushes a trolley leans, so that alone is not enough.
-        return stature**2 + self._head**2 + lean**2 > _IMPOSSIBLE
+        head = self._head if self.stature_m < _SHORT_M else max(self._head, 0)  # Dark hair can narrow an adult's.
+        return stature**2 + head**2 + lean**2 > _IMPOSSIBLE
 
     @property
     def is_adult(self) -> bool:
@@ -80,7 +81,7 @@ class Ruler:
                 return Verdict(state="contradicted", reason=f"{build}: check unit_m and the focal length, fx and fy")
             return Verdict(state="unverified", reason="what moves here does not have a person's build")
         verdicts = [self._pace()]
-        if not _SHORT_M < build.stature_m < _TALL_M or build.head_m > _WIDE_HEAD_M:
+        if not (_SHORT_M < build.stature_m < _TALL_M and _USUAL_HEAD_M[0] < build.head_m < _USUAL_HEAD_M[1]):
             reason = f"{build}; if they are ordinary adults, {self.causes() or 'check unit_m and the focal length'}"
             verdicts.append(Verdict(state="unverified", reason=reason))
         return Verdict.worst(verdicts)
