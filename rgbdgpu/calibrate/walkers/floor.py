@@ -13,7 +13,7 @@ from rgbdgpu.calibrate.walkers.shapes import ADULT_M, LEAST_PEOPLE, full_length,
 
 _SAME_COS, _LEVEL_COS = np.cos(np.radians(25)), np.cos(np.radians(30))
 _AS_MANY, _RIVAL = 0.6, 0.6
-_MOST_SUNKEN_SHARE, _LEAST_SHARE = 0.1, 0.01
+_MOST_SUNKEN_SHARE, _LEAST_SHARE, _LEAST_STANDING_SHARE = 0.1, 0.01, 0.15
 _MOST_BODIES, _REFITS = 120, 6
 
 
@@ -45,14 +45,17 @@ def walked_floor(bodies: Bodies, room: Cloud, planes: Sequence[Plane]) -> Walked
     shown = (level & (counts >= _AS_MANY * counts.max()))[: len(in_view)]
     floor = in_view[shown.argmax()] if shown.any() else floors[counts.argmax()]
     floor, residual_m = _refit(floor, bodies, room, planes)
-    people = shapes_over(floor, bodies).where(standing(floor, bodies))
-    # Somebody who bends in one spot, seen from above, is as slim and as long as a walker seen from the side.
-    if (
-        len(people.place_m) < LEAST_PEOPLE
-        or np.hypot.reduce(people.place_m.std(axis=0)) < 0.2 * people.stature_m.mean()
-    ):
-        return None
-    return WalkedFloor(floor, len(people.place_m), residual_m)
+    people = standing(floor, bodies)
+    return WalkedFloor(floor, int(people.sum()), residual_m) if _are_walkers(floor, bodies, people) else None
+
+
+def _are_walkers(floor: Plane, bodies: Bodies, people: np.ndarray) -> bool:
+    """From above, an arm or somebody who bends can look like a person from the side. Those are few, and stay put."""
+    if people.sum() < max(LEAST_PEOPLE, _LEAST_STANDING_SHARE * len(bodies)):
+        return False
+    shapes, is_from_above = shapes_over(floor, bodies).where(people), floor.angles_deg[0] > 45
+    travel = np.linalg.norm(shapes.place_m.std(axis=0)) / shapes.stature_m.mean()
+    return bool(travel > 0.2 and (is_from_above or (people & full_length(floor, bodies)).sum() >= LEAST_PEOPLE / 2))
 
 
 def _unseen_floors(bodies: Bodies, room: Cloud, planes: Sequence[Plane]) -> Iterator[Plane]:
