@@ -25,6 +25,8 @@ class ColorFaults:
     white_balance: float = 0.05
     misregistration_mrad: float = 12.0
     """How far the colour lies beside the depth. It varies by half as much again, as with two free-running shutters."""
+    glare: tuple[float, float, float] = (0, 0, 0)
+    """The blue, green and red, of 255, that a bright window scatters over the whole picture."""
 
     def spoil(
         self, channels: list[np.ndarray], points_m: list[np.ndarray], focal_px: float, time_s: float, seed: int
@@ -44,7 +46,8 @@ class ColorFaults:
         off_px, turn = self.misregistration_mrad * focal_px / 1000, dice.within(math.pi)
         shift = np.array([[1, 0, off_px * (math.cos(turn) + right / 2)], [0, 1, off_px * math.sin(turn)]])
         size = image.shape[1::-1]
-        return cv2.warpAffine(cv2.transform(image, np.diag(gains)), shift, size, borderMode=cv2.BORDER_REPLICATE)
+        exposed = cv2.transform(image, np.column_stack([np.diag(gains), self.glare]))
+        return cv2.warpAffine(exposed, shift, size, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _wave(dice: Dice, along: np.ndarray, shortest: float, longest: float) -> np.ndarray:

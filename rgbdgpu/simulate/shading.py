@@ -5,11 +5,14 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from rgbdgpu.simulate import finishes
+from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.raycast import Picture
 from rgbdgpu.simulate.sensors import Noise
 from rgbdgpu.simulate.view import ray_table
 
 GRAIN = 2.5
+_INKS = 16
 
 
 def shade(
@@ -25,6 +28,18 @@ def shade(
     channels = lit(picture, points_m, solids, light, noise.fixed(4))
     channels = [channel + GRAIN * noise.fresh(0) for channel in (spoil(channels, points_m) if spoil else channels)]
     return soften(np.clip(cv2.merge(channels), 0, 255).astype(np.uint8))
+
+
+def patterned(
+    picture: Picture, solids: np.ndarray, chances: np.ndarray, dice: Dice, blots: np.ndarray
+) -> tuple[Picture, np.ndarray]:
+    """Each solid has its chance of two more colours, where the noise image `blots` is high and where it is low."""
+    inks = np.zeros(_INKS, solids.dtype)
+    inks["color"] = [dice.choice([finishes.cloth, finishes.panel])(dice).color for _ in inks]
+    chosen = dice.arrays().random(len(solids)) < chances
+    ink_ids = len(solids) + (picture.ids + (blots > 0)) % _INKS
+    ids = np.where(chosen[picture.ids] & (np.abs(blots) > 0.4), ink_ids, picture.ids)
+    return picture._replace(ids=ids), np.concatenate([solids, inks])
 
 
 def soften(image: np.ndarray) -> np.ndarray:

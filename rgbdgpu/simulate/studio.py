@@ -17,7 +17,7 @@ from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.looks import Look
 from rgbdgpu.simulate.raycast import Picture, Raycaster
 from rgbdgpu.simulate.sensors import Noise, Sensor
-from rgbdgpu.simulate.shading import shade
+from rgbdgpu.simulate.shading import patterned, shade
 from rgbdgpu.simulate.shop import Shop
 from rgbdgpu.simulate.solids import Pen, extents
 from rgbdgpu.simulate.stances import Stance
@@ -41,6 +41,8 @@ class Setup:
     seed: int = 0
     place: RigPlacement = ORIGIN
     color_faults: ColorFaults | None = None
+    patterned_share: float = 0.0
+    """Of the shop's solids, which have several colours as prints and goods do."""
 
 
 class Subject(NamedTuple):
@@ -119,8 +121,11 @@ class Studio:
         noise = Noise(
             self.setup.camera.color_lens, Dice(self.setup.seed, "color"), Dice(self.setup.seed, "color", index)
         )
-        picture = caster.cast(moving, empty, len(fixed))
+        picture, solids = caster.cast(moving, empty, len(fixed)), np.concatenate([fixed, moving])
+        if share := self.setup.patterned_share:
+            chances = np.repeat([share, 0], [len(fixed), len(moving)])
+            picture, solids = patterned(picture, solids, chances, Dice(self.setup.seed, "patterns"), noise.fixed(2.5))
         faults, time_s = self.setup.color_faults, index / self.setup.camera.fps
         spoil = partial(faults.spoil, focal_px=noise.lens.fx, time_s=time_s, seed=self.setup.seed) if faults else None
-        image = shade(picture, np.concatenate([fixed, moving]), world_from_camera, light, noise, spoil)
+        image = shade(picture, solids, world_from_camera, light, noise, spoil)
         return shrink_image(image, shrink)

@@ -12,6 +12,7 @@ from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose, raised
 from rgbdgpu.simulate import cameras, layout
 from rgbdgpu.simulate.body import head_m
+from rgbdgpu.simulate.color_faults import ColorFaults
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.gathering import gather
 from rgbdgpu.simulate.looks import with_dark_head
@@ -60,9 +61,16 @@ def _studio(seed: int, shop_index: int, backend: Backend, decoys: bool) -> Studi
     dice = Dice(seed, "shop", shop_index)
     (camera, sensor), pose = _device(dice), _mount(dice)
     shop = _shop(dice, FieldOfView(camera.depth, pose), decoys)
-    return Studio(
-        Setup(shop, camera, pose, sensor, dice(0.5, 1.15), _calibrated(dice, pose), dice.getrandbits(32)), backend
-    )
+    setup = Setup(shop, camera, pose, sensor, dice(0.5, 1.15), _calibrated(dice, pose), dice.getrandbits(32))
+    return Studio(replace(setup, color_faults=_color_faults(dice), patterned_share=dice(0, 0.5)), backend)
+
+
+def _color_faults(dice: Dice) -> ColorFaults | None:
+    """In half of the shops. Daylight is bluer than the lamps that a camera is balanced for."""
+    level, blue = dice(0, 45), dice(-0.1, 0.4)
+    glare = level * (1 + blue), level * (1 - dice(0, 0.6) * abs(blue)), level * (1 - 0.7 * blue)
+    faults = ColorFaults(uneven_tint=0.08, white_balance=0.08, misregistration_mrad=dice(0, 6), glare=glare)
+    return faults if dice.chance(0.5) else None
 
 
 def _device(dice: Dice) -> tuple[Camera, Sensor]:

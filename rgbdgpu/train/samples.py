@@ -19,6 +19,10 @@ class Samples:
     def __getitem__(self, rows: np.ndarray) -> "Samples":
         return Samples(self.features[rows], self.is_person[rows])
 
+    def repeated(self, times: int | np.ndarray) -> "Samples":
+        """As weights, which every solver takes alike."""
+        return self[np.arange(len(self.is_person)).repeat(times)]
+
     def scores(self, model: Model) -> np.ndarray:
         scores = self.features @ np.array(model.weights) + model.bias
         if model.network:

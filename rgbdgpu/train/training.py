@@ -71,7 +71,7 @@ def train(
             say(f"{error}; scikit-learn takes over")
             weights, bias = solve(solver := "sklearn")
         people = int(samples.is_person.sum())
-        facts = {"data": data, **settings.model_dump(exclude={"recorded_frames"}), "solver": solver}
+        facts = {"data": data, **settings.model_dump(exclude={"recorded_frames", "recorded_weight"}), "solver": solver}
         facts |= {"people": people, "others": len(samples.is_person) - people}
         return model.replace(training=facts, bias=round(bias, 5), weights=tuple(weights.round(5)))
 
@@ -86,17 +86,18 @@ def train(
     svm_shots = min(settings.shots, _SVM_SHOTS_BESIDE_NETWORK) if size else settings.shots
     parts: list[Samples] = []
     done, waiting = 0, recorded.first if recorded else None
+    times = settings.recorded_weight if settings.shots else 1
     for rounds_left in reversed(range(settings.rounds)):
         step = _GROWTH**rounds_left
         shots = range(done, min(max(svm_shots // step, _SHOTS_A_JOB), svm_shots))
         parts += mined(shots)
         if waiting:
             due = waiting.is_person | (np.arange(len(waiting.is_person)) % step == 0)
-            parts.append(_telling(waiting[due], model))
+            parts.append(_telling(waiting[due], model).repeated(times))
             waiting = waiting[~due]
         parts, done = [Samples.join(parts)], shots.stop
         model = fit(parts[0])
-    last = [_telling(recorded.last, model)] if recorded else []
+    last = [_telling(recorded.last, model).repeated(times)] if recorded else []
     final = fit(Samples.join([*parts, *last])) if recorded else model
     if not size:
         return model, final
@@ -147,5 +148,5 @@ def _mine(
         # Without colour the paper's features are weak, and so heavy a clutter would leave them nobody to find.
         times = np.select([labels == PERSON, labels == OTHER], [1, settings.clutter_weight if colored else 1])
         samples = Samples(sparse.csr_array(features), labels == PERSON)
-        parts.append(_telling(samples[np.repeat(np.arange(len(labels)), times)], model))
+        parts.append(_telling(samples.repeated(times), model))
     return Samples.join(parts)

@@ -75,6 +75,17 @@ def test_a_recording_alone_and_without_truth_trains_other_features(cli, tmp_path
     assert break_even(site, tmp_path / "own.json") > 0.85
 
 
+def test_the_papers_method_learns_from_the_default_trackers_labels(cli, tmp_path, shop):
+    def people(*overrides):
+        outcome = cli("train", shop, "-o", tmp_path / "own.json", "--overwrite", "detector=paper", *overrides)
+        return int(re.search(r"on (\d+) people", outcome.out)[1])
+
+    # This tracker would find nobody.
+    recorded = people("train.shots=0", "tracker=paper", "tracker.min_score=50")
+    assert break_even(shop, tmp_path / "own.json", "detector=paper") > 0.85
+    assert 20 * recorded < people("train.shots=3") < 20 * recorded + 40
+
+
 def test_too_little_to_train_on_alone_is_refused(cli, tmp_path, shop):
     truth = pd.read_csv(shop / "truth.csv")
     truth[truth["frame"] < 4].to_csv(tmp_path / "short.csv", index=False)
