@@ -24,7 +24,7 @@ MAX_CORNERS, MAX_SHAPES = 1000, 1000
 FARTHEST_M = 100
 TRACKED_WITH = ("area", "exclusions", "entrances")
 """The facts that decide the tracks, beside the pose and the mesh."""
-COUNTED_WITH = ("zones", "lines", "time_zone", "name")
+COUNTED_WITH = ("zones", "lines", "time_zone", "name", "store", "doors", "staff_zones", "queues")
 """Those that can be applied afterwards."""
 _FOOTNOTES = {"outline": "What the camera saw of the room. To use this file for another camera, delete the next line."}
 
@@ -64,17 +64,28 @@ def _apart(ends: tuple[Point, Point]) -> tuple[Point, Point]:
 
 
 Line = Annotated[tuple[Point, Point], BeforeValidator(_two), AfterValidator(_apart)]
+Name = Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)]
+
+
+class Queue(Schema):
+    wait: Name
+    service: Name
 
 
 class Site(Schema):
-    name: Annotated[str, Field(min_length=1, max_length=200, coerce_numbers_to_str=True)] | None = None
+    name: Name | None = None
     """Of the camera or rig. Runs of one name are one place in a report."""
+    store: Name | None = None
     camera: Pose | None = None
     area: Polygon | None = None
     exclusions: tuple[Polygon, ...] = ()
     entrances: tuple[Polygon, ...] = ()
     zones: dict[str | int, Polygon] = Field(default_factory=dict)
     lines: dict[str | int, Line] = Field(default_factory=dict)
+    doors: tuple[Name, ...] = ()
+    """The lines through which people enter the store."""
+    staff_zones: tuple[Name, ...] = ()
+    queues: dict[str | int, Queue] = Field(default_factory=dict)
     mesh: Path | None = None
     """In a site file, relative to that file."""
     time_zone: ZoneInfo | None = None
