@@ -52,7 +52,7 @@ def _merged(old: Any, new: Any) -> Any:
     if isinstance(new, dict):
         parts = old if isinstance(old, dict) else {}
         merged = CommentedMap((key, _merged(parts.get(key), value)) for key, value in new.items())
-        if not any(isinstance(value, tuple | list) for value in new.values()):
+        if not any(isinstance(value, tuple | list | dict) for value in new.values()):
             merged.fa.set_flow_style()
         return merged
     if isinstance(new, tuple | list):
