@@ -88,7 +88,7 @@ def test_a_doubtful_row_is_refused_by_its_line(read, row, message):
         (CLEAN.replace("y_m", "y"), "utf-8", "no header names y_m;"),
         (CLEAN.replace("head_z_m", "X_M"), "utf-8", "two columns are named x_m"),
         (HEADER, "utf-8", "no rows"),
-        (CLEAN, "utf-16", "not UTF-8"),
+        ("PK\x03\x04\0\0" + CLEAN, "utf-8", "not a text file"),
     ],
 )
 def test_a_file_that_is_no_truth_is_refused(read, text, encoding, message):
