@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import pandas as pd
 
 from rgbdgpu.analytics.cameras import SAME_MOUNT_M, hang_alike, may_be_one, shift_m
 from rgbdgpu.analytics.census import census, static_radius_m
+from rgbdgpu.analytics.coverage import Coverage, Shape
 from rgbdgpu.analytics.floor import CroppedTracks
 from rgbdgpu.analytics.observed import Observed
 from rgbdgpu.analytics.sites import AppliedSite
@@ -54,6 +55,23 @@ class CountedRun:
     def observed(self) -> Observed:
         return Observed.of(self.info)
 
+    def observed_at(self, shape: Shape) -> Observed:
+        """A zone or a line is not observed on floor that was not tracked, nor while the cameras that see it are out."""
+        if shape in self.applied.untracked:
+            return self.observed.never()
+        if self._coverage is None:
+            return self.observed
+        return self.observed.less(self.observed_by_view, partial(self._coverage.lost, shape))
+
+    @cached_property
+    def observed_by_view(self) -> list[Observed]:
+        return [Observed.of(self.info, view) for view in range(len(self.info.views))]
+
+    @cached_property
+    def _coverage(self) -> Coverage | None:
+        visibility = any(gap.view is not None for gap in self.info.gaps) and self.info.visibility
+        return Coverage(visibility, self.site) if visibility else None
+
     def parts(self) -> Iterator[pd.DataFrame]:
         """Its tracks, on the floor that the site now covers. A camera's outage begins a moment before it is noticed."""
         parts = self._cropped.parts() if self._cropped else self.run.parts(TRACKS_FILE)
@@ -83,6 +101,9 @@ class Chain:
     @cached_property
     def observed(self) -> Observed:
         return Observed.joined(zip((run.observed for run in self.runs), self.offsets_s, strict=True))
+
+    def observed_at(self, shape: Shape) -> Observed:
+        return Observed.joined(zip((run.observed_at(shape) for run in self.runs), self.offsets_s, strict=True))
 
 
 def start_time(info: RunInfo, site: Site) -> datetime | None:

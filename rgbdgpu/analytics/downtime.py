@@ -48,12 +48,16 @@ class UsualHours:
         totals.index = pd.Index(dates(pd.DatetimeIndex(totals.index).to_series()))
         self.missed_s = totals["missed_s"]
         """By date."""
-        tolerated_s = np.minimum(TOLERATED_S, _TOLERATED_SHARE * totals["seen_s"])
-        self.whole = set(totals.index[(totals["seen_s"] > 0) & (self.missed_s <= tolerated_s)])
+        self.whole = set(totals.index[(totals["seen_s"] > 0) & (self.missed_s <= tolerated_s(totals["seen_s"]))])
         """The dates that missed next to nothing."""
 
     def missed_by(self, time_s: ArrayLike) -> np.ndarray:
         return np.interp(np.asarray(time_s, float), self._edges_s, self._missed_by_s)
+
+
+def tolerated_s(observed_s: pd.Series) -> pd.Series:
+    """What days may miss, and still count as whole."""
+    return (_TOLERATED_SHARE * observed_s).clip(upper=TOLERATED_S)
 
 
 def downtime(

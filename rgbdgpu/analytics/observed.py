@@ -1,6 +1,6 @@
 """Which time was observed."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 import numpy as np
@@ -25,8 +25,10 @@ class Observed:
         self.total_s, self.end_s = float(self._totals_s[-1]), float(self._knots_s[-1])
 
     @classmethod
-    def of(cls, info: RunInfo) -> Self:
-        lost = (_lost(gap, info.fps) for gap in info.gaps if gap.unobserved and gap.duration_s > 0)
+    def of(cls, info: RunInfo, view: int | None = None) -> Self:
+        """By any camera or, given a `view`, what that one of a rig would have observed without the gaps of all."""
+        gaps = (gap for gap in info.gaps if (gap.unobserved if view is None else gap.view == view))
+        lost = (_lost(gap, info.fps) for gap in gaps if gap.duration_s > 0)
         return cls(np.array([(0, info.duration_s, 1), *lost], float))
 
     @classmethod
@@ -42,6 +44,13 @@ class Observed:
     def off(self) -> np.ndarray:
         """From when until when (n, 2) nothing at all was observed."""
         return self._knots_s[np.flatnonzero(np.diff(np.r_[False, self._off, False]))].reshape(-1, 2)
+
+    def less(self, views: Sequence[Self], lost: Callable[[np.ndarray], np.ndarray]) -> Self:
+        """Without the share of each period that is `lost`, given the share (periods, views) that each view loses."""
+        knots_s = np.unique(np.concatenate([view._knots_s for view in views]))
+        out = np.transpose([view.lost(knots_s[:-1], knots_s[1:]) / np.diff(knots_s) for view in views])
+        spans = np.c_[knots_s[:-1], knots_s[1:], -lost(out.round(6))]
+        return type(self)(np.concatenate([self._spans, spans[spans[:, 2] < 0]]))
 
     def never(self) -> Self:
         """As long, with nothing observed."""

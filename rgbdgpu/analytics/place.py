@@ -55,6 +55,10 @@ class Place:
         """At which places (..., 2) an adult can be found if nothing is in the way; at all, if no camera is known."""
         return self.visibility.covered(xy_m) if self.visibility else np.ones(xy_m.shape[:-1], bool)
 
+    def observed_at(self, kind: str, name: str) -> Observed:
+        """Of one "zone" or "line", which may have been observed for less time than the place."""
+        return Observed.joined((run.observed_at((kind, name)), self._starts_s[run.name]) for run in self.summaries)
+
     @cached_property
     def counts(self) -> pd.DataFrame:
         totals = self.line_counts.groupby("line", sort=False)[["in", "out"]].sum(min_count=1)
@@ -137,13 +141,7 @@ class Place:
         return periods.presence(self._on_timeline(stays, "enter_s"), self._on_timeline(stays, "leave_s"))
 
     def _periods_of(self, kind: str, name: str) -> Periods:
-        """A zone or a line is not observed in a run that did not track the floor under it."""
-        if not any((kind, name) in run.applied.untracked for run in self.summaries):
-            return self.periods
-        seen = [
-            run.observed.never() if (kind, name) in run.applied.untracked else run.observed for run in self.summaries
-        ]
-        return self.periods.observing(Observed.joined(zip(seen, self._starts_s.values(), strict=True)))
+        return self.periods.observing(self.observed_at(kind, name)) if name else self.periods
 
     def _tracked(self, events: pd.DataFrame, kind: str) -> pd.DataFrame:
         for run in self.summaries:
@@ -173,4 +171,5 @@ def _by_date(table: pd.DataFrame, *keys: str) -> DataFrameGroupBy:
 def _gaps(run: CountedRun) -> pd.DataFrame:
     """Without their reasons, which name files."""
     rows = [[getattr(gap, column) for column in _GAP_COLUMNS] for gap in run.info.gaps]
-    return pd.DataFrame(rows, columns=list(_GAP_COLUMNS)).astype(_GAP_COLUMNS).assign(run=run.name)
+    cameras = pd.Series(["" if gap.view is None else run.info.views[gap.view].name for gap in run.info.gaps], dtype=str)
+    return pd.DataFrame(rows, columns=list(_GAP_COLUMNS)).astype(_GAP_COLUMNS).assign(camera=cameras, run=run.name)

@@ -41,10 +41,11 @@ def summarise(chain: Chain, settings: AnalyticsSettings) -> Summary:
     sample = persons.sample(min(len(persons), MOST_PATHS), random_state=0).to_numpy()
     people, crossed, visited, heat = [], [_empty(_CROSSINGS)], [_empty(_VISITS)], []
     paths: dict[int, np.ndarray] = {}
+    observed = {name: chain.observed_at(("zone", str(name))) for name in site.zones}
     for tracks in whole_tracks(chain, wanted):
         people.append(_people(tracks))
         crossed += [crossings(tracks, Line(*line), settings) for line in site.lines.items()]
-        visited += [visits(tracks, str(name), zone, chain.observed, settings) for name, zone in site.zones.items()]
+        visited += [visits(tracks, str(name), zone, observed[name], settings) for name, zone in site.zones.items()]
         heat.append(_heat(tracks, settings.heat_cell_m))
         paths |= _paths(tracks, sample, settings.stride_s)
     names, is_first = np.array([run.name for run in chain.runs], object), everyone["person"] == everyone.index

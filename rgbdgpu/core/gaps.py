@@ -1,8 +1,8 @@
 """Time that was not observed, or not in full."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from threading import Lock
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator
 
@@ -31,6 +31,8 @@ class Gap(Schema):
     """Of a merged span's last event."""
     end_s: float | None = None
     """Where a merged span's last event ends."""
+    view: int | None = None
+    """Which of a rig's cameras is out, in a gap of the stream "view"."""
 
     @property
     def unobserved(self) -> bool:
@@ -41,7 +43,7 @@ class GapLog:
     """Colour is decoded on any thread and in any order, so its gaps come late, and perhaps twice."""
 
     def __init__(self) -> None:
-        self._gaps: dict[tuple[int, float, str, str], Gap] = {}
+        self._gaps: dict[tuple[int, float, str, str, int], Gap] = {}
         self._lock = Lock()
 
     def add(self, gap: Gap) -> None:
@@ -57,27 +59,36 @@ class GapLog:
             return [self._gaps.pop(key) for key in sorted(self._gaps) if key[0] <= last_frame]
 
 
+def lost_views(span: Mapping[str, Any], causes: Mapping[int, tuple[GapKind, str]], goes_on: bool) -> list[Gap]:
+    """For a frame that some of a rig's views lack: a gap in each or, unless the others go on, one for the rig."""
+    gaps = [Gap(**span, stream="view", view=view, kind=kind, reason=reason) for view, (kind, reason) in causes.items()]
+    if goes_on or not gaps:
+        return gaps
+    telling = next((gap for gap in gaps if gap.kind != "missing"), gaps[0])
+    return [telling.replace(stream="camera", view=None, reason="; ".join(gap.reason for gap in gaps))]
+
+
 def in_order(gaps: Iterable[Gap]) -> list[Gap]:
     return sorted(gaps, key=_place)
 
 
-def _place(gap: Gap) -> tuple[int, float, str, str]:
-    return gap.frame, gap.time_s, gap.stream, gap.kind
+def _place(gap: Gap) -> tuple[int, float, str, str, int]:
+    return gap.frame, gap.time_s, gap.stream, gap.kind, -1 if gap.view is None else gap.view
 
 
 def merged(gaps: Iterable[Gap]) -> list[Gap]:
-    """Join neighbouring events of one stream and kind into spans, each with the reason of its first.
+    """Join neighbouring events of one stream, kind and view into spans, each with the reason of its first.
 
     It can be done piece by piece: `merged(merged(a) + b) == merged(a + b)`.
     """
     spans: list[Gap] = []
-    latest: dict[tuple[str, str], int] = {}
+    latest: dict[tuple[str, str, int | None], int] = {}
     for gap in gaps:
-        place = latest.get((gap.stream, gap.kind))
+        place = latest.get(key := (gap.stream, gap.kind, gap.view))
         if place is not None and _follows(spans[place], gap):
             spans[place] = _joined(spans[place], gap)
         else:
-            latest[gap.stream, gap.kind] = len(spans)
+            latest[key] = len(spans)
             spans.append(gap)
     return spans
 

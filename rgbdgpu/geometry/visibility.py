@@ -110,8 +110,12 @@ class VisibilityMap(Schema):
 
     def covered(self, xy_m: np.ndarray, height_m: float = ADULT_M) -> np.ndarray:
         """Which places (..., 2) are in view of enough cameras."""
-        # One colour camera alone places people only roughly, so it is believed only where the user asks for it.
-        return self.in_view(xy_m, height_m).sum(axis=0) >= (2 if self.silhouettes and not self.site.area else 1)
+        return self.in_view(xy_m, height_m).sum(axis=0) >= self.fewest_views
+
+    @property
+    def fewest_views(self) -> int:
+        """One colour camera alone places people only roughly, so it is believed only where the user asks for it."""
+        return 2 if self.silhouettes and not self.site.area else 1
 
     def layer(self, height_m: float) -> Layer:
         steps = min(max(round((ADULT_M if self.silhouettes else height_m) / HEIGHT_STEP_M), 0), LAYERS - 1)

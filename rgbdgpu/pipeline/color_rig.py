@@ -14,7 +14,7 @@ from rgbdgpu.compute import Backend
 from rgbdgpu.core.blocks import DetectionBlock, SourceBlock
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Bookmark
-from rgbdgpu.core.gaps import Gap, in_order
+from rgbdgpu.core.gaps import in_order, lost_views
 from rgbdgpu.core.moves import Move
 from rgbdgpu.core.parallel import Pending, Pool
 from rgbdgpu.geometry.mesh import read_mesh
@@ -100,19 +100,15 @@ class ColorRigDetector:
     def submit(self, frames: ColorRigBlock) -> Pending[DetectionBlock]:
         found, gaps = [], list(frames.gaps)
         for frame, time_s, images in zip(frames.frame.tolist(), frames.time_s.tolist(), frames.images, strict=True):
-            detections, lost_views = self._detector.detect(frame, time_s, images)
+            detections, lost = self._detector.detect(frame, time_s, images)
             if detections is not None:
                 found.append(detections)
-            if lost_views:
-                lost = Gap(
-                    frame=frame,
-                    time_s=time_s,
-                    duration_s=1 / self._rig.fps,
-                    stream="camera" if detections is None else "view",
-                    kind="knocked",
-                    reason=f"camera {self._rig.views[lost_views[0]].name} {_LOST_VIEW}",
-                )
-                gaps.append(lost)
+            span, views = {"frame": frame, "time_s": time_s, "duration_s": 1 / self._rig.fps}, self._rig.views
+            gaps += lost_views(
+                span,
+                {view: ("knocked", f"camera {views[view].name} {_LOST_VIEW}") for view in lost},
+                detections is not None,
+            )
         block = replace(DetectionBlock.of(found), gaps=in_order(gaps), open_gaps=frames.open_gaps, cursor=frames.cursor)
         return lambda: block
 

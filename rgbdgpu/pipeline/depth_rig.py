@@ -15,7 +15,7 @@ from rgbdgpu.compute import Backend
 from rgbdgpu.core.blocks import DetectionBlock, SourceBlock
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Bookmark, Detections
-from rgbdgpu.core.gaps import Gap, in_order
+from rgbdgpu.core.gaps import GapKind, in_order, lost_views
 from rgbdgpu.core.moves import Mount, Move, Pose
 from rgbdgpu.core.parallel import Pending, Pool
 from rgbdgpu.core.verdict import Verdict
@@ -124,10 +124,10 @@ class DepthRigDetector:
 
     def _joined(self, frames: DepthRigBlock, views: list[DetectionBlock]) -> DetectionBlock:
         seen: list[dict[int, Detections]] = [{} for _ in range(len(frames))]
-        lost: list[list[str]] = [[] for _ in range(len(frames))]
+        lost: list[dict[int, tuple[GapKind, str]]] = [{} for _ in range(len(frames))]
         moves: list[list[tuple[int, Mount]]] = [[] for _ in range(len(frames))]
         spans = [{"frame": f, "time_s": t} for f, t in zip(frames.frame.tolist(), frames.time_s.tolist(), strict=True)]
-        gaps, kinds = list(frames.gaps), dict[int, Any]()
+        gaps = list(frames.gaps)
         for view, found in enumerate(views):
             row_of = dict(zip(frames.views[view].frame.tolist(), frames.rows[view], strict=True))
             for own in in_world(found, self._first_mounts[view]):
@@ -137,8 +137,7 @@ class DepthRigDetector:
             for gap in found.gaps:
                 reason = f"camera {self._names[view]}: {gap.reason}"
                 if gap.unobserved:
-                    lost[row_of[gap.frame]].append(reason)
-                    kinds[row_of[gap.frame]] = gap.kind
+                    lost[row_of[gap.frame]][view] = gap.kind, reason
                 else:
                     gaps.append(gap.replace(**spans[row_of[gap.frame]], reason=reason))
         heads, rig_moves = [], []
@@ -146,9 +145,7 @@ class DepthRigDetector:
             for view, mount in moves[row]:
                 rig_moves.append(Move(**span, mount=mount, view=view))
                 self._eyes_m[view] = mount.world_from_camera[:3, 3]
-            if lost[row]:
-                cause: dict[str, Any] = {"stream": "view" if seen[row] else "camera", "reason": "; ".join(lost[row])}
-                gaps.append(Gap(**span, **cause, kind=kinds[row], duration_s=self._period_s))
+            gaps += lost_views({**span, "duration_s": self._period_s}, lost[row], bool(seen[row]))
             if seen[row]:
                 sightings = [(own, self._eyes_m[view]) for view, own in seen[row].items()]
                 heads.append(fused(sightings, **span, skew_s=frames.skew_s[row]))

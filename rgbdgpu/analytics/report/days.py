@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from rgbdgpu.analytics.downtime import BETWEEN_RUNS, TOLERATED_S
+from rgbdgpu.analytics.downtime import BETWEEN_RUNS, TOLERATED_S, tolerated_s
 from rgbdgpu.analytics.periods import dates
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.report import words
@@ -58,8 +58,9 @@ class Off(NamedTuple):
 
 def whole_dates(place: Place, table: pd.DataFrame) -> set[str]:
     """Of a table over time. A line or a zone may have been observed for less of a day than the place."""
-    less = table["observed_s"].to_numpy() < place.periods.observed_s - 1e-3
-    return place.usual_hours.whole - set(dates(table["start"][less]))
+    less_s = (place.periods.observed_s - table["observed_s"]).groupby(dates(table["start"])).sum()
+    seen_s = table["observed_s"].groupby(dates(table["start"])).sum()
+    return place.usual_hours.whole - set(less_s.index[less_s > tolerated_s(seen_s)])
 
 
 def day_tables(place: Place) -> list[DayTable]:

@@ -64,7 +64,7 @@ def _time(place: Place) -> Iterator[Note]:
 def _cameras(place: Place) -> Iterator[Note]:
     lost_s, infos = place.gaps.groupby("stream")["duration_s"].sum(), [run.info for run in place.summaries]
     if lost_s.get("view"):
-        yield Note(f"Some of the cameras were missing for {duration(lost_s['view'])} in all.", True)
+        yield from _lost_views(place)
     if lost_s.get("color"):
         yield Note(f"Colour was missing for {duration(lost_s['color'])}, in which people are told apart less surely.")
     if moves := sum(move.frame > 0 for info in infos for move in info.moves):
@@ -78,6 +78,17 @@ def _cameras(place: Place) -> Iterator[Note]:
     if len(place.chains) > 1 and not place.summaries[0].start_time:
         text = "Nothing tells whether all these runs follow each other, as they have no time of day."
         yield Note(f"{text} If they do, somebody who is in view as one ends counts again in the next.")
+
+
+def _lost_views(place: Place) -> Iterator[Note]:
+    for camera, lost_s in place.gaps[place.gaps["stream"] == "view"].groupby("camera")["duration_s"].sum().items():
+        who = f"The camera “{camera}” was" if camera else "Some of the cameras were"
+        yield Note(f"{who} missing for {duration(lost_s)} in all, so some people may not have been seen.", True)
+    for kind, names in (("line", place.lines), ("zone", place.zones)):
+        for name in names:
+            if (lost_s := place.observed.total_s - place.observed_at(kind, name).total_s) > 1e-3:
+                text = f"The {kind} “{name}” was not observed for {duration(lost_s)} of the time that others were."
+                yield Note(text, lost_s > _DOUBTFUL_LOSS * place.observed.total_s)
 
 
 def _views(place: Place) -> Iterator[Note]:

@@ -147,9 +147,9 @@ class DepthRig(Source):
             if time_s - seen_s > _LATE_PERIODS * period_s:
                 record(_unseen(feeds, index, seen_s + period_s, time_s - seen_s - period_s))
             due = [feed.next_s <= time_s + window_s for feed in feeds]
-            if absent := [feed.absence for feed, is_due in zip(feeds, due, strict=True) if not is_due]:
-                span = {"frame": index, "time_s": time_s, "duration_s": period_s}
-                record(Gap.model_validate({**span, "stream": "view", "kind": "missing", "reason": "; ".join(absent)}))
+            for view in (view for view, is_due in enumerate(due) if not is_due):
+                span = {"frame": index, "time_s": time_s, "duration_s": period_s, "view": view}
+                record(Gap.model_validate({**span, "stream": "view", "kind": "missing", "reason": feeds[view].absence}))
             frames = [
                 feed.take(index, time_s, record) if is_due else None for feed, is_due in zip(feeds, due, strict=True)
             ]

@@ -12,7 +12,7 @@ import numpy as np
 from rgbdgpu.core.blocks import SourceBlock
 from rgbdgpu.core.errors import Unreadable, UserError
 from rgbdgpu.core.frames import Bookmark
-from rgbdgpu.core.gaps import Gap, GapLog
+from rgbdgpu.core.gaps import Gap, GapKind, GapLog, lost_views
 from rgbdgpu.core.parallel import core_count, ordered_map
 from rgbdgpu.geometry.camera import MAX_SIDE_PX
 from rgbdgpu.sources.images import SHRINKS, TOO_LARGE
@@ -160,19 +160,18 @@ class Footage(Source):
             yield Gap(
                 frame=index, time_s=last_s + 1 / fps, duration_s=lost_s, stream="camera", kind="dropped", reason=reason
             )
-        lost = {
-            name: image for name, image in zip(self.names, images, strict=True) if not isinstance(image, np.ndarray)
-        }
+        lost = {view: image for view, image in enumerate(images) if not isinstance(image, np.ndarray)}
         if lost:
             step_s = float(times_s[min(row + 1, self._rows - 1)]) - time_s
-            yield Gap(
-                frame=index,
-                time_s=time_s,
-                duration_s=step_s if 0 < step_s <= jump_s else 1 / fps,
-                stream="view" if len(images) - len(lost) >= self._least_views else "camera",
-                kind="unreadable" if any(lost.values()) else "missing",
-                reason="; ".join(f"camera {name}: {fault or 'there is no image'}" for name, fault in lost.items()),
-            )
+            span = {"frame": index, "time_s": time_s, "duration_s": step_s if 0 < step_s <= jump_s else 1 / fps}
+            causes: dict[int, tuple[GapKind, str]] = {
+                view: (
+                    "unreadable" if fault else "missing",
+                    f"camera {self.names[view]}: {fault or 'there is no image'}",
+                )
+                for view, fault in lost.items()
+            }
+            yield from lost_views(span, causes, len(images) - len(lost) >= self._least_views)
 
 
 def _loaded(loads: list[Load | None]) -> Images:
