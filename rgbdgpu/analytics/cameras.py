@@ -4,12 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from rgbdgpu.geometry.pose import Pose, transform
+from rgbdgpu.geometry.pose import SAME_MOUNT_M, Pose, apart_m
 from rgbdgpu.results.run import INFO_FILE, Run, RunInfo
-
-SAME_MOUNT_M = 0.2
-"""Floors that were found anew each day put the same head a few centimetres apart."""
-_PROBES_M = np.array([(x_m, y_m, 4) for x_m in (-1.5, 1.5) for y_m in (-1, 1)])
 
 
 def shift_m(one: Pose | None, other: Pose | None) -> float:
@@ -65,8 +61,3 @@ def known_as_one(one: RunInfo, other: RunInfo) -> bool:
         return one.input == other.input
     same_feed = one.live and other.live and one.input == other.input
     return same_feed or (one.site_file is not None and one.site_file == other.site_file)
-
-
-def apart_m(one: np.ndarray, other: np.ndarray) -> float:
-    """The same for two matrices, world from camera."""
-    return float(np.linalg.norm(transform(one, _PROBES_M) - transform(other, _PROBES_M), axis=1).max())

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rgbdgpu.analytics.cameras import SAME_MOUNT_M, hang_alike, may_be_one, shift_m
+from rgbdgpu.analytics.cameras import hang_alike, may_be_one, shift_m
 from rgbdgpu.analytics.census import census, static_radius_m
 from rgbdgpu.analytics.coverage import Coverage, Shape
 from rgbdgpu.analytics.floor import CroppedTracks
 from rgbdgpu.analytics.observed import Observed
 from rgbdgpu.analytics.sites import AppliedSite
 from rgbdgpu.core.naming import named_time, serial_numbers
+from rgbdgpu.geometry.pose import SAME_MOUNT_M
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.results.run import TRACKS_FILE, Run, RunInfo
 

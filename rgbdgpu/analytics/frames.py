@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rgbdgpu.analytics.cameras import SAME_MOUNT_M, apart_m, may_be_one, shift_m, tracked_s
+from rgbdgpu.analytics.cameras import may_be_one, shift_m, tracked_s
 from rgbdgpu.calibrate.motion import MonitorSettings, locate, moved
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.outline import Outline
-from rgbdgpu.geometry.pose import Mount
+from rgbdgpu.geometry.pose import SAME_MOUNT_M, Mount, apart_m
 from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.results.run import Run
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from rgbdgpu.analytics.cameras import SAME_MOUNT_M, device, known_as_one, same_camera, shift_m, tracked_s
+from rgbdgpu.analytics.cameras import device, known_as_one, same_camera, shift_m, tracked_s
 from rgbdgpu.analytics.floor import floor
 from rgbdgpu.analytics.frames import ReframedRun, site_file
 from rgbdgpu.core.errors import UserError
+from rgbdgpu.geometry.pose import SAME_MOUNT_M
 from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, Site, read_site
 from rgbdgpu.results.run import Run, RunInfo
 

@@ -14,6 +14,7 @@ from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.detect.detector import DetectorState
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.outline import StoredOutline
+from rgbdgpu.geometry.pose import SAME_MOUNT_M, apart_m
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.visibility import VisibilityMap
 
@@ -34,6 +35,10 @@ class Calibration(Schema):
     @property
     def pose(self) -> Pose | None:
         return self.mounts[0].pose if self.camera else None
+
+    def hangs_like(self, other: "Calibration") -> bool:
+        pairs = zip(self.mounts, other.mounts, strict=True)
+        return all(apart_m(a.world_from_camera, b.world_from_camera) <= SAME_MOUNT_M for a, b in pairs)
 
 
 @dataclass(frozen=True)

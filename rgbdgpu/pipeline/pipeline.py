@@ -191,8 +191,16 @@ class Pipeline:
     def _write(self, folder: Path, overwrite: bool, progress: Callable[[int], object]) -> None:
         key = next(self.recording.frames(threads=1)).depth.tobytes() if self._extent else None
         file, start = store.CheckpointFile(folder, key), None
-        if not overwrite and file.path.exists() and self._continues(store.earlier_info(folder)):
+        if (
+            not overwrite
+            and file.path.exists()
+            and (earlier := store.earlier_info(folder))
+            and self._continues(earlier)
+        ):
             start = _read_checkpoint(file)
+            if earlier.source_extent != self._extent:
+                start = self._checked_again(start)
+        if start:
             self.calibration = start.calibration
         resumed = start.timeline if start else None
         with RunWriter(folder, self.info(), resumed, file if self._resumable else None) as writer:
@@ -201,6 +209,15 @@ class Pipeline:
                 if len(step.found):
                     progress(int(step.found.frame[-1]))
             (writer.leave_unfinished if self.source.is_being_written() else writer.finish)().result()
+
+    def _checked_again(self, start: Checkpoint) -> Checkpoint | None:
+        """A series often begins in an empty shop. If its people now show other poses, it must start over."""
+        before = start.calibration
+        if before.verdict is None or before.verdict.state == "verified":
+            return start
+        if not before.hangs_like(now := self.calibration):
+            return None
+        return start.replace(calibration=before.replace(verdict=now.verdict))
 
     @cached_property
     def _cache(self) -> DetectionCache | None:

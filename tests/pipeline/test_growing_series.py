@@ -5,6 +5,7 @@ import sys
 from datetime import UTC, datetime, timedelta
 
 import cv2
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -13,6 +14,7 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.results.run import read_info
 from rgbdgpu.results.store import CheckpointFile
 from rgbdgpu.simulate import MkvWriter, Simulation
+from tests.calibrate.walker_scenes import KINDS, is_near, mistyped, small
 
 CUTS = {"2026-03-02_09-00-10": (0, 14), "2026-03-02_09-00-12": (14, 25), "2026-03-02_09-00-14": (25, 36)}
 # It holds the file open, as a recorder does, until it is told to finish.
@@ -108,6 +110,37 @@ def test_a_series_that_has_grown_carries_on(cli, shop, uncut, tmp_path):
     shutil.rmtree(day / second)
     with pytest.raises(UserError, match="--overwrite"):
         Pipeline(day, site=site).save(tmp_path / "run")
+
+
+def opens_empty(day, camera, depths):
+    """The series after its first part, in which nobody moves, and after its second."""
+    for name, images in zip(CUTS, ([np.max(depths, axis=0)] * round(2 * camera.fps), depths), strict=False):
+        (day / name / "depth").mkdir(parents=True)
+        (day / name / "camera.yaml").write_text(camera.model_dump_json(include={"depth", "fps"}))
+        for index, depth in enumerate(images):
+            cv2.imwrite(str(day / name / f"depth/{index:04}.png"), depth)
+        os.utime(day / name / "depth", (1e9, 1e9))
+        yield day
+
+
+def test_a_series_that_opens_empty_is_refused_once_people_contradict_it(shop, tmp_path):
+    recording = open_recording(shop)
+    day = opens_empty(tmp_path / "day", mistyped(recording.camera, unit=1.25), [frame.depth for frame in recording])
+    assert Pipeline(next(day)).save(tmp_path / "run").info.verdict.state == "unverified"
+    with pytest.raises(UserError, match="unit_m is probably"):
+        Pipeline(next(day)).save(tmp_path / "run")
+    assert Run(tmp_path / "run").info.frames_read == 12
+
+
+@pytest.mark.parametrize("kind", ["shop", "wall"])
+def test_a_series_that_opens_empty_gets_the_floor_that_its_people_walk_on(cpu, tmp_path, kind):
+    simulation = Simulation(small(KINDS[kind](0)), cpu)
+    day = opens_empty(tmp_path / "day", simulation.camera, [shot.frame.depth for shot in simulation])
+    first = Pipeline(next(day)).save(tmp_path / "run").info
+    assert first.verdict.state == "unverified" and is_near(first.pose, simulation.pose) == (kind == "shop")
+    grown = Pipeline(next(day)).save(tmp_path / "run").info
+    assert grown.verdict.state == "verified" and is_near(grown.pose, simulation.pose) and grown.moving_tracks
+    assert (grown.pose == first.pose) == (kind == "shop")
 
 
 def test_a_finished_series_shows_its_room_only_to_whoever_has_the_footage(cli, shop, day, uncut, tmp_path):
