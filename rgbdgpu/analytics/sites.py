@@ -13,7 +13,7 @@ from rgbdgpu.analytics.floor import floor
 from rgbdgpu.analytics.frames import ReframedRun, site_file
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.pose import SAME_MOUNT_M
-from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, Site, read_site
+from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, FloorPlan, Site, read_site
 from rgbdgpu.results.run import Run, RunInfo
 
 _AS_TRACKED = "count with the site as it was tracked, by analytics.site_as_tracked=true"
@@ -103,6 +103,16 @@ def as_now(runs: list[Run]) -> list[AppliedSite]:
     return [applied[run] for run in runs]
 
 
+def floor_plan_now(run: Run) -> FloorPlan | None:
+    """That of the run's site file as it is now, in the run's own frame. Failing that, the one it was tracked with."""
+    file = site_file(run)
+    try:
+        site = read_site(file) if file else run.info.site
+    except (UserError, OSError):
+        site = run.info.site
+    return (site if fits(site, run.info) else run.info.site).floor_plan
+
+
 def _by_camera(runs: list[Run]) -> list[list[Run]]:
     """The runs that are known to share a site, in the order in which they were tracked."""
     cameras: list[list[Run]] = []
@@ -156,7 +166,7 @@ def _is_edit(now: Site, before: Site) -> bool:
 def _apply(
     camera: list[Run], site: Site, stated: Iterable[str], source: SiteSource
 ) -> Iterator[tuple[Run, AppliedSite]]:
-    facts = {key: getattr(site, key) for key in (*COUNTED_WITH, *stated)}
+    facts = {key: getattr(site, key) for key in (*COUNTED_WITH, "floor_plan", *stated)}
     facts["time_zone"] = site.time_zone or camera[-1].info.site.time_zone
     facts["name"] = site.name or camera[-1].info.site.name
     alike = defaultdict(list)

@@ -12,8 +12,9 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 
 from rgbdgpu.core.errors import UserError
-from rgbdgpu.page.drawing import BadShape, Drawing, shapes_of
-from rgbdgpu.page.site_file import Conflict, Saved
+from rgbdgpu.geometry.floor_plan import MAX_PICTURE_BYTES
+from rgbdgpu.page.drawing import BadShape, Drawing
+from rgbdgpu.page.site_file import Conflict
 from rgbdgpu.page.state import PageState
 
 _HEIGHTS_M = (0.5, 2.5)
@@ -35,7 +36,7 @@ def make_app(state: PageState) -> Flask:
 
     @app.get("/api/setup")
     def setup() -> dict[str, Any]:
-        return state.setup() | {"launch": launch}
+        return state.setup() | {"launch": launch, "most_picture_bytes": MAX_PICTURE_BYTES}
 
     @app.get("/api/state")
     def current() -> dict[str, Any]:
@@ -55,12 +56,21 @@ def make_app(state: PageState) -> Flask:
 
     @app.get("/api/site")
     def site() -> dict[str, Any]:
-        return _drawing(state.file.refresh())
+        return state.file.drawing(state.file.refresh())
 
     @app.put("/api/site")
     def save() -> dict[str, Any]:
         refuse_old_tab()
-        return _drawing(state.file.save(Drawing.parse(request.get_json(), "the drawing")))
+        return state.file.drawing(state.file.save(Drawing.parse(request.get_json(), "the drawing")))
+
+    @app.put("/api/floor-plan")
+    def load_floor_plan() -> dict[str, Any]:
+        request.max_content_length = MAX_PICTURE_BYTES
+        return state.file.plans.load(request.args.get("name", "plan"), request.get_data())
+
+    @app.get("/api/floor-plan/<key>")
+    def floor_plan(key: str) -> Response:
+        return Response(state.file.plans.jpeg(key), mimetype="image/jpeg")
 
     @app.put("/api/measured")
     def take_measured() -> dict[str, Any]:
@@ -89,10 +99,6 @@ def make_app(state: PageState) -> Flask:
         return {"error": error.description}, error.code or 400
 
     return app
-
-
-def _drawing(saved: Saved) -> dict[str, Any]:
-    return {"shapes": [shape.model_dump() for shape in shapes_of(saved.site)], "version": saved.version}
 
 
 def _guard(app: Flask) -> None:

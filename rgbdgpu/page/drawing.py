@@ -1,5 +1,7 @@
-"""A site's area, exclusions, entrances, zones and lines, as the one list of shapes that the page edits."""
+"""A site as the page edits it: one list of shapes, each with its roles, so that a rename breaks no reference."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from pydantic import Field, ValidationError
@@ -11,14 +13,42 @@ from rgbdgpu.geometry.site import Site
 _MOST_SHAPES = 500
 
 
+class Role(Schema):
+    kind: Literal["doors", "staff_zones", "wait", "service"]
+    queue: str = ""
+
+
 class Shape(Schema):
     kind: Literal["area", "exclusions", "entrances", "zones", "lines"]
     name: str = ""
     points: tuple[tuple[float, float], ...]
+    roles: tuple[Role, ...] = ()
+
+
+class DrawnPlan(Schema):
+    name: str
+    picture: str
+    """The key by which the server knows it."""
+    size_px: tuple[int, int] | None = None
+    points_px: tuple[tuple[float, float], ...] = ()
+    points: tuple[tuple[float, float], ...] = ()
+    problem: str | None = None
+
+
+class DrawnCamera(Schema):
+    name: str
+    points: tuple[tuple[float, float]]
+    heading_deg: float
 
 
 class Drawing(Schema):
+    """What it leaves out stays as it is in the file."""
+
     shapes: tuple[Shape, ...] = Field(max_length=_MOST_SHAPES)
+    name: str | None = None
+    store: str | None = None
+    floor_plan: DrawnPlan | None = None
+    cameras: tuple[DrawnCamera, ...] = ()
     version: str
     """Of the site file that was drawn on."""
 
@@ -31,18 +61,30 @@ class BadShape(UserError):
 
 
 def shapes_of(site: Site) -> list[Shape]:
+    roles = defaultdict[tuple[str, str], list[Role]](list)
+    for name in site.doors:
+        roles["lines", name].append(Role(kind="doors"))
+    for name in site.staff_zones:
+        roles["zones", name].append(Role(kind="staff_zones"))
+    for queue, zones in site.queues.items():
+        for kind, name in zones:
+            roles["zones", name].append(Role(kind=kind, queue=str(queue)))
     return [
         *(Shape(kind="area", points=points) for points in [site.area] if points),
         *(Shape(kind="exclusions", points=points) for points in site.exclusions),
         *(Shape(kind="entrances", points=points) for points in site.entrances),
-        *(Shape(kind="zones", name=str(name), points=points) for name, points in site.zones.items()),
-        *(Shape(kind="lines", name=str(name), points=points) for name, points in site.lines.items()),
+        *(
+            Shape(kind=kind, name=str(name), points=points, roles=roles[kind, str(name)])
+            for kind in ("zones", "lines")
+            for name, points in getattr(site, kind).items()
+        ),
     ]
 
 
 def redrawn(site: Site, shapes: tuple[Shape, ...]) -> Site:
     """The site with these shapes in place of its own."""
     drawn: dict[str, Any] = {"area": None, "exclusions": [], "entrances": [], "zones": {}, "lines": {}}
+    drawn |= {"doors": [], "staff_zones": [], "queues": {}}
     for index, shape in enumerate(shapes):
         kind, name = shape.kind, shape.name
         if cause := _fault(shape, shapes[:index]):
@@ -52,9 +94,20 @@ def redrawn(site: Site, shapes: tuple[Shape, ...]) -> Site:
         elif kind in ("exclusions", "entrances"):
             drawn[kind].append(shape.points)
         else:
-            key = next((key for key in getattr(site, kind) if str(key) == name), name)  # The file's 7 is "7" here.
-            drawn[kind][key] = shape.points
-    return site.replace(**drawn)
+            drawn[kind][_key(name, getattr(site, kind))] = shape.points
+        for role in shape.roles:
+            if role.kind in ("wait", "service"):
+                drawn["queues"].setdefault(_key(role.queue, site.queues), {})[role.kind] = name
+            else:
+                drawn[role.kind].append(name)
+    # The same names in another order are no change to the file.
+    kept = {key: getattr(site, key) for key in ("doors", "staff_zones") if {*drawn[key]} == {*getattr(site, key)}}
+    return site.replace(**drawn | kept)
+
+
+def _key(name: str, named: Iterable[str | int]) -> str | int:
+    """The file's 7 is "7" on the page."""
+    return next((key for key in named if str(key) == name), name)
 
 
 def _fault(shape: Shape, earlier: tuple[Shape, ...]) -> str | None:

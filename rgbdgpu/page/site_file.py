@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import MAX_YAML_BYTES, read_small
 from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import Site, held_site, read_site, save_site
-from rgbdgpu.page.drawing import Drawing, redrawn
+from rgbdgpu.page.drawing import Drawing, redrawn, shapes_of
 from rgbdgpu.page.health import Doubt
+from rgbdgpu.page.plan_files import PlanFiles
 
 _ABSENT = "absent"
 
@@ -36,7 +37,18 @@ class SiteFile:
         self.doubt, self.is_outdated = doubt, False
         self.path, self.saved, self._on_change = path.absolute(), Saved(site, _ABSENT), on_change
         self._lock, self._polled = threading.RLock(), _ABSENT
+        self.plans = PlanFiles(self.path.parent)
         self.refresh()
+
+    def drawing(self, saved: Saved) -> dict[str, Any]:
+        site = saved.site
+        return {
+            "shapes": [shape.model_dump(exclude=None if shape.roles else {"roles"}) for shape in shapes_of(site)],
+            "name": site.name or "",
+            "store": site.store or "",
+            "floor_plan": site.floor_plan and self.plans.drawn(site.floor_plan).model_dump(),
+            "version": saved.version,
+        }
 
     def poll(self) -> None:
         """Take up a change once it has lasted from one poll to the next: an editor empties a file as it saves."""
@@ -68,6 +80,11 @@ class SiteFile:
             if drawing.version != saved.version:
                 raise Conflict(f"{self.path.name} was changed meanwhile, by hand or in another tab")
             site = redrawn(saved.site, drawing.shapes)
+            given = drawing.model_fields_set
+            site = site.replace(**{key: getattr(drawing, key) or None for key in given & {"name", "store"}})
+            plan = drawing.floor_plan
+            if "floor_plan" in given and plan != (site.floor_plan and self.plans.drawn(site.floor_plan)):
+                site = site.replace(floor_plan=plan and self.plans.stored(plan))
             stated = held_site(self.path)
             if self.doubt:  # Only taking what was measured may write a pose that is in doubt.
                 site = site.replace(camera=None, outline=None)

@@ -1,5 +1,6 @@
-"""The floor plan as SVG path data: x to the right and y up. It is drawn from tracks and the site, never from images."""
+"""The floor plan as SVG path data: x to the right and y up. It is drawn from tracks and the site, never from footage."""
 
+import base64
 import math
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ import shapely
 from numpy.typing import ArrayLike
 
 from rgbdgpu.analytics.place import Place
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.geometry.floor_plan import laid_on_floor
 
 SIDE = 1000
 HEAT_LEVELS = 8
@@ -48,6 +51,18 @@ class Plan:
         self.labels = [self._zone_label(*zone) for zone in site.zones.items()]
         self.labels += [self._line_label(*line) for line in site.lines.items()]
         self.in_view, self.heat, self.paths = self._in_view(), self._heat(), self._paths(most_paths)
+        self.picture, self.no_picture = self._picture()
+
+    def _picture(self) -> tuple[str, str]:
+        """The site's floor plan as a data URL, or else why it is not shown. That names no folder."""
+        if not (plan := self._place.site.floor_plan):
+            return "", ""
+        try:
+            laid = laid_on_floor(plan, self._corner_m, self._per_m, (SIDE, self.height))
+        except UserError as error:
+            return "", str(error).replace(str(plan.image), plan.image.name)
+        jpeg = cv2.imencode(".jpg", cv2.cvtColor(laid, cv2.COLOR_BGR2GRAY), [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+        return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode(), ""
 
     def _at(self, xy_m: ArrayLike) -> np.ndarray:
         return (np.asarray(xy_m) - self._corner_m) * (self._per_m, -self._per_m)

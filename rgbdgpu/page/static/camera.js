@@ -43,8 +43,9 @@ export function drawOverlay(optics, { shapes, selected }) {
     const d = through(ends.slice(1).flatMap((b, i) => steps(ends[i], b).map((place) => pixel(optics, place))));
     return svg("g", { class: `${shape.kind} ${shape === selected ? "selected" : ""}` }, svg("path", { class: "edge", d }));
   };
+  const drawn = shapes.filter((shape) => shape.kind !== "floor_plan");
   $("overlay").setAttribute("viewBox", [-width / 2, -height / 2, width, height].join(" "));
-  $("overlay").replaceChildren(svg("g", { transform: `rotate(${-90 * optics.turns})` }, ...shapes.map(mark)));
+  $("overlay").replaceChildren(svg("g", { transform: `rotate(${-90 * optics.turns})` }, ...drawn.map(mark)));
 }
 
 const steps = (a, b) =>

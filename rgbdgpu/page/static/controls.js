@@ -1,78 +1,133 @@
-// The buttons and keys that change the drawing.
+// The buttons, boxes and keys that change the drawing.
 
+import { fault } from "./coverage.js";
 import { $, html, say } from "./dom.js";
-import { KINDS, titleOf } from "./drawing.js";
+import { hasTwoPoints, KINDS, titleOf } from "./drawing.js";
+import { matchingHint } from "./floorplan.js";
+import { choices, choose, queuesOf, renameQueue } from "./roles.js";
 
 const tools = document.querySelectorAll("[data-tool]");
 
-export function control(drawing) {
+// `room` gives what the cameras see, as last heard.
+export function control(drawing, room) {
   for (const button of tools) {
     const kind = button.dataset.tool;
     button.title = KINDS[kind].purpose;
-    button.onclick = () => (drawing.draft?.kind === kind ? drawing.select(null) : drawing.begin(kind));
+    button.onclick = () => {
+      if (drawing.draft?.kind !== kind) drawing.begin(kind);
+      else drawing.canFinish ? drawing.finish() : drawing.select(null);
+    };
   }
-  $("undo").onclick = () => drawing.undo();
-  $("flip").onclick = () => drawing.flip();
-  $("cut").onclick = () => drawing.cut();
+  for (const name of ["undo", "redo", "flip", "cut", "finish"]) $(name).onclick = () => drawing[name]();
   $("delete").onclick = () => drawing.remove();
-  $("finish").onclick = () => drawing.finish();
   $("cancel").onclick = () => drawing.select(null);
-
-  let renamed = null; // one step to undo, however many letters are typed
-  $("name").onfocus = () => {
-    renamed = null;
-    $("name").select();
-  };
-  $("name").oninput = () => {
-    if (renamed !== drawing.selected) drawing.remember();
-    renamed = drawing.selected;
-    renamed.name = $("name").value.trim();
+  $("role").onchange = () => {
+    drawing.remember();
+    choose(drawing.shapes, drawing.selected, choices(drawing.shapes, drawing.selected)[$("role").selectedIndex]);
     drawing.changed();
   };
+
+  typing($("name"), drawing, (name) => (drawing.selected.name = name));
+  typing($("site-name"), drawing, (name) => (drawing.name = name));
+  typing($("store"), drawing, (name) => (drawing.store = name));
+  typing($("queue"), drawing, (name) => {
+    const [now] = queuesOf(drawing.selected);
+    const isFree = name === now || (name && !queuesOf(...drawing.shapes).includes(name));
+    $("queue").setCustomValidity(isFree ? "" : "Give each queue a name of its own.");
+    if ($("queue").reportValidity()) renameQueue(drawing.shapes, now, name);
+  });
+
   addEventListener("keydown", (event) => press(event, drawing));
-  drawing.addEventListener("change", () => show(drawing));
-  show(drawing);
+  drawing.addEventListener("drawn", () => $("name").hidden || $("name").focus({ preventScroll: true }));
+  drawing.addEventListener("change", () => show(drawing, room()));
+  show(drawing, room());
+}
+
+// One step to undo, however many letters are typed.
+function typing(box, drawing, set) {
+  let step = null;
+  box.onfocus = () => {
+    step = null;
+    box.select();
+  };
+  box.oninput = () => {
+    if (!step || step !== drawing.history.at(-1)) drawing.remember();
+    step = drawing.history.at(-1);
+    set(box.value.trim());
+    drawing.changed();
+  };
 }
 
 function press(event, drawing) {
-  const command = event.ctrlKey || event.metaKey;
-  if (command && event.key === "s") $("save").click();
-  else if (event.target === $("name")) return void (event.key === "Enter" && $("name").blur());
-  else if (command && event.key === "z") drawing.undo();
-  else if (event.key === "Escape") drawing.select(null);
-  else if (event.key === "Enter" && drawing.draft) drawing.finish();
-  else if (event.key === "Delete" || event.key === "Backspace") drawing.canCut ? drawing.cut() : drawing.remove();
+  const [command, key, box] = [event.ctrlKey || event.metaKey, event.key.toLowerCase(), event.target.closest("input, select")];
+  if (box && (command ? "syz".includes(key) : key === "enter" || key === "escape")) box.blur();
+  if (command && key === "s") $("save").click();
+  else if (command && key === "z") event.shiftKey ? drawing.redo() : drawing.undo();
+  else if (command && key === "y") drawing.redo();
+  else if (box) return;
+  else if (key === "escape") drawing.select(null);
+  else if (key === "enter" && drawing.draft) drawing.finish();
+  else if (key === "backspace" && drawing.draft?.taps.length) drawing.undo();
+  else if (key === "delete") drawing.canCut ? drawing.cut() : drawing.remove();
   else return;
   event.preventDefault();
 }
 
-function show(drawing) {
+function fill(box, text) {
+  if (box.value.trim() !== text && (box.validity.valid || box !== document.activeElement)) {
+    box.value = text;
+    box.setCustomValidity("");
+  }
+}
+
+function show(drawing, room) {
   const { draft, selected, shapes } = drawing;
   for (const button of tools) button.ariaPressed = button.dataset.tool === draft?.kind;
-  $("undo").disabled = !drawing.history.length && !draft?.points.length;
+  $("undo").disabled = !drawing.history.length && !draft?.taps.length;
+  $("redo").disabled = !draft?.undone.length && (!drawing.future.length || draft?.taps.length > 0);
   $("name").hidden = !KINDS[selected?.kind]?.named;
-  if (selected && $("name").value.trim() !== selected.name) $("name").value = selected.name;
+  fill($("name"), selected?.name ?? "");
+  fill($("site-name"), drawing.name);
+  fill($("store"), drawing.store);
+  showRoles(drawing);
   $("flip").hidden = selected?.kind !== "lines";
   $("cut").hidden = !drawing.canCut;
-  $("delete").hidden = !selected;
-  $("finish").hidden = !draft || draft.kind === "lines";
+  $("delete").hidden = !drawing.canRemove;
+  $("finish").hidden = !draft || hasTwoPoints(draft);
   $("finish").disabled = !drawing.canFinish;
   $("cancel").hidden = !draft;
-  say($("hint"), hint(drawing));
+  const lost = selected && fault(selected, shapes, room);
+  $("hint").classList.toggle("warning", Boolean(lost));
+  say($("hint"), lost ? `This lies ${lost.text}, where nobody is counted.` : hint(drawing));
 
   const entry = (shape) => {
     const button = html("button", { class: shape.kind, "aria-pressed": shape === selected }, titleOf(shape));
-    button.onclick = () => drawing.select(shape);
+    button.onclick = () => {
+      drawing.finish();
+      if (drawing.shapes.includes(shape)) drawing.select(shape); // A new area has replaced the old one.
+    };
     return button;
   };
   $("list").replaceChildren(...(shapes.length ? shapes.map(entry) : ["Nothing is drawn yet."]));
 }
 
-function hint({ draft, selected, shapes }) {
-  if (selected) return KINDS[selected.kind].purpose;
-  if (!draft) return "Choose what to draw, or tap a shape to change it. Drag a shape or its corners to move them.";
+function showRoles({ selected, shapes }) {
+  const offered = selected ? choices(shapes, selected) : [];
+  const [queue] = selected ? queuesOf(selected) : [];
+  $("role").hidden = !offered.length;
+  $("role").replaceChildren(...offered.map(({ text, disabled }) => html("option", disabled ? { disabled } : {}, text)));
+  $("role").selectedIndex = offered.findIndex((choice) => choice.holds);
+  $("queue").hidden = !queue;
+  fill($("queue"), queue ?? "");
+}
+
+function hint(drawing) {
+  const { draft, selected, shapes } = drawing;
+  if (selected) return selected.points.length ? KINDS[selected.kind].purpose : "It has no scale and place yet.";
+  if (!draft) return "Choose what to draw, or tap a shape. Then drag it or its corners to move them.";
+  if (draft.kind === "floor_plan") return matchingHint(drawing);
   if (draft.kind === "lines") return "Drag across the way that people walk, or tap the two ends.";
-  if (draft.points.length) return "Tap the next corner, or the first one to finish.";
+  if (draft.taps.length) return "Tap the next corner, or the first one to finish.";
   const replaces = draft.kind === "area" && shapes.some((shape) => shape.kind === "area");
   return `${replaces ? "This replaces the area." : KINDS[draft.kind].purpose} Drag a rectangle, or tap each corner.`;
 }

@@ -1,6 +1,6 @@
 // A calibration that the footage contradicts, and the measured pose that can replace it.
 
-import { $, capitalised, notice, say } from "./dom.js";
+import { $, capitalised, say } from "./dom.js";
 import { ask } from "./server.js";
 
 export function showDoubt(doubt, saving) {
@@ -18,9 +18,12 @@ export function showDoubt(doubt, saving) {
     $("take").disabled = true;
     try {
       if (saving.unsaved) await saving.inTurn(() => saving.save(saving.base.version));
-      if (!saving.unsaved) return void (await ask(`measured?launch=${saving.launch}`, {}));
+      if (!saving.unsaved) {
+        await ask(`measured?launch=${saving.launch}`, {});
+        return void (saving.restarts = true);
+      }
     } catch (error) {
-      notice("refusal", `${capitalised(error.message)}.`);
+      saving.refuse(error);
     }
     $("take").disabled = false;
   };

@@ -12,18 +12,19 @@ const figure = (value, digits = 0) => value?.toLocaleString(undefined, { maximum
 
 export const isLive = (state) => Boolean(state?.observing && state.age_s < STALE_S);
 
-// `state` is null when the server does not answer.
-export function showFigures(state) {
+// `state` is null when the server does not answer. `faultOf` tells why nobody is counted on a line or in a zone.
+export function showFigures(state, faultOf, restarts) {
   const live = isLive(state);
   document.body.classList.toggle("gone", !state);
   document.body.classList.toggle("blind", !live);
   document.body.classList.toggle("frameless", !state?.observing);
-  $("gone").hidden = Boolean(state);
+  $("gone").hidden = Boolean(state) || restarts;
+  $("restart").hidden = !restarts;
   $("status").className = live ? "ok" : state ? "warn" : "bad";
   const stalled = state?.observing && !live;
-  const status = capitalised(stalled ? `no frame for ${figure(state.age_s)} s` : (state?.health.state ?? "stopped"));
+  const status = capitalised(stalled ? `no frame for ${figure(state.age_s)} s` : (state?.health.state ?? (restarts ? "starting again" : "stopped")));
   say($("status"), status);
-  notice("outage", state && !live && status !== "Starting" ? (ADVICE[state.health.state] ?? `${status}.`) : null);
+  notice("outage", state && !live && !status.startsWith("Starting") ? (ADVICE[state.health.state] ?? `${status}.`) : null);
   say($("fps"), figure(live ? state.health.fps : null));
   say($("latency"), figure(live ? state.health.latency_ms : null));
   say($("people-now"), figure(live ? state.counts.people : null));
@@ -36,15 +37,20 @@ export function showFigures(state) {
   notice("problem", state.problem);
 
   const { lines, zones } = state.counts;
-  fill("line-counts", lines.map((line) => [line.name, since(line.since_s), figure(line.in), figure(line.out)]));
-  fill("zone-counts", zones.map((zone) => [zone.name, "", figure(live ? zone.people : null)]));
+  fill("line-counts", lines.map((line) => row(line.name, faultOf("lines", line.name), since(line.since_s), [line.in, line.out])));
+  fill("zone-counts", zones.map((zone) => row(zone.name, faultOf("zones", zone.name), "", [live ? zone.people : null])));
   $("no-counts").hidden = lines.length + zones.length > 0;
 }
 
+// Where nobody can be seen, 0 is no count.
+function row(name, fault, note, counts) {
+  const small = fault ? html("small", { class: "warning" }, capitalised(fault.text)) : html("small", {}, note);
+  const shown = counts.map((count) => figure(fault?.wholly && !counts.some(Boolean) ? null : count));
+  return html("tr", {}, html("td", {}, name, small), ...shown.map((text) => html("td", {}, text)));
+}
+
 function fill(id, rows) {
-  const row = ([name, note, ...figures]) =>
-    html("tr", {}, html("td", {}, name, html("small", {}, note)), ...figures.map((text) => html("td", {}, text)));
-  const body = html("tbody", {}, ...rows.map(row));
+  const body = html("tbody", {}, ...rows);
   $(id).hidden = !rows.length;
   if (!body.isEqualNode($(id).tBodies[0])) $(id).tBodies[0].replaceWith(body);
 }

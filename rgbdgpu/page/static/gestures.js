@@ -1,11 +1,11 @@
 // Mouse, pen and fingers on the plan. A gesture says what a drag does, and what letting go does.
 
-import { middle } from "./drawing.js";
+import { apart, hasTwoPoints, middle } from "./drawing.js";
+import { isOnPicture, onPicture } from "./floorplan.js";
 
 const LEAST_DRAG_PX = 6;
 const SAME_CORNER_PX = 14;
 
-const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
 const rounded = (place) => place.map((m) => Math.round(m * 100) / 100);
 
 const prevent = (event) => event.preventDefault();
@@ -20,13 +20,15 @@ export function listen(view, drawing) {
 
   plan.addEventListener("pointerdown", (event) => {
     if (event.button) return;
+    event.preventDefault(); // The mouse events that follow a tap would take the focus from a new shape's name.
+    document.activeElement.blur();
     preventFlings(event.target); // It may be drawn anew, and then its touches no longer reach the plan.
     const start = view.pointer(event);
     plan.setPointerCapture(event.pointerId);
     down.set(event.pointerId, start);
     gesture?.abandon?.();
     const begin = drawing.draft ? placing : editing;
-    gesture = down.size === 1 ? { start, dragged: false, ...begin(view, drawing, start, event.target) } : null;
+    gesture = down.size === 1 ? { start, dragged: false, ...begin(view, drawing, start, event) } : null;
   });
 
   plan.addEventListener("pointermove", (event) => {
@@ -67,14 +69,27 @@ function hover(drawing, places) {
 function placing(view, drawing, start) {
   const { draft } = drawing;
   const first = rounded(view.place(start));
+  const pan = (to, from) => view.move(from, to);
+  const add = (point) => {
+    draft.taps.push(point);
+    draft.undone = [];
+  };
+  if (draft.kind === "floor_plan") {
+    const point = isOnPicture(drawing) ? onPicture(drawing.floorPlan, view.place(start)) : first;
+    const tap = () => {
+      if (draft.taps.length % 2 === 0 || apart(point, draft.taps.at(-1)) > 0) add(point);
+      drawing.canFinish ? drawing.finish() : drawing.changed();
+    };
+    return { tap, drag: pan };
+  }
   const tap = () => {
     const near = (point) => point && apart(view.pixel(point), start) < SAME_CORNER_PX;
-    const again = near(draft.points[0]) || near(draft.points.at(-1));
-    if (!again) draft.points.push(first);
+    const again = near(draft.taps[0]) || near(draft.taps.at(-1));
+    if (!again) add(first);
     hover(drawing, []);
-    if (again || draft.kind === "lines") drawing.finish();
+    if (again || hasTwoPoints(draft)) drawing.finish();
   };
-  if (draft.points.length) return { tap, drag: (to, from) => view.move(from, to) };
+  if (draft.taps.length) return { tap, drag: pan };
   let last = first;
   const spanned = () => (draft.kind === "lines" ? [first, last] : [first, [last[0], first[1]], last, [first[0], last[1]]]);
   return {
@@ -87,28 +102,50 @@ function placing(view, drawing, start) {
     drop() {
       const sidesPx = view.pixel(last).map((px, axis) => Math.abs(px - start[axis]));
       if ((draft.kind === "lines" ? Math.max : Math.min)(...sidesPx) < SAME_CORNER_PX) return tap(); // a shaky one
-      draft.points = spanned();
+      draft.taps = spanned();
       drawing.finish();
     },
   };
 }
 
-function editing(view, drawing, start, target) {
-  const hit = target.closest("[data-shape], [data-corner], [data-middle]")?.dataset;
-  if (!hit) return { tap: () => drawing.select(null), drag: (to, from) => view.move(from, to) };
-  const shape = hit.shape ? drawing.shapes[hit.shape] : drawing.selected;
-  const corner = hit.shape ? null : Number(hit.corner ?? Number(hit.middle) + 1);
+// A drag moves the chosen shape, whatever lies over it. A tap chooses the next one down, so that each can be reached.
+function editing(view, drawing, start, { target, clientX, clientY, pointerType }) {
+  const handle = target.closest("[data-corner], [data-middle], [data-turn]")?.dataset;
+  if (handle) return handle.turn ? turning(view, drawing) : moving(view, drawing, start, drawing.selected, handle);
+  const marks = document.elementsFromPoint(clientX, clientY).map((element) => element.closest("[data-shape]"));
+  const under = [...new Set(marks.filter(Boolean).map((mark) => drawing.shapes[mark.dataset.shape]))];
+  const place = under.indexOf(drawing.selected);
+  const tap = () => drawing.select(under[(place + 1) % under.length] ?? null);
+  // A finger that sweeps over a shape means to move the plan, and a camera is never moved in passing.
+  const grabbed = place >= 0 ? drawing.selected : pointerType === "mouse" && under[0]?.kind !== "cameras" && under[0];
+  return { tap, drag: grabbed ? moving(view, drawing, start, grabbed, {}).drag : (to, from) => view.move(from, to) };
+}
+
+function moving(view, drawing, start, shape, handle) {
+  const corner = handle.middle ? Number(handle.middle) + 1 : handle.corner ? Number(handle.corner) : null;
   const points = [...shape.points];
-  if (hit.middle) points.splice(corner, 0, rounded(middle([points[corner - 1], points[corner % points.length]])));
-  drawing.select(shape, hit.middle ? null : corner);
+  if (handle.middle) points.splice(corner, 0, rounded(middle([points[corner - 1], points[corner % points.length]])));
   const startM = view.place(start);
   return {
+    tap: () => drawing.select(shape, handle.middle ? null : corner),
     drag(to, from, begins) {
       if (begins) drawing.remember();
       const shiftM = view.place(to).map((m, axis) => m - startM[axis]);
       const shifted = (point) => rounded(point.map((m, axis) => m + shiftM[axis]));
       shape.points = points.map((point, i) => (corner === null || i === corner ? shifted(point) : point));
       drawing.select(shape, corner);
+    },
+  };
+}
+
+function turning(view, drawing) {
+  const camera = drawing.selected;
+  return {
+    drag(to, from, begins) {
+      if (begins) drawing.remember();
+      const [x, y] = view.place(to).map((m, axis) => m - camera.points[0][axis]);
+      camera.heading_deg = Math.round((Math.atan2(-x, y) * 1800) / Math.PI) / 10;
+      drawing.changed();
     },
   };
 }

@@ -2,10 +2,12 @@
 
 import { drawOverlay, showCamera } from "./camera.js";
 import { control } from "./controls.js";
+import { fault } from "./coverage.js";
 import { $, say } from "./dom.js";
 import { showDoubt } from "./doubt.js";
 import { Drawing } from "./drawing.js";
 import { isLive, showFigures } from "./figures.js";
+import { controlFloorPlan, drawFloorPlan, isOnPicture, pictureCorners } from "./floorplan.js";
 import { listen } from "./gestures.js";
 import { drawPeople, drawRoom, drawShapes } from "./plan.js";
 import { Saving } from "./saving.js";
@@ -18,20 +20,29 @@ const SAME_PLACING = 0.01; // metres, or radians: a floor that is found again di
 
 const setup = await ask("setup");
 const [view, drawing] = [new Viewport($("plan")), new Drawing()];
+const faults = new WeakMap();
 const saving = new Saving(drawing, setup.launch);
-let [room, people, framed] = [null, [], false];
+let [room, people, framed, onPicture] = [null, [], false, false];
 
+document.body.classList.toggle("live", setup.is_live);
 drawing.addEventListener("change", () => {
+  if (onPicture !== isOnPicture(drawing)) {
+    onPicture = !onPicture;
+    fit();
+  }
+  drawFloorPlan(view, drawing);
   drawShapes(view, drawing);
   drawOverlay(room?.optics, drawing);
 });
 view.addEventListener("change", () => {
+  drawFloorPlan(view, drawing);
   drawRoom(view, room);
   drawShapes(view, drawing);
   drawPeople(view, people);
 });
 await saving.read();
-control(drawing);
+control(drawing, () => room);
+controlFloorPlan(drawing, saving, setup.most_picture_bytes);
 listen(view, drawing);
 if (setup.has_depth) showCamera(setup.view_fps);
 if (setup.doubt) showDoubt(setup.doubt, saving);
@@ -46,6 +57,7 @@ repeat(BETWEEN_PLANS_MS, updateRoom);
 repeat(1000 / setup.view_fps, updateState);
 
 function fit() {
+  if (onPicture) return view.fit(pictureCorners(drawing.floorPlan));
   if (!room) return;
   const cameras = room.cameras.map((camera) => camera.place_m);
   view.fit([...cameras, ...room.extent_m, ...drawing.shapes.flatMap((shape) => shape.points)]);
@@ -66,10 +78,18 @@ async function updateState() {
   if (foreign) state = null;
   people = isLive(state) ? state.people : [];
   drawPeople(view, people);
-  showFigures(state);
+  showFigures(state, faultOf, saving.restarts);
   $("foreign").hidden = !foreign;
   if (foreign) $("gone").hidden = true;
   if (state) await saving.follow(state.version);
+}
+
+// Of a line or a zone as it is saved, since that is what counts.
+function faultOf(kind, name) {
+  const { shapes } = saving.latest.content;
+  const shape = shapes.find((own) => own.kind === kind && own.name === name);
+  if (shape && faults.get(shape)?.room !== room) faults.set(shape, { room, fault: fault(shape, shapes, room) });
+  return shape && faults.get(shape).fault;
 }
 
 // The command was started again. Unsaved work still holds if the file and the camera are the same.
@@ -78,7 +98,7 @@ async function carryOn() {
   const near = (value, i) => Math.abs(value - setup.placing[i]) < SAME_PLACING;
   const placed = placing.length === setup.placing.length && placing.every(near);
   const same = file === setup.file && placed && doubt?.reason === setup.doubt?.reason;
-  if (same) saving.launch = launch;
-  else if (!saving.unsaved) location.reload();
+  if (!saving.unsaved && (!same || saving.restarts)) location.reload();
+  else if (same) Object.assign(saving, { launch, restarts: false });
   return same;
 }

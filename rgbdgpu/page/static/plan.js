@@ -2,6 +2,7 @@
 
 import { $, svg, through } from "./dom.js";
 import { KINDS, middle, titleOf } from "./drawing.js";
+import { roleText } from "./roles.js";
 
 const ARROW_PX = 34;
 const LEAST_GRID_PX = 36;
@@ -47,11 +48,12 @@ function cameraMark(view, { name, place_m: placeM, axis }) {
 
 export function drawShapes(view, { shapes, selected, corner, draft }) {
   const order = Object.keys(KINDS);
-  const stacked = shapes.toSorted((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
+  const stacked = shapes.filter(({ kind }) => kind !== "floor_plan").sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
   const marks = stacked.map((shape) => shapeMark(view, shape, shape === selected, shapes.indexOf(shape)));
   $("shapes").replaceChildren(...marks);
   $("handles").replaceChildren(...(draft ? draftMarks(view, draft) : selected ? handles(view, selected, corner) : []));
   $("plan").classList.toggle("drawing", Boolean(draft));
+  $("sheet").classList.toggle("selected", selected?.kind === "floor_plan");
 }
 
 function shapeMark(view, shape, selected, index) {
@@ -59,8 +61,10 @@ function shapeMark(view, shape, selected, index) {
   const d = through(points, shape.kind !== "lines");
   const group = svg("g", { class: `${shape.kind} ${selected ? "selected" : ""}`, "data-shape": index });
   group.append(svg("path", { class: "grip", d }), svg("path", { class: "edge", d }));
-  if (shape.kind === "lines") group.append(...arrow(points, shape.name));
-  else if (shape.kind !== "area") group.append(label(titleOf(shape), middle(points)));
+  const [role, [x, y]] = [roleText(shape), middle(points)];
+  if (shape.kind === "lines") group.append(...arrow(points, role ? `${shape.name} (${role})` : shape.name));
+  else if (role) group.append(label(shape.name, [x, y - 7]), svg("text", { class: "role", x, y: y + 7 }, role));
+  else if (shape.kind !== "area") group.append(label(titleOf(shape), [x, y]));
   return group;
 }
 
@@ -79,8 +83,16 @@ function handle([cx, cy], attributes, r, chosen = false) {
   return svg("g", attributes, svg("circle", { cx, cy, r: 17, class: "reach" }), dot);
 }
 
+// One of the two points by which the floor plan is matched.
+export function pin(place, number) {
+  const mark = handle(place, { class: "floor_plan pin", "data-corner": number }, 9);
+  mark.append(label("AB"[number], place));
+  return mark;
+}
+
 function handles(view, shape, chosen) {
   const points = shape.points.map(view.pixel);
+  if (shape.kind === "floor_plan") return points.map(pin);
   const middles = points.flatMap((a, i) => {
     const b = points[(i + 1) % points.length];
     const fits = shape.kind !== "lines" && Math.hypot(b[0] - a[0], b[1] - a[1]) > LEAST_EDGE_PX;
@@ -89,7 +101,8 @@ function handles(view, shape, chosen) {
   return [...middles, ...points.map((point, i) => handle(point, { class: shape.kind, "data-corner": i }, 7, i === chosen))];
 }
 
-function draftMarks(view, { kind, points, loose = [] }) {
+function draftMarks(view, { kind, taps: points, loose = [] }) {
+  if (kind === "floor_plan") return [];
   const d = through([...points, ...loose].map(view.pixel), loose.length > 1 && kind !== "lines");
   const corners = points.map((point, i) => handle(view.pixel(point), { class: kind }, i ? 4 : 8));
   return [svg("g", { class: kind }, svg("path", { class: "edge", d })), ...corners];

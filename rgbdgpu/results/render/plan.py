@@ -1,6 +1,7 @@
 """The floor plan: x to the right and y up, on a square that holds the cameras, the site and all tracks."""
 
 import math
+import sys
 from collections.abc import Sequence
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rgbdgpu.core.errors import UserError
+from rgbdgpu.geometry.floor_plan import laid_on_floor
 from rgbdgpu.geometry.pose import OVERHEAD_DEG
 from rgbdgpu.geometry.site import Polygon, Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
@@ -23,6 +25,7 @@ _ZONE = (222, 176, 104)
 _ENTRANCE = (140, 200, 120)
 _EXCLUSION = (104, 100, 214)
 _LINE = (110, 200, 240)
+_INK = 0.45
 _SMALLEST_SIDE_M = 4.0
 _TRAIL_PIECES = 4
 
@@ -68,6 +71,7 @@ class FloorPlan:
         steps_m = (np.arange(self._side_px) + 0.5) * self.side_m / self._side_px
         places_m = self.corner_m + np.stack(np.meshgrid(steps_m, -steps_m), axis=-1)
         self._draw_fields(image, self._visibility.in_view(places_m))
+        self._draw_floor_plan(image)
         if self._site.mesh and self._site.mesh.is_file() and (mesh := self._visibility.mesh):
             image[mesh.blocks(places_m)] = _FOOTPRINT
         self._draw_grid(image)
@@ -86,6 +90,18 @@ class FloorPlan:
             for edge in edges:
                 corners = cv2.approxPolyDP(edge, 1, True)[:, 0] - 3.0
                 self._painter.line(image, corners, mix(_FIELD, MUTED, 0.3 / len(in_view)), closed=True)
+
+    def _draw_floor_plan(self, image: np.ndarray) -> None:
+        """As a negative, since the video is dark."""
+        if not (plan := self._site.floor_plan):
+            return
+        try:
+            laid = laid_on_floor(plan, self.corner_m, self._side_px / self.side_m, (self._side_px, self._side_px))
+        except UserError as error:
+            print(f"the floor plan is not shown: {error}", file=sys.stderr)
+            return
+        ink = 255 - cv2.cvtColor(laid, cv2.COLOR_BGR2GRAY)
+        cv2.addWeighted(image, 1, cv2.merge([ink] * 3), _INK, 0, image)
 
     def _draw_grid(self, image: np.ndarray) -> None:
         painter, (left_m, top_m) = self._painter, self.corner_m
