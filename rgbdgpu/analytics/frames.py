@@ -61,7 +61,7 @@ def in_shared_frames(
     runs: list[Run], given: Site | None, follows_files: bool, settings: MonitorSettings
 ) -> list[Framed]:
     """Each in the frame of the site that it will be counted with or, if that has no outline, of its earliest run."""
-    framed, read = {run: Framed(run, None) for run in runs}, cache(_site_in)
+    framed, read = {run: Framed(run, None) for run in runs}, cache(site_in)
     views: dict[Outline | None, int] = {}
     latest: dict[int, Run] = {}
     for run in sorted((run for run in runs if run.info.outline), key=_filmed_s):
@@ -90,7 +90,7 @@ def site_file(*runs: Run) -> Path | None:
     return beside if runs[-1].info.live and not (named and named.exists()) and beside.is_file() else named
 
 
-def _site_in(file: Path | None) -> Site | None:
+def site_in(file: Path | None) -> Site | None:
     with suppress(UserError, OSError):  # What is wrong with it is said when it is applied.
         return read_site(file) if file else None
     return None

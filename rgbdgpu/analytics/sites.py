@@ -10,7 +10,8 @@ import shapely
 
 from rgbdgpu.analytics.cameras import device, known_as_one, same_camera, shift_m, tracked_s
 from rgbdgpu.analytics.floor import floor
-from rgbdgpu.analytics.frames import ReframedRun, site_file
+from rgbdgpu.analytics.frames import ReframedRun, in_shared_frames, site_file, site_in
+from rgbdgpu.calibrate.motion import MonitorSettings
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.pose import SAME_MOUNT_M
 from rgbdgpu.geometry.site import COUNTED_WITH, TRACKED_WITH, FloorPlan, Site, read_site
@@ -103,14 +104,16 @@ def as_now(runs: list[Run]) -> list[AppliedSite]:
     return [applied[run] for run in runs]
 
 
-def floor_plan_now(run: Run) -> FloorPlan | None:
-    """That of the run's site file as it is now, in the run's own frame. Failing that, the one it was tracked with."""
-    file = site_file(run)
-    try:
-        site = read_site(file) if file else run.info.site
-    except (UserError, OSError):
-        site = run.info.site
-    return (site if fits(site, run.info) else run.info.site).floor_plan
+def floor_plan_now(run: Run, file: Path | None, settings: MonitorSettings) -> FloorPlan | None:
+    """That of the site file as it is now, in the run's own frame; or the run's own, if the file does not fit it."""
+    site = site_in(file)
+    framed = in_shared_frames([run], site, False, settings)[0].run
+    if not (site and fits(site, framed.info)):
+        return run.info.site.floor_plan
+    if (plan := site.floor_plan) and plan.points_m and framed is not run:
+        below_camera_m = framed.info.mount.from_world(np.array(plan.points_m))
+        return plan.replace(points_m=run.info.mount.to_world(below_camera_m).tolist())
+    return plan
 
 
 def _by_camera(runs: list[Run]) -> list[list[Run]]:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from rgbdgpu.analytics.frames import site_file
+from rgbdgpu.analytics.sites import floor_plan_now
 from rgbdgpu.cli.outputs import check_output
 from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.core.errors import UserError
@@ -34,6 +36,8 @@ def render(arguments: Namespace) -> None:
             run.info = info.replace(site=info.site.replace(mesh=moved))
         else:
             print(f"{mesh} is no longer there, so the plan shows no mesh", file=sys.stderr)
+    plan = floor_plan_now(run, site_file(run) or source.site_file, chosen.watch)
+    run.info = run.info.replace(site=run.info.site.replace(floor_plan=plan))
     render_run(run, source, arguments.output, chosen)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from rgbdgpu.api import Pipeline
@@ -17,10 +18,10 @@ from rgbdgpu.config import Settings, load_settings
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Frame, TrackedFrame
 from rgbdgpu.geometry.pose import Mount
-from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.page.health import Doubt, Health
 from rgbdgpu.page.server import Page
-from rgbdgpu.sources import Recording, open_recording, open_source
+from rgbdgpu.sources import Recording, Source, open_recording, open_source
 
 _LONGEST_WAIT_S = 1.0
 _SMOOTHING = 0.1
@@ -43,7 +44,7 @@ def _serve(path: Path, file: Path, chosen: Settings) -> int | None:
     check_site_output(file, source.path)
     # The page is where a calibration that is contradicted is seen and mended.
     unchecked = chosen.replace(calibrate=chosen.calibrate.replace(check=False))
-    pipeline = Pipeline(source, unchecked, drawn)
+    pipeline, untracked = _first_pipeline(source, unchecked, drawn)
     announce(pipeline.backend)
     info = pipeline.info()
     if info.pose_doubt:
@@ -52,22 +53,41 @@ def _serve(path: Path, file: Path, chosen: Settings) -> int | None:
     camera = info.camera or pipeline.front_end.visibility(pipeline.calibration, ())
     # A pipeline gives people seconds after it has let their frame go, so the frames are read again.
     filmed = None if info.views else open_recording(source.path, chosen.source, drawn)
-    with Page(camera, pipeline.site, file, chosen, doubt) as page:
+    with Page(camera, pipeline.site.replace(**untracked), file, chosen, doubt, is_live=False) as page:
         if not page.url:
             raise UserError("the page cannot be served; allow this program to listen on 127.0.0.1")
         print(f"page: {page.url} (saves to {file}); Ctrl-C ends it", flush=True)
         tracked_with, calibration = pipeline.site, pipeline.calibration
         while not page.is_outdated:
             try:
-                if (saved := page.site) != tracked_with:
+                if _differ(saved := page.site, tracked_with):
                     pipeline, tracked_with = Pipeline(source, unchecked, saved, pipeline.backend), saved
                     if info.camera:
                         pipeline.calibration = calibration
                 _play(pipeline, filmed, page, saved)
+                page.show(None, [], Health(0, None, 0, "starting again"))
             except UserError as error:  # So is a drawing that cannot be tracked with.
                 page.show(None, [], Health(0, None, 0, str(error)))
             time.sleep(_LONGEST_WAIT_S)
         return urlsplit(page.url).port
+
+
+def _first_pipeline(source: Source, settings: Settings, drawn: Path | None) -> tuple[Pipeline, dict[str, Any]]:
+    """Calibrated. If the site's area cannot be tracked, it comes apart from the pipeline, for the page to mend."""
+    file = drawn or source.site_file
+    try:
+        pipeline = Pipeline(source, settings, file)
+        pipeline.info()
+    except UserError:
+        if not (file and (site := read_site(file)).area):
+            raise
+        return Pipeline(source, settings, site.replace(area=None)), {"area": site.area}
+    return pipeline, {}
+
+
+def _differ(one: Site, other: Site) -> bool:
+    """Apart from the floor plan, which changes no count."""
+    return one is not other and dict(one, floor_plan=None) != dict(other, floor_plan=None)
 
 
 def _doubt(pipeline: Pipeline) -> Doubt | None:
@@ -88,7 +108,7 @@ def _play(pipeline: Pipeline, filmed: Recording | None, page: Page, saved: Site)
     frames: Iterator[Frame] = filmed.frames(threads=1) if filmed else iter(())
     period_s, time_s = 1 / pipeline.source.fps, None
     for tracked, mount in _track(pipeline):
-        if page.site != saved or page.is_outdated:
+        if _differ(page.site, saved) or page.is_outdated:
             return
         if isinstance(tracked, str):
             page.show(None, [], Health(0, None, 0, tracked))

@@ -26,7 +26,7 @@ _POLICY = (
 _LOOPBACK = "127.0.0.1"
 
 
-def make_app(state: PageState) -> Flask:
+def make_app(state: PageState, is_live: bool) -> Flask:
     app, launch = Flask(__name__), uuid4().hex  # A tab may outlive the command, and meet the next one on this port.
     _guard(app)
 
@@ -36,7 +36,7 @@ def make_app(state: PageState) -> Flask:
 
     @app.get("/api/setup")
     def setup() -> dict[str, Any]:
-        return state.setup() | {"launch": launch, "most_picture_bytes": MAX_PICTURE_BYTES}
+        return state.setup() | {"launch": launch, "is_live": is_live, "most_picture_bytes": MAX_PICTURE_BYTES}
 
     @app.get("/api/state")
     def current() -> dict[str, Any]:

@@ -35,8 +35,9 @@ class Page:
         site_file: Path,
         settings: Settings,
         doubt: Doubt | None = None,
+        is_live: bool = True,
     ) -> None:
-        self._doubt = doubt
+        self._doubt, self._is_live = doubt, is_live
         self._camera, self._site, self.site_file, self._settings = camera, site, site_file, settings
         self._state: PageState | None = None
         self._stack = ExitStack()
@@ -99,7 +100,7 @@ class Page:
 
         state = PageState(self._camera, self._site, self.site_file, self._settings, self._doubt)
         try:
-            server = HttpServer(make_app(state), self._settings.page.port, state.file.poll)
+            server = HttpServer(make_app(state, self._is_live), self._settings.page.port, state.file.poll)
         except OSError as error:
             print(f"page: none is served, as no port can be opened ({error.strerror})", file=sys.stderr)
             return

@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
+import shapely
+from PIL import Image
 from playwright.sync_api import expect
 
 from rgbdgpu.geometry.camera import Camera
@@ -125,6 +127,105 @@ def test_drawing_by_mouse(serve, tab):
     plan["#save"].click()
     expect(plan["#refusal"]).to_contain_text("Zone “Zone 1”: the polygon crosses itself")
     assert read_site(served.file) == site
+    for _ in range(2):
+        plan.press("Undo")
+    expect(plan["#saved"]).to_have_text("All saved")
+    expect(plan["#refusal"]).to_be_hidden()
+
+
+def test_the_chosen_shape_is_dragged_and_no_work_is_dropped(serve, tab):
+    plan = tab(serve(ZONE + "exclusions: [[-0.8, 4.2], [0.8, 4.2], [0.8, 5.8], [-0.8, 5.8]]"))
+    plan.click((0.2, 5.2), (0.2, 5.2))  # The second tap reaches the one below.
+    plan.drag((0.2, 5.2), (2.2, 5.2))
+    plan.press("Zone")
+    plan.click((-2, 2), (-1, 2), (-1, 3), (-2, 3))
+    plan.page.keyboard.press("Backspace")
+    plan.press("Counting line")
+    plan.drag((0, 3), (1, 3))
+    plan.page.keyboard.press("Backspace")
+    plan.page.keyboard.type("gate")
+    for keys in ("Enter", "Backspace", "Control+z", "Control+z"):
+        plan.page.keyboard.press(keys)
+    expect(plan["#list"]).to_have_text("ExclusiontillsZone 1")
+    plan.page.keyboard.press("Control+Shift+Z")
+    plan.press("Redo")
+    site = plan.save()
+    assert near(site.exclusions, [[(1.2, 4.2), (2.8, 4.2), (2.8, 5.8), (1.2, 5.8)]]) and list(site.lines) == ["gate"]
+    assert site.zones["tills"][0] == (-1, 4) and near(site.zones["Zone 1"], [(-2, 2), (-1, 2), (-1, 3)])
+
+
+def test_doors_staff_and_queues_follow_their_shapes(serve, tab):
+    others = "7: [[1, 2], [2, 2], [2, 3]], back: [[-2, 2], [-1, 2], [-1, 3]], tills:"
+    plan = tab(serve(ZONE.replace("tills:", others) + "lines: {front: [[-1, 3.5], [1, 3.5]]}"))
+    for name, role in [
+        ("front", "A door of the store"),
+        ("back", "Staff only"),
+        ("7", "Waiting, to be served in “tills”"),
+    ]:
+        plan.press(name)
+        plan["#role"].select_option(label=role)
+    plan["#queue"].fill("checkout")
+    plan["#store"].fill("007")
+    assert plan.save().queues["checkout"].wait == "7"
+    for name in ("front", "back", "tills"):
+        plan.press(name)
+        plan["#name"].fill(name.upper())
+    site = plan.save()
+    assert (site.store, site.doors, site.staff_zones) == ("007", ("FRONT",), ("BACK",))
+    assert dict(site.queues["checkout"]) == {"wait": "7", "service": "TILLS"}
+    for name in ("FRONT", "7"):
+        plan.press(name)
+        plan.press("Delete")
+    site = plan.save()
+    assert (site.doors, site.staff_zones, site.queues) == ((), ("BACK",), {})
+
+
+def test_a_floor_plan_is_loaded_and_matched(serve, tab, tmp_path):
+    (picture := tmp_path / "from" / "store.png").parent.mkdir()
+    plan = tab(served := serve(ZONE))
+    Image.new("RGB", (800, 400), "red").save(picture)
+    plan["#picture-file"].set_input_files(served.file)
+    expect(plan["#refusal"]).to_contain_text("site.yaml: is not a PNG or JPEG")
+    plan["#picture-file"].set_input_files(picture)
+    expect(plan["#hint"]).to_contain_text("point A")
+    box = plan["#sheet"].bounding_box()
+    for across in (0.25, 0.75):
+        plan.page.mouse.click(box["x"] + across * box["width"], box["y"] + 0.25 * box["height"])
+    plan.click((1, 2), (1, 5))
+    plan["#span"].fill("4")
+    plan["#span"].press("Enter")
+    plan.drag((2, 4), (1, 4))
+    saved = plan.save().floor_plan
+    assert saved.image == tmp_path / "store.png" and saved.image.read_bytes() == picture.read_bytes()
+    assert np.allclose(saved.points_px, [(200, 100), (600, 100)], atol=3) and near(saved.points_m, [(0, 2), (0, 6)])
+    box = plan["#sheet"].bounding_box()  # Its top edge now points left.
+    assert (box["x"], box["y"]) == pytest.approx(plan.pixel(-1, 8), abs=5)
+
+    saved.image.unlink()
+    plan.page.reload()
+    expect(plan["#unshown"]).to_contain_text("store.png: no such file")
+    expect(plan["#sheet"]).to_be_hidden()
+
+
+def test_on_a_phone_the_counts_come_first_and_say_what_is_unseen(serve, tab):
+    lines = "lines: {seen: [[-1, 3], [1, 3]], wide: [[-5, 3], [5, 3]], behind: [[-1, -1], [1, -1]]}\n"
+    zones = "zones: {a: [[-1, 5], [0, 5], [0, 6]], b: [[-1, 2], [0, 2], [0, 3]]}\nqueues: {q: {wait: a, service: b}}\n"
+    plan = tab(serve(lines + zones + "area: [[-6, -2], [6, -2], [6, 4], [-6, 4]]"))
+    plan.page.set_viewport_size({"width": 390, "height": 844})
+    dash = "\N{EN DASH}"
+    plan.sees("#line-counts", rf"(?s)seen.*\t0\t0.*Partly out of view\s+0\t0.*behind\s+Out of view\s+{dash}\t{dash}")
+    plan.sees("#zone-counts", rf"a\s+Outside the area\s+{dash}\s+b\s+0")
+    assert plan["#counts"].bounding_box()["y"] < plan["#plan"].bounding_box()["y"]
+    for name in ("a", "seen"):
+        plan.press(name)
+        parts = plan["header > *, #floor-plan :is(button, input, select, #hint)"].evaluate_all(
+            "all => all.filter(e => e.offsetWidth).map(e => [e.getBoundingClientRect().toJSON(),"
+            " e.scrollWidth - e.clientWidth, e.scrollHeight - e.clientHeight])"
+        )
+        boxes = [shapely.box(box["left"], box["top"], box["right"], box["bottom"]) for box, *_ in parts]
+        assert shapely.union_all(boxes).area == pytest.approx(sum(box.area for box in boxes))
+        assert all(box["left"] >= 0 and box["right"] <= 390 and max(cut_px) <= 1 for box, *cut_px in parts)
+        assert plan["#plan"].bounding_box()["height"] > 450
 
 
 def test_drawing_by_touch(serve, tab):
@@ -139,10 +240,16 @@ def test_drawing_by_touch(serve, tab):
     metre_px = plan.pixel(1, 0)[0] - plan.pixel(0, 0)[0]
     swipe([plan.pixel(-2, 3.5), plan.pixel(2, 3.5)], [plan.pixel(-3, 3.5), plan.pixel(3, 3.5)])
     assert plan.pixel(1, 0)[0] - plan.pixel(0, 0)[0] == pytest.approx(1.5 * metre_px, rel=0.02)
+    grabbed = plan.pixel(0, 4.5)
+    swipe([grabbed], [plan.pixel(-0.5, 4.5)])  # Until it is chosen, the zone stays and the plan moves.
+    assert plan.pixel(0.5, 4.5) == pytest.approx(grabbed, abs=1)
+    expect(plan["#saved"]).to_have_text("All saved")
+    plan.page.touchscreen.tap(*plan.pixel(0, 4.5))
     swipe([plan.pixel(0, 4.5)], [plan.pixel(1, 4.5)])
     plan["[data-tool=lines]"].tap()
     for place in [(-1, 3), (1, 2.5)]:
         plan.page.touchscreen.tap(*plan.pixel(*place))
+    expect(plan["#name"]).to_be_focused()
     site = plan.save()
     assert near(site.zones["tills"], [(0, 4), (2, 4), (2, 6), (0, 6)])
     assert near(site.lines["Line 1"], [(-1, 3), (1, 2.5)])
@@ -201,6 +308,7 @@ def test_it_says_when_the_camera_or_the_server_is_gone(serve, tab):
     serve.stop()
     plan.served = serve(port=urlsplit(served.url).port)
     plan.sees("#status", "Running")
+    expect(plan["#refusal"]).to_be_hidden()
     assert near(plan.save().zones["tills"], [(0, 4), (2, 4), (2, 6), (0, 6)])
 
 
@@ -224,6 +332,9 @@ def test_the_drawing_lies_on_the_floor_of_the_depth_view(serve, tab):
 def test_a_blocked_view_is_a_notice_and_a_dash(serve, tab):
     served = serve(ZONE)
     plan = tab(served)
+    served.page.show(None, [], Health(0, None, 0, "starting again"))  # As a recording's loop does.
+    expect(plan["#status"]).to_have_text("Starting again")
+    expect(plan["#outage"]).to_be_hidden()
     served.page.show(None, [], Health(0, 0, 0, "blocked"))
     expect(plan["#outage"]).to_contain_text("view is blocked")
     expect(plan["#people-now"]).to_have_text("\N{EN DASH}")

@@ -1,4 +1,4 @@
-"""The floor plan as SVG path data: x to the right and y up. It is drawn from tracks and the site, never from footage."""
+"""The floor plan as SVG path data: x to the right and y up. It is drawn from tracks and the site, not from footage."""
 
 import base64
 import math
