@@ -160,7 +160,7 @@ def test_doors_staff_and_queues_follow_their_shapes(serve, tab):
     for name, role in [
         ("front", "A door of the store"),
         ("back", "Staff only"),
-        ("7", "Waiting, to be served in “tills”"),
+        ("7", "Waiting for “tills”"),
     ]:
         plan.press(name)
         plan["#role"].select_option(label=role)

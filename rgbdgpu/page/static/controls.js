@@ -117,7 +117,7 @@ function showRoles({ selected, shapes }) {
   $("role").hidden = !offered.length;
   $("role").replaceChildren(...offered.map(({ text, disabled }) => html("option", disabled ? { disabled } : {}, text)));
   $("role").selectedIndex = offered.findIndex((choice) => choice.holds);
-  $("queue").hidden = !queue;
+  $("queue").parentElement.hidden = !queue;
   fill($("queue"), queue ?? "");
 }
 

@@ -19,7 +19,8 @@ export function through(points, closed = false) {
   return steps.join("") + (closed && points.length ? "Z" : "");
 }
 
-export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+// A file's name keeps its case.
+export const capitalised = (text) => (/^[^:]*\.\w+:/.test(text) ? text : text.charAt(0).toUpperCase() + text.slice(1));
 
 // Rewriting the same text would make a screen reader say it again, and undo a selection.
 export function say(element, text) {

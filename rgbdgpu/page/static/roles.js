@@ -32,8 +32,8 @@ export function choices(shapes, shape) {
   return [
     choice("A plain zone"),
     choice("Staff only", "staff_zones"),
-    ...others.map((other) => choice(`Waiting, to be served in “${other.name}”`, "wait", other)),
-    ...others.map((other) => choice(`Service, after waiting in “${other.name}”`, "service", other)),
+    ...others.map((other) => choice(`Waiting for “${other.name}”`, "wait", other)),
+    ...others.map((other) => choice(`Service after “${other.name}”`, "service", other)),
     ...(others.length ? [] : [{ text: "A queue needs a second zone", disabled: true }]),
   ];
 }
