@@ -1,4 +1,5 @@
 check: true           # refuse a calibration that the footage contradicts
+refine: true          # correct an RGB-D rig's stated poses and clocks by the people whom its cameras share
 frames: 12            # spread over the recording; the floor need be bare in only two of them
 min_height_m: 1.0     # a plane nearer to the camera is a desk, a bed or a wrong depth unit
 max_height_m: 8.0     # depth cameras see no farther

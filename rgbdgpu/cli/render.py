@@ -29,6 +29,7 @@ def render(arguments: Namespace) -> None:
             raise UserError(f"{run.path}: a live run keeps no images; 'rgbdgpu report' shows its paths")
         raise UserError(f"{info.input}: the run's recording is no longer there; give its place with --recording")
     source = open_source(path, SourceSettings.parse(info.config["source"], run.path), info.site)
+    source.set_offsets([own.offset_s for own in info.placements])
     refuse_other_footage(run, source)
     if (mesh := info.site.mesh) and not mesh.is_file():
         moved = source.path / mesh.name

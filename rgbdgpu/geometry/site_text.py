@@ -4,6 +4,8 @@ import io
 import re
 import shutil
 from collections import Counter
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
@@ -15,25 +17,37 @@ from rgbdgpu.core.files import replacing
 
 
 def edit_yaml(path: Path, changes: dict[str, Any], footnotes: dict[str, str]) -> None:
-    """Set these keys, whatever their letter case in the file, and remove those whose new value is empty.
+    """Set these keys at the top of the file.
 
     The keys in `footnotes` are not for reading. New keys go above them, and each gets its text as a comment.
     """
-    path, yaml, before, after = path.resolve(), YAML(), "", io.StringIO()
+    with editing(path, footnotes) as document:
+        for name, value in changes.items():
+            set_key(document, name, value, footnotes)
+
+
+def set_key(block: CommentedMap, name: str, value: Any, footnotes: Container[str] = ()) -> None:
+    """Whatever its letter case in the file. An empty value removes it."""
+    key = next((key for key in block if key.strip().lower() == name), name)
+    if not value:
+        block.pop(key, None)
+    elif key in block or name in footnotes:
+        block[key] = _merged(block.get(key), value)
+    else:
+        place = next((place for place, other in enumerate(block) if other in footnotes), len(block))
+        block.insert(place, key, _merged(None, value))
+
+
+@contextmanager
+def editing(path: Path, footnotes: dict[str, str], to: Path | None = None) -> Iterator[CommentedMap]:
+    """Gives what the file holds, and then writes it back, or to the file `to`, with all its comments."""
+    yaml, before, after = YAML(), "", io.StringIO()
     yaml.width, yaml.preserve_quotes = 1 << 20, True
     yaml.indent(mapping=2, sequence=4, offset=2)
     if path.exists():
         before = path.read_text(Reader(path.read_bytes()).encoding).removeprefix("\ufeff")
-    document = yaml.load(before) or CommentedMap()
-    for name, value in changes.items():
-        key = next((key for key in document if key.strip().lower() == name), name)
-        if not value:
-            document.pop(key, None)
-        elif key in document or name in footnotes:
-            document[key] = _merged(document.get(key), value)
-        else:
-            place = next((place for place, other in enumerate(document) if other in footnotes), len(document))
-            document.insert(place, key, _merged(None, value))
+    yield (document := yaml.load(before) or CommentedMap())
+    path = (to or path).resolve()
     if document:
         yaml.dump(document, after)
     text = _with_comments_of(before, after.getvalue())

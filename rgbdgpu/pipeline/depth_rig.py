@@ -17,7 +17,7 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Bookmark, Detections
 from rgbdgpu.core.gaps import GapKind, in_order, lost_views
 from rgbdgpu.core.moves import Mount, Move, Pose
-from rgbdgpu.core.parallel import Pending, Pool
+from rgbdgpu.core.parallel import Pending, Pool, core_count, ordered_map
 from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.detect.fusion import fused
 from rgbdgpu.detect.own import OwnDetector
@@ -26,6 +26,7 @@ from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.pipeline.depth_camera import CameraDetector, DepthCamera, frames_a_block, in_world, on_site
 from rgbdgpu.pipeline.front_end import Calibration, FrontEndState
+from rgbdgpu.pipeline.rig_placement import place_cameras
 from rgbdgpu.pipeline.settings import PipelineSettings
 from rgbdgpu.sources.rig.depth import DepthRig, DepthRigBlock
 from rgbdgpu.sources.rig.document import RgbdCamera
@@ -49,17 +50,32 @@ class DepthRigFrontEnd:
         ]
 
     def identity(self) -> object:
-        return self._site.identity("area", "exclusions"), [camera.identity() for camera in self._cameras]
+        site = self._site.identity("area", "exclusions", "outline"), self._site.is_drawn
+        return site, [camera.identity() for camera in self._cameras]
 
-    def calibrate(self) -> Calibration:
-        rig, alone = self._rig, [camera.calibrate() for camera in self._cameras]
-        mounts = tuple(own.mounts[0].replace(**place) for own, (_, place) in zip(alone, self._stated, strict=True))
-        self._refuse_area_unseen(views := self._views(mounts))
+    def calibrate(self, replaces_wrong: bool = False) -> Calibration:
+        """A camera that cannot be placed is parked, and a wrong pose is kept. Either contradicts the calibration."""
+        rig, threads = self._rig, self._settings.threads or core_count()
+        alone = list(ordered_map(DepthCamera.calibrate, self._cameras, threads))
         verdicts = [own.verdict.about(f"camera {n}") for n, own in zip(rig.names, alone, strict=True) if own.verdict]
-        if len(views) > 1 and not any(verdict.contradiction for verdict in verdicts):
-            verdicts.append(self.check(views).verdict())
+        mounts = [own.mounts[0].replace(**place) for own, (_, place) in zip(alone, self._stated, strict=True)]
+        placements, refusal = place_cameras(
+            rig, alone, mounts, self._site, self._settings, self._backend, replaces_wrong
+        )
+        verdicts += [refusal] if refusal and not any(verdict.contradiction for verdict in verdicts) else []
+        rig.set_offsets([own.offset_s for own in placements])
+        views = self._views(mounts := [own.mount for own in placements])
+        if not any(verdict.contradiction for verdict in verdicts):
+            self._refuse_area_unseen(views)
+            verdicts += [self.check(views).verdict()] if len(views) > 1 else []
         residual_m = max((own.floor_residual_m for own in alone if own.floor_residual_m is not None), default=None)
-        return Calibration(views=views, mounts=mounts, floor_residual_m=residual_m, verdict=Verdict.worst(verdicts))
+        return Calibration(
+            views=views,
+            mounts=mounts,
+            placements=placements,
+            floor_residual_m=residual_m,
+            verdict=Verdict.worst(verdicts),
+        )
 
     def check(self, views: Sequence[Viewpoint]) -> RigCheck:
         rig = self._rig
@@ -162,6 +178,8 @@ def _stated(camera: RgbdCamera, origin: str) -> tuple[Pose | None, dict[str, Any
     """The pose over the floor, unless that is to be found, and the other fields of the camera's `Mount`."""
     if place := camera.pose:
         return place.over_floor(origin), {"turn_deg": place.heading_deg, "shift_m": (place.x_m, place.y_m)}
+    if not camera.rotation:
+        return None, {}
     camera_from_world = np.eye(4)
     camera_from_world[:3, :3], camera_from_world[:3, 3] = camera.rotation, camera.translation_m
     world_from_camera = np.linalg.inv(camera_from_world)

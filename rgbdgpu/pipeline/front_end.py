@@ -9,6 +9,7 @@ from rgbdgpu.core.blocks import DetectionBlock, SourceBlock
 from rgbdgpu.core.frames import Bookmark
 from rgbdgpu.core.moves import Mount, Move, Pose
 from rgbdgpu.core.parallel import Pending, Pool
+from rgbdgpu.core.placement import Placement
 from rgbdgpu.core.schema import Schema
 from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.detect.detector import DetectorState
@@ -27,6 +28,8 @@ class Calibration(Schema):
     views: tuple[Viewpoint, ...] = ()
     mounts: tuple[Mount, ...] = ()
     """One for each depth camera."""
+    placements: tuple[Placement, ...] = ()
+    """One for each camera of an RGB-D rig."""
     floor_residual_m: float | None = None
     verdict: Verdict | None = None
     outline: StoredOutline | None = None

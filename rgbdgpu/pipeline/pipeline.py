@@ -97,6 +97,7 @@ class Pipeline:
         """Block by block: what was detected, and the tracks that have become final."""
         front_end, pool = self.front_end, Pool(self.backend.lanes)
         start = start or Checkpoint(calibration=self.calibration)
+        self.source.set_offsets([own.offset_s for own in start.calibration.placements])
 
         def detect(state: FrontEndState) -> Iterator[loop.Detected]:
             detector = front_end.detector(start.calibration, state, pool)
@@ -136,6 +137,7 @@ class Pipeline:
 
     def info(self) -> RunInfo:
         """Of its run, before the first frame."""
+        self.source.set_offsets([own.offset_s for own in self.calibration.placements])
         start_time, zone = self.source.start_time, self._stated.time_zone
         if start_time and zone and self.source.zone_is_assumed:  # It was opened without this site.
             start_time = start_time.replace(tzinfo=zone)
@@ -143,6 +145,7 @@ class Pipeline:
             **self._identity,
             **{name: getattr(self.calibration, name) for name in ("camera", "views", "floor_residual_m", "verdict")},
             outline=self.calibration.outline,
+            placements=self.calibration.placements,
             serial=getattr(self.source, "serial", ""),
             pose_doubt=self.calibration.verdict.contradiction if self.calibration.verdict else None,
             fingerprint=self._fingerprint(self._extent),

@@ -16,6 +16,7 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import read_versioned, require_utf8
 from rgbdgpu.core.gaps import Gap
 from rgbdgpu.core.moves import Move
+from rgbdgpu.core.placement import Placement
 from rgbdgpu.core.schema import Schema
 from rgbdgpu.core.timeline import Timeline
 from rgbdgpu.core.verdict import Verdict
@@ -65,6 +66,8 @@ class RunInfo(Schema):
     camera: Camera | None = None
     """The one depth camera; a rig has `views` instead."""
     views: tuple[Viewpoint, ...] = ()
+    placements: tuple[Placement, ...] = ()
+    """For each camera of an RGB-D rig, its clock offset and how its pose is known. Release 0.1.0 kept none."""
     fps: float
     site: Site
     """As used: its `camera` and `outline` are those that were given or, failing that, found."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,7 +37,7 @@ from rgbdgpu.sources.source import DepthSource
 _FRAMES_CHECKED = 5
 _MOST_TRIES = 32
 _TAIL_BYTES = 1 << 16
-_MOST_SEEKS, _NEAR_PERIODS = 4, 0.6
+_MOST_GUESSES, _EARLY_FRAMES, _NEAR_PERIODS = 4, 12, 0.6
 _FRAMES_A_CHUNK, _MOST_THREADS = 8, 16
 
 
@@ -256,17 +256,36 @@ class Recording(DepthSource):
         some = list(islice(self._pairs_from(index), max(offsets) + 1))
         return [frame for offset in offsets if offset < len(some) for frame in self._read_one(some[offset], [])]
 
+    @property
+    def duration_s(self) -> float:
+        """An estimate, as its length is."""
+        return len(self) * self._period_s
+
     def depth_near(self, time_s: float) -> tuple[float, np.ndarray] | None:
         """The time and depth of the frame at that moment, by its own stamp, found without reading up to it."""
-        origin_s, index = next(self._pairs_from(0)).capture.depth.stamp_s, round(time_s * self.fps)
-        for _ in range(_MOST_SEEKS):
-            near = islice(self._pairs_from(min(index, len(self) - 1) - _MOST_TRIES // 2), _MOST_TRIES)
-            lags = [(pair.capture.depth.stamp_s - origin_s - time_s, pair) for pair in near]
-            lag_s, pair = min(lags, key=lambda own: abs(own[0]), default=(0, None))
-            if pair and abs(lag_s) <= _NEAR_PERIODS * self._period_s:
-                return next(((time_s + lag_s, frame.depth) for frame in self._read_one(pair, [])), None)
-            index -= round(lag_s * self.fps) + int(math.copysign(_MOST_TRIES // 2, lag_s))
-        return None
+        reach_s = _NEAR_PERIODS * self._period_s
+        near = self._pairs_between(time_s - reach_s, time_s + reach_s)
+        own_s, pair = min(near, key=lambda own: abs(own[0] - time_s), default=(0, None))
+        return pair and next(((own_s, frame.depth) for frame in self._read_one(pair, [])), None)
+
+    def depths_between(self, start_s: float, end_s: float, stride: int) -> Iterator[tuple[float, np.ndarray]]:
+        """The same for every `stride`th frame of that time. The others are not decoded."""
+        pairs = islice(self._pairs_between(start_s, end_s), 0, None, stride)
+        return ((own_s, frame.depth) for own_s, pair in pairs for frame in self._read_one(pair, []))
+
+    def _pairs_between(self, start_s: float, end_s: float) -> Iterator[tuple[float, Pair]]:
+        """With their times. A seek goes by the frame rate and, where dropped frames mislead that, by bisection."""
+        origin_s, ahead_s = next(self._pairs_from(0)).capture.depth.stamp_s, start_s
+        index, early, late, seeks = 0, 0, len(self), 0
+        while late - early > 2 * _EARLY_FRAMES and (index != early or ahead_s * self.fps > 2 * _EARLY_FRAMES):
+            guess, seeks = index + round(ahead_s * self.fps) - _EARLY_FRAMES, seeks + 1
+            index = min(guess, late - 1) if early < guess and seeks <= _MOST_GUESSES else (early + late) // 2
+            pair = next(self._pairs_from(index), None)
+            ahead_s = start_s - (pair.capture.depth.stamp_s - origin_s) if pair else -self.duration_s
+            early, late = (index, late) if ahead_s >= 0 else (early, index)
+        most = round(2 * (end_s - start_s) * self.fps) + 4 * _EARLY_FRAMES  # A clock that jumps back never gets there.
+        timed = ((pair.capture.depth.stamp_s - origin_s, pair) for pair in islice(self._pairs_from(early), most))
+        return (own for own in takewhile(lambda own: own[0] <= end_s, timed) if own[0] >= start_s)
 
     def _pairs_from(self, index: int) -> Iterator[Pair]:
         packets = self._packets((self._seek(index) if index > 0 else None) or ())

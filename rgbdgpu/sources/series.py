@@ -89,11 +89,11 @@ class Series(Recording):
             return True
         return bool(being_written(self._states, [], self._period_s))
 
-    def depth_near(self, time_s: float) -> tuple[float, np.ndarray] | None:
-        after = bisect_right(self._placed, time_s + self._period_s / 2, key=lambda own: own.time_s)
-        own = self._placed[max(after - 1, 0)]
-        found = own.part.open().depth_near(time_s - own.time_s)
-        return found and (found[0] + own.time_s, found[1])
+    @property
+    def duration_s(self) -> float:
+        """With the time between its parts."""
+        last = self._placed[-1]
+        return last.time_s + last.part.outline.length * self._period_s
 
     def changed_views(self) -> Iterator[tuple[Recording, str]]:
         for before, own in pairwise(self._placed):

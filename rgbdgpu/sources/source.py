@@ -54,6 +54,9 @@ class Source(ABC):
         """It stays the same while the source only grows, and a run can then carry on."""
         return self.fingerprint()
 
+    def set_offsets(self, offsets_s: Sequence[float]) -> None:  # noqa: B027
+        """An RGB-D rig takes these in place of its cameras' `offset_s`. With none, it goes by its file again."""
+
     def is_being_written(self) -> bool:
         """Asked when its last frame has been tracked."""
         return False

@@ -79,7 +79,7 @@ def test_a_pose_that_is_roughly_right_passes(bare, cpu):
     assert not verdict.contradiction and "to compare" not in verdict.reason
 
 
-@pytest.mark.parametrize(("key", "error"), [("y_m", -0.6), ("heading_deg", -180)])
+@pytest.mark.parametrize(("key", "error"), [("y_m", -1.6), ("heading_deg", -180)])
 def test_a_wrong_place_or_heading_is_refused_with_the_right_one(bare, cpu, key, error):
     folder, (first, second) = bare
     restated(folder, {"pose": first}, {"pose": second | {key: second[key] + error}})
@@ -149,7 +149,6 @@ def test_a_run_with_a_knock_and_damage_resumes_exactly(filmed, rig, tmp_path, cp
 @pytest.mark.parametrize(
     ("camera", "message"),
     [
-        ({}, "give either 'pose"),
         ({"pose": {"x_m": 0, "y_m": 0, "heading_deg": 0, "height_m": 2}}, "both height_m and down_deg"),
         ({"pose": {"x_m": 0, "y_m": 0, "heading_deg": 0, "height_m": 260, "down_deg": 30}}, "camera c1: height_m"),
         ({"rotation": np.eye(3).tolist(), "translation_m": [0, 0, 3]}, "camera c1: the pose puts it at z = -3"),

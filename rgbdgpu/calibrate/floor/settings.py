@@ -9,6 +9,7 @@ from rgbdgpu.core.schema import Schema
 
 class FloorSettings(Schema):
     check: bool
+    refine: bool
     frames: int = Field(ge=1, le=200)
     min_height_m: float = Field(ge=0.2, le=15)
     max_height_m: float = Field(ge=0.2, le=15)

@@ -8,6 +8,7 @@ import numpy as np
 from rgbdgpu.calibrate.rig.sightings import Sensor, Sightings, Witness
 
 _HEADINGS, _BIN_M = 72, 0.25
+_TURNS = np.exp(2j * np.pi * np.arange(_HEADINGS) / _HEADINGS)
 _LONGEST_STRIDE_M = 1.2
 _SAME_M = (0.5, 0.4, 0.35)
 _AGREEING, _DISPUTED = 0.25, 0.4  # shares of the misses that chance would give
@@ -92,12 +93,7 @@ def align(fixed: Sightings, loose: Sightings, step_s: float) -> Alignment | None
         return None
     goals, starts = fixed.xy_m[first] @ (1, 1j), loose.xy_m[second] @ (1, 1j)
     weights = np.minimum(fixed.weight[first], loose.weight[second]).clip(max=step_s / _FRESH_S)
-    middle = starts.mean()
-    turns = np.exp(2j * np.pi * np.arange(_HEADINGS) / _HEADINGS)
-    (_, shift), turn = max(
-        ((_mode(goals - turn * (starts - middle), weights), turn) for turn in turns), key=lambda own: own[0][0]
-    )
-    shift -= turn * middle
+    _, turn, shift = hough(goals, starts, weights)
     for same_m in _SAME_M:
         if not (same := np.abs(turn * starts + shift - goals) < same_m).any():
             return None
@@ -140,12 +136,20 @@ class Comparison(NamedTuple):
         return self.misplaced or self.tally.disputes(self.sensor)
 
 
-def _mode(places: np.ndarray, weights: np.ndarray) -> tuple[float, complex]:
-    """The weight in the fullest square of two bins by two, and its middle. Places are x + iy."""
-    corner = complex(places.real.min(), places.imag.min())
-    x, y = (((places - corner) / _BIN_M).view(float).reshape(-1, 2).astype(int)).T
-    side = y.max() + 2
-    votes = np.bincount(x * side + y, weights, (x.max() + 2) * side).reshape(-1, side)
-    votes = votes[1:, 1:] + votes[1:, :-1] + votes[:-1, 1:] + votes[:-1, :-1]
-    column, row = np.unravel_index(votes.argmax(), votes.shape)
-    return float(votes.max()), corner + _BIN_M * complex(column + 1, row + 1)
+def hough(goals: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> tuple[float, complex, complex]:
+    """The turn and the shift that take most starts to their goals, led by the weight of those. Places are x + iy.
+
+    At each heading every pair votes for a shift, and the fullest square of two bins by two wins.
+    """
+    middle = starts.mean()
+    shifts = (goals - _TURNS[:, None] * (starts - middle)) / _BIN_M
+    corners = shifts.real.min(axis=1) + 1j * shifts.imag.min(axis=1)
+    x, y = (own.astype(int) for own in (shifts.real - corners.real[:, None], shifts.imag - corners.imag[:, None]))
+    shape = (_HEADINGS, x.max() + 2, y.max() + 2)
+    bins = (np.arange(_HEADINGS)[:, None] * shape[1] + x) * shape[2] + y
+    votes = np.bincount(bins.ravel(), np.tile(weights, _HEADINGS), math.prod(shape))
+    votes = votes[:-1] + votes[1:]
+    votes = votes[: -shape[2]] + votes[shape[2] :]
+    heading, column, row = np.unravel_index(best := votes.argmax(), shape)
+    shift = _BIN_M * (corners[heading] + complex(column + 1, row + 1)) - _TURNS[heading] * middle
+    return float(votes[best]), complex(_TURNS[heading]), complex(shift)

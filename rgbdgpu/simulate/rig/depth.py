@@ -1,7 +1,8 @@
 """A long shop, filmed by RGB-D cameras that hang on its two sides in turn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -30,13 +31,13 @@ _HEAD_M, _OVERLAP, _ENDS_M = 1.6, 0.4, 6.0
 class DepthRigShot:
     index: int
     time_s: float
-    shots: tuple[Shot, ...]
-    """One for each camera. Their people are placed in the rig's frame."""
+    shots: tuple[Shot | None, ...]
+    """One for each camera, or None before it has started. Their people are placed in the rig's frame."""
 
     @property
     def people(self) -> tuple[Person, ...]:
         """Everyone in any field of view, as the camera that shows them best has them."""
-        sightings = (person for shot in self.shots for person in shot.people)
+        sightings = (person for shot in self.shots if shot for person in shot.people)
         best_last = sorted(sightings, key=lambda person: (person.scored, person.head_visible))
         return tuple({person.track_id: person for person in best_last}.values())
 
@@ -44,7 +45,8 @@ class DepthRigShot:
 class DepthRigSimulation:
     """Several threads may take shots at once."""
 
-    def __init__(self, settings: SimulateSettings, backend: Backend) -> None:
+    def __init__(self, settings: SimulateSettings, backend: Backend, starts_s: Sequence[float] = ()) -> None:
+        """`starts_s` tells when each camera begins to film. They all end together."""
         if settings.scene != "shop":
             raise UserError(f"there is no simulate.scene={settings.scene} for simulate.rig=depth; it films only 'shop'")
         dice, (camera, sensor) = Dice(settings.seed, "aisle"), device(settings.sensor, settings.fps)
@@ -63,6 +65,7 @@ class DepthRigSimulation:
         self._studios = [Studio(setup, backend) for setup in self.setups]
         self._cast = Cast(self.actors, lambda xy_m: watched.sees_anyone_at(xy_m, REACH_M))
         self._frames = frame_count(settings.duration_s, settings.fps)
+        self.starts_s = tuple(starts_s) or (0.0,) * len(places)
 
     def __len__(self) -> int:
         return self._frames
@@ -73,8 +76,11 @@ class DepthRigSimulation:
     def shot(self, index: int) -> DepthRigShot:
         if not 0 <= index < len(self):
             raise IndexError(f"frame {index} is outside 0 to {len(self) - 1}")
-        subjects = self._cast.at(index / self.fps)
-        return DepthRigShot(index, index / self.fps, tuple(studio.shoot(subjects, index) for studio in self._studios))
+        shots, at = [], cache(self._cast.at)
+        for studio, start_s in zip(self._studios, self.starts_s, strict=True):
+            own = index - round(start_s * self.fps)
+            shots.append(studio.shoot(at(start_s + own / self.fps), own) if own >= 0 else None)
+        return DepthRigShot(index, index / self.fps, tuple(shots))
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ def _film(simulation: ColorRigSimulation | DepthRigSimulation, folder: Path, ind
     if isinstance(simulation, DepthRigSimulation):
         depth = simulation.shot(index)
         for own, shot in zip(folders, depth.shots, strict=True):
-            write_frame(own, shot.frame)
+            if shot:
+                write_frame(own, shot.frame)
         return depth.people
     color = simulation.shot(index)
     for own, image in zip(folders, color.images, strict=True):
@@ -56,7 +57,11 @@ def _film(simulation: ColorRigSimulation | DepthRigSimulation, folder: Path, ind
 
 def _rig_file(simulation: ColorRigSimulation | DepthRigSimulation) -> dict[str, Any]:
     if isinstance(simulation, DepthRigSimulation):
-        pairs = zip(simulation.views, simulation.setups, strict=True)
-        return {"cameras": [{"recording": view.name, "pose": s.place._asdict() | dict(s.pose)} for view, s in pairs]}
+        cameras = [
+            {"recording": view.name, "pose": setup.place._asdict() | dict(setup.pose)}
+            | ({"offset_s": start_s} if start_s else {})
+            for view, setup, start_s in zip(simulation.views, simulation.setups, simulation.starts_s, strict=True)
+        ]
+        return {"cameras": cameras}
     cameras = [{"frames": view.pop("name")} | view for view in map(stated, simulation.views)]
     return {"fps": simulation.fps, "cameras": cameras}

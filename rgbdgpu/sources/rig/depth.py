@@ -56,18 +56,20 @@ class DepthRig(Source):
         self.recordings = [open_recording(file.parent / camera.recording, own_settings) for camera in document.cameras]
         if len({recording.path.resolve() for recording in self.recordings}) < len(self.recordings):
             raise UserError(f"{file}: two cameras have the same 'recording'; give each its own")
+        self.set_offsets(())
+        self._refuse_other_times()
+
+    def set_offsets(self, offsets_s: Sequence[float]) -> None:
+        offsets_s = offsets_s or [camera.offset_s or 0 for camera in self.document.cameras]
         dates = [None if own.start_is_named else own.start_time for own in self.recordings]  # Names are too rough.
         earliest = min(filter(None, dates), default=None)
         starts_s = [
-            (camera.offset_s or 0) + ((date - earliest).total_seconds() if earliest and date else 0)
-            for camera, date in zip(document.cameras, dates, strict=True)
+            offset_s + ((date - earliest).total_seconds() if earliest and date else 0)
+            for offset_s, date in zip(offsets_s, dates, strict=True)
         ]
         self._starts_s = [start_s - min(starts_s) for start_s in starts_s]
-        self._ends_s = [
-            start_s + len(own) / own.fps for start_s, own in zip(self._starts_s, self.recordings, strict=True)
-        ]
-        self.start_time = settings.start_time or (earliest and earliest + timedelta(seconds=min(starts_s)))
-        self._refuse_other_times()
+        self._ends_s = [start_s + own.duration_s for start_s, own in zip(self._starts_s, self.recordings, strict=True)]
+        self.start_time = self._settings.start_time or (earliest and earliest + timedelta(seconds=min(starts_s)))
         self.contents = Contents.of(
             image.later(start_s)
             for own, start_s in zip(self.recordings, self._starts_s, strict=True)
@@ -130,6 +132,14 @@ class DepthRig(Source):
         """One camera's nearest depth image at each of the rig's times."""
         found = (self.recordings[camera].depth_near(time_s - self._starts_s[camera]) for time_s in times_s)
         return (near and near[1] for near in found)
+
+    def depths_between(
+        self, camera: int, span_s: tuple[float, float], stride: int
+    ) -> Iterator[tuple[float, np.ndarray]]:
+        """Every `stride`th depth image of one camera in that span, with its time on the rig's clock."""
+        start_s = self._starts_s[camera]
+        found = self.recordings[camera].depths_between(span_s[0] - start_s, span_s[1] - start_s, stride)
+        return ((start_s + time_s, depth) for time_s, depth in found)
 
     def _frames(
         self, feeds: list[Feed], last: Bookmark | None, record: Callable[[Gap], None]

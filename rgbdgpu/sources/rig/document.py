@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import read_yaml
+from rgbdgpu.core.placement import Uncertainty
 from rgbdgpu.core.schema import Schema
 from rgbdgpu.geometry.camera import Vector
 from rgbdgpu.geometry.pose import Pose
@@ -121,11 +122,14 @@ class Place(Schema):
 class RgbdCamera(_Camera):
     recording: File
     pose: Place | None = None
+    """Without it, or `rotation`, the camera is placed by the people that it shares with others."""
+    uncertainty: Uncertainty | None = None
+    """Marks a pose that `rgbdgpu calibrate` has measured."""
 
     @model_validator(mode="after")
     def _placed_once(self) -> Self:
-        if (self.pose is None) == (self.rotation is None):
-            raise ValueError("give either 'pose: {x_m, y_m, heading_deg}', or rotation and translation_m")
+        if self.pose and self.rotation:
+            raise ValueError("give either 'pose: {x_m, y_m, heading_deg}', or rotation and translation_m, not both")
         return self
 
 
@@ -142,10 +146,12 @@ def read_rig(path: Path) -> tuple[Path, ColorDocument | DepthDocument]:
     if not (file := rig_file(path)):
         raise UserError(f"{path}: not a rig; give a folder that holds a rig.yaml")
     data = read_yaml(file)
-    cameras = _value(data, "cameras")
+    cameras = value_of(data, "cameras")
     if isinstance(cameras, list) and len(cameras) > MAX_CAMERAS:
         raise UserError(f"{file}: lists {len(cameras)} cameras, over the limit of {MAX_CAMERAS}; split the rig")
-    with_depth = {_value(camera, "recording") is not None for camera in cameras} if isinstance(cameras, list) else set()
+    with_depth = (
+        {value_of(camera, "recording") is not None for camera in cameras} if isinstance(cameras, list) else set()
+    )
     if len(with_depth) > 1:
         raise UserError(f"{file}: give every camera a 'recording' (RGB-D) or every camera 'frames' (colour), not a mix")
     return file, (DepthDocument if any(with_depth) else ColorDocument).parse(data, file)
@@ -156,7 +162,7 @@ def rig_path(file: Path) -> Path:
     return file.parent if file.stem.lower() == "rig" else file
 
 
-def _value(block: Any, key: str) -> Any:
+def value_of(block: Any, key: str) -> Any:
     pairs = block.items() if isinstance(block, dict) else ()
     return next((value for name, value in pairs if str(name).strip().lower() == key), None)
 
