@@ -4,7 +4,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -20,11 +20,14 @@ from rgbdgpu.core.frames import Frame, TrackedFrame
 from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.page.health import Doubt, Health
+from rgbdgpu.page.rig_file import RigFile
 from rgbdgpu.page.server import Page
 from rgbdgpu.sources import Recording, Source, open_recording, open_source
+from rgbdgpu.sources.rig.depth import DepthRig
 
 _LONGEST_WAIT_S = 1.0
 _SMOOTHING = 0.1
+_FURNITURE_FRAMES = 8
 
 
 def site(arguments: Namespace) -> None:
@@ -38,7 +41,7 @@ def site(arguments: Namespace) -> None:
 
 
 def _serve(path: Path, file: Path, chosen: Settings) -> int | None:
-    """Until the measured pose is taken. Gives the port, on which the open tab will look for the next page."""
+    """Until a camera's pose is saved. Gives the port, on which the open tab will look for the next page."""
     drawn = file if file.is_file() else None
     source = open_source(path, chosen.source, drawn)
     check_site_output(file, source.path)
@@ -53,17 +56,20 @@ def _serve(path: Path, file: Path, chosen: Settings) -> int | None:
     camera = info.camera or pipeline.front_end.visibility(pipeline.calibration, ())
     # A pipeline gives people seconds after it has let their frame go, so the frames are read again.
     filmed = None if info.views else open_recording(source.path, chosen.source, drawn)
-    with Page(camera, pipeline.site.replace(**untracked), file, chosen, doubt, is_live=False) as page:
+    recordings = source.recordings if isinstance(source, DepthRig) else []
+    stated, cameras = pipeline.site.replace(**untracked), [recording.camera for recording in recordings]
+    with Page(camera, stated, file, chosen, doubt, False, cameras, _rig_file(pipeline)) as page:
         if not page.url:
             raise UserError("the page cannot be served; allow this program to listen on 127.0.0.1")
+        for frames in zip_longest(*(recording.sample(_FURNITURE_FRAMES) for recording in recordings)):
+            page.furnish(frames)
         print(f"page: {page.url} (saves to {file}); Ctrl-C ends it", flush=True)
         tracked_with, calibration = pipeline.site, pipeline.calibration
         while not page.is_outdated:
             try:
                 if _differ(saved := page.site, tracked_with):
                     pipeline, tracked_with = Pipeline(source, unchecked, saved, pipeline.backend), saved
-                    if info.camera:
-                        pipeline.calibration = calibration
+                    pipeline.calibration = calibration
                 _play(pipeline, filmed, page, saved)
                 page.show(None, [], Health(0, None, 0, "starting again"))
             except UserError as error:  # So is a drawing that cannot be tracked with.
@@ -83,6 +89,14 @@ def _first_pipeline(source: Source, settings: Settings, drawn: Path | None) -> t
             raise
         return Pipeline(source, settings, site.replace(area=None)), {"area": site.area}
     return pipeline, {}
+
+
+def _rig_file(pipeline: Pipeline) -> RigFile | None:
+    if not isinstance(rig := pipeline.source, DepthRig):
+        return None
+    placements, verdict = pipeline.calibration.placements, pipeline.calibration.verdict
+    are_at_odds = bool(verdict and verdict.contradiction) and all(own.is_placed for own in placements)
+    return RigFile(rig.file, rig.names, placements, are_at_odds)
 
 
 def _differ(one: Site, other: Site) -> bool:

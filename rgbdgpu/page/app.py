@@ -61,7 +61,8 @@ def make_app(state: PageState, is_live: bool) -> Flask:
     @app.put("/api/site")
     def save() -> dict[str, Any]:
         refuse_old_tab()
-        return state.file.drawing(state.file.save(Drawing.parse(request.get_json(), "the drawing")))
+        saved = state.file.save(Drawing.parse(request.get_json(), "the drawing"))
+        return state.file.drawing(saved) | {"restarts": state.file.is_outdated}
 
     @app.put("/api/floor-plan")
     def load_floor_plan() -> dict[str, Any]:

@@ -35,18 +35,23 @@ _MOST_REACH_M = 12.0
 class CameraPlan:
     """It holds for as long as the camera hangs in one place. Nothing is worked out until a browser asks."""
 
-    def __init__(self, camera: Camera, mount: Mount, site: Site, settings: Settings) -> None:
+    def __init__(self, camera: Camera, mount: Mount, site: Site, settings: Settings, name: str = "camera") -> None:
         self._camera, self.mount, self._site, self._settings = camera, mount, site, settings
-        self._view = Viewpoint.at("camera", camera.depth, np.linalg.inv(mount.world_from_camera))
+        self._view = Viewpoint.at(name, camera.depth, np.linalg.inv(mount.world_from_camera))
         max_depth_m = settings.detector.points.max_depth_m
         self._visibility = VisibilityMap(views=(self._view,), site=site, max_depth_m=max_depth_m)
         reach_m = min(1.25 * max_depth_m, _MOST_REACH_M)
-        self._square = Square((-reach_m, reach_m), 2 * reach_m)
+        self._square = Square((mount.shift_m[0] - reach_m, mount.shift_m[1] + reach_m), 2 * reach_m)
         self._samples: deque[Sample] = deque(maxlen=_SAMPLES)
         self._sampled_s, self._lock = -math.inf, threading.Lock()
+        self._plans: dict[float, dict[str, Any]] = {}
 
     def moved(self, mount: Mount) -> "CameraPlan":
-        return self if mount == self.mount else CameraPlan(self._camera, mount, self._site, self._settings)
+        return (
+            self
+            if mount == self.mount
+            else CameraPlan(self._camera, mount, self._site, self._settings, self._view.name)
+        )
 
     def note(self, frame: Frame, people: list[Person]) -> None:
         if abs(frame.time_s - self._sampled_s) >= _BETWEEN_SAMPLES_S:
@@ -56,17 +61,22 @@ class CameraPlan:
     def plan(self, height_m: float) -> dict[str, Any]:
         """For people of that height."""
         with self._lock:
-            surroundings, xy_m, far_m = self._surroundings, self._square.cells_m(), self._settings.page.far_m
             if self._samples:
-                surroundings.update([self._samples.popleft() for _ in range(len(self._samples))])
-            depths_m = self._view.depth_m(raised(xy_m, height_m - CROWN_TO_MIDDLE_M))
-            # A sensor that has measured nothing so far away may well be unable to.
-            in_view = self._visibility.covered(xy_m, height_m) & (depths_m < surroundings.farthest_m + _PERSON_RADIUS_M)
-            seen = in_view & self._visibility.unoccluded(xy_m, height_m, surroundings)[0]
-            masks = {"good": seen & (depths_m < far_m), "weak": seen & (depths_m >= far_m), "hidden": in_view & ~seen}
-            weak = f"seen, but beyond {far_m:g} m"
-            plan = plan_of(self._square, [self._view], surroundings.furniture_m(), masks, seen, weak)
-            return plan | {"optics": self.pictures.optics}
+                self._surroundings.update([self._samples.popleft() for _ in range(len(self._samples))])
+                self._plans = {}
+            self._plans = {height_m: self._plans.get(height_m) or self._plan(height_m)}
+            return self._plans[height_m]
+
+    def _plan(self, height_m: float) -> dict[str, Any]:
+        surroundings, xy_m, far_m = self._surroundings, self._square.cells_m(), self._settings.page.far_m
+        depths_m = self._view.depth_m(raised(xy_m, height_m - CROWN_TO_MIDDLE_M))
+        # A sensor that has measured nothing so far away may well be unable to.
+        in_view = self._visibility.covered(xy_m, height_m) & (depths_m < surroundings.farthest_m + _PERSON_RADIUS_M)
+        seen = in_view & self._visibility.unoccluded(xy_m, height_m, surroundings)[0]
+        masks = {"good": seen & (depths_m < far_m), "weak": seen & (depths_m >= far_m), "hidden": in_view & ~seen}
+        weak = f"seen, but beyond {far_m:g} m"
+        plan = plan_of(self._square, [self._view], surroundings.furniture_m(), masks, seen, weak)
+        return plan | {"field": self._square.outlines(in_view), "optics": self.pictures.optics}
 
     @cached_property
     def pictures(self) -> DepthPictures:
@@ -83,7 +93,8 @@ class Surroundings:
     def __init__(self, lens: DepthLens, view: Viewpoint, mount: Mount, square: Square) -> None:
         self._view, self._mount, self._square = view, mount, square
         self._thinned = ThinnedDepth(lens, mount.pose, _SIDE_PX)
-        self._furniture = Furniture(self._thinned, np.array(square.corner_m), square.side_m)
+        self._below = Square((-square.side_m / 2, square.side_m / 2), square.side_m)
+        self._furniture = Furniture(self._thinned, np.array(self._below.corner_m), square.side_m)
         rays = np.nan_to_num(spaced_rays(lens, self._thinned.step_px)) @ mount.pose.world_from_camera[:3, :3].T
         self._x_rays, self._y_rays = rays[..., 0].astype(np.float32), rays[..., 1].astype(np.float32)
         self._depth_m = np.zeros_like(self._x_rays)
@@ -121,5 +132,5 @@ class Surroundings:
         """Its heights, in the world frame."""
         heights_m, square = self._furniture.height_m, self._square
         corners = np.array([(0, 0), (100, 0), (0, 100)], np.float32)
-        moved = square.pixels(self._mount.to_world(square.places_m(corners, len(heights_m))), len(heights_m))
+        moved = square.pixels(self._mount.to_world(self._below.places_m(corners, len(heights_m))), len(heights_m))
         return cv2.warpAffine(heights_m, cv2.getAffineTransform(corners, moved.astype(np.float32)), heights_m.shape)

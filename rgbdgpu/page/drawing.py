@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.schema import Schema
-from rgbdgpu.geometry.site import Site
+from rgbdgpu.geometry.site import Point, Site
 
 _MOST_SHAPES = 500
 
@@ -37,8 +37,11 @@ class DrawnPlan(Schema):
 
 class DrawnCamera(Schema):
     name: str
-    points: tuple[tuple[float, float]]
+    points: tuple[Point]
     heading_deg: float
+    group: int
+    """Those of one group move as one."""
+    is_placed: bool
 
 
 class Drawing(Schema):

@@ -1,13 +1,18 @@
-"""The floor plan of a rig: where its cameras see heads, and the furniture if the site has a mesh."""
+"""The floor plan of a rig: where its cameras see heads, and the furniture that its depth images or its mesh show."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from rgbdgpu.config import Settings
+from rgbdgpu.core.frames import Frame, Person
+from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.mesh import Mesh
-from rgbdgpu.geometry.pose import raised
+from rgbdgpu.geometry.pose import Mount, raised
 from rgbdgpu.geometry.visibility import VisibilityMap
+from rgbdgpu.page.camera_plan import CameraPlan
 from rgbdgpu.page.plan import Square, plan_of
 from rgbdgpu.results.render.furniture import HIGH_M
 
@@ -15,7 +20,34 @@ _MARGIN_M = 8.0
 _FURNITURE_CELLS = 400
 
 
+class DepthRigPlan:
+    """Each camera has a plan of its own, which the page carries along when that camera is dragged."""
+
+    def __init__(self, visibility: VisibilityMap, cameras: Sequence[Camera], settings: Settings) -> None:
+        self._plans = [
+            CameraPlan(camera, Mount.from_matrix(view.world_from_camera), visibility.site, settings, view.name)
+            for camera, view in zip(cameras, visibility.views, strict=True)
+        ]
+
+    def note(self, frames: Sequence[Frame | None], people: list[Person]) -> None:
+        for plan, frame in zip(self._plans, frames, strict=True):
+            if frame:
+                plan.note(frame, people)
+
+    def plan(self, height_m: float) -> dict[str, Any]:
+        """For people of that height."""
+        plans = [own.plan(height_m) for own in self._plans]
+        cameras = [
+            plan["cameras"][0] | {"heading_deg": own.mount.turn_deg, "plan": plan}
+            for own, plan in zip(self._plans, plans, strict=True)
+        ]
+        extent_m = [corner_m for plan in plans for corner_m in plan["extent_m"]]
+        return {"cameras": cameras, "extent_m": extent_m, "weak": plans[0]["weak"]}
+
+
 class RigPlan:
+    """From the visibility map alone, as for colour cameras."""
+
     def __init__(self, visibility: VisibilityMap) -> None:
         self._visibility = visibility
         places_m = np.array([*(view.position_m[:2] for view in visibility.views), *(visibility.site.area or ())])

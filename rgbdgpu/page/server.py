@@ -16,6 +16,7 @@ from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.page.health import Doubt, Health
 
 if TYPE_CHECKING:
+    from rgbdgpu.page.rig_file import RigFile
     from rgbdgpu.page.state import PageState
 
 _POLL_S = 0.2
@@ -25,7 +26,8 @@ class Page:
     """Serves on 127.0.0.1 while it is entered. Drawings go to `site_file`.
 
     `camera` is the one depth camera, whose pose `site` holds, or else a rig's map. With a `doubt`, it says what that
-    is, and shows no counts if the calibration is contradicted.
+    is, and shows no counts if the calibration is contradicted. An RGB-D rig also gives its `cameras`, and its
+    `rig_file` if they may be dragged.
     """
 
     def __init__(
@@ -36,8 +38,10 @@ class Page:
         settings: Settings,
         doubt: Doubt | None = None,
         is_live: bool = True,
+        cameras: Sequence[Camera] = (),
+        rig_file: "RigFile | None" = None,
     ) -> None:
-        self._doubt, self._is_live = doubt, is_live
+        self._doubt, self._is_live, self._cameras, self._rig_file = doubt, is_live, cameras, rig_file
         self._camera, self._site, self.site_file, self._settings = camera, site, site_file, settings
         self._state: PageState | None = None
         self._stack = ExitStack()
@@ -58,7 +62,7 @@ class Page:
 
     @property
     def is_outdated(self) -> bool:
-        """The measured pose has been taken into the site file, so a new page must take this one's place."""
+        """A camera's pose has been saved, so a new page must take this one's place."""
         return bool(self._state and self._state.file.is_outdated)
 
     def show(
@@ -83,6 +87,11 @@ class Page:
             self._state.counters.count(frame.time_s, people)
         self._state.post(frame, people, health, mount)
 
+    def furnish(self, frames: Sequence[Frame | None], people: Sequence[Person] = ()) -> None:
+        """Give a frame of each camera of an RGB-D rig, to learn what it sees and what stands there."""
+        if self._state:
+            self._state.furnish(frames, list(people))
+
     def end_run(self, final: Sequence[TrackedFrame] = ()) -> None:
         """Count the run's last frames, and those who were in mid-stride. Another run may follow."""
         if self._state:
@@ -98,7 +107,9 @@ class Page:
         from rgbdgpu.page.app import HttpServer, make_app
         from rgbdgpu.page.state import PageState
 
-        state = PageState(self._camera, self._site, self.site_file, self._settings, self._doubt)
+        state = PageState(
+            self._camera, self._site, self.site_file, self._settings, self._doubt, self._cameras, self._rig_file
+        )
         try:
             server = HttpServer(make_app(state, self._is_live), self._settings.page.port, state.file.poll)
         except OSError as error:

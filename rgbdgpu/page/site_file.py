@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from rgbdgpu.geometry.site import Site, held_site, read_site, save_site
 from rgbdgpu.page.drawing import Drawing, redrawn, shapes_of
 from rgbdgpu.page.health import Doubt
 from rgbdgpu.page.plan_files import PlanFiles
+
+if TYPE_CHECKING:
+    from rgbdgpu.page.rig_file import RigFile
 
 _ABSENT = "absent"
 
@@ -33,7 +36,15 @@ class Saved(NamedTuple):
 
 
 class SiteFile:
-    def __init__(self, path: Path, site: Site, on_change: Callable[[Site], None], doubt: Doubt | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        site: Site,
+        on_change: Callable[[Site], None],
+        doubt: Doubt | None = None,
+        rig: "RigFile | None" = None,
+    ) -> None:
+        self._rig = rig
         self.doubt, self.is_outdated = doubt, False
         self.path, self.saved, self._on_change = path.absolute(), Saved(site, _ABSENT), on_change
         self._lock, self._polled = threading.RLock(), _ABSENT
@@ -47,6 +58,7 @@ class SiteFile:
             "name": site.name or "",
             "store": site.store or "",
             "floor_plan": site.floor_plan and self.plans.drawn(site.floor_plan).model_dump(),
+            "cameras": [camera.model_dump() for camera in self._rig.cameras] if self._rig else [],
             "version": saved.version,
         }
 
@@ -80,7 +92,7 @@ class SiteFile:
             if drawing.version != saved.version:
                 raise Conflict(f"{self.path.name} was changed meanwhile, by hand or in another tab")
             site = redrawn(saved.site, drawing.shapes)
-            given = drawing.model_fields_set
+            given, moved = drawing.model_fields_set, self._rig.moved(drawing.cameras) if self._rig else {}
             site = site.replace(**{key: getattr(drawing, key) or None for key in given & {"name", "store"}})
             plan = drawing.floor_plan
             if "floor_plan" in given and plan != (site.floor_plan and self.plans.drawn(site.floor_plan)):
@@ -91,7 +103,11 @@ class SiteFile:
             save_site(
                 self.path, site.replace(camera=stated.camera or site.camera, outline=stated.outline or site.outline)
             )
-            return self.refresh()
+            saved = self.refresh()
+            if self._rig and moved:
+                self._rig.save(moved)
+                self.is_outdated = True
+            return saved
 
     def take_measured(self) -> None:
         """Write the pose and the view that were measured. The plan is then out of date, so the command starts anew."""

@@ -2,8 +2,9 @@
 
 import math
 import time
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -16,9 +17,12 @@ from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.page.camera_plan import CameraPlan
 from rgbdgpu.page.counters import Counters
 from rgbdgpu.page.health import Doubt, Health
-from rgbdgpu.page.rig_plan import RigPlan
+from rgbdgpu.page.rig_plan import DepthRigPlan, RigPlan
 from rgbdgpu.page.site_file import SiteFile
 from rgbdgpu.results.render.painter import track_color
+
+if TYPE_CHECKING:
+    from rgbdgpu.page.rig_file import RigFile
 
 
 class Snapshot(NamedTuple):
@@ -36,13 +40,16 @@ class PageState:
         site_file: Path,
         settings: Settings,
         doubt: Doubt | None = None,
+        cameras: Sequence[Camera] = (),
+        rig_file: "RigFile | None" = None,
     ) -> None:
         self._settings, self.counters = settings, Counters(site, settings)
-        self.file = SiteFile(site_file, site, self.counters.follow, doubt)
+        self.file = SiteFile(site_file, site, self.counters.follow, doubt, rig_file)
         self._is_void = bool(doubt and doubt.verdict.contradiction)
-        self.floor: CameraPlan | RigPlan
+        self.floor: CameraPlan | DepthRigPlan | RigPlan
         if isinstance(camera, VisibilityMap):
-            self.floor, self._placing = RigPlan(camera), [view.camera_from_world for view in camera.views]
+            self.floor = DepthRigPlan(camera, cameras, settings) if cameras else RigPlan(camera)
+            self._placing = [view.camera_from_world for view in camera.views]
         elif site.mount is None:
             raise ValueError("the site must hold the camera's pose")
         else:
@@ -60,6 +67,10 @@ class PageState:
             self.floor = self.floor.moved(mount)
             self.floor.note(frame, people)
         self.now = Snapshot(frame, [] if frame is None else people, health, time.monotonic())
+
+    def furnish(self, frames: Sequence[Frame | None], people: list[Person]) -> None:
+        if isinstance(self.floor, DepthRigPlan):
+            self.floor.note(frames, people)
 
     def picture(self, name: str) -> bytes | None:
         """The "depth" view or the "floor" check as a JPEG, if there is a frame to draw."""

@@ -1,6 +1,7 @@
 // The depth view, with the drawing laid on its floor, and the floor check.
 
 import { $, say, svg, through } from "./dom.js";
+import { isDrawn } from "./drawing.js";
 import { repeat } from "./server.js";
 
 const STEPS_AN_EDGE = 40;
@@ -43,9 +44,8 @@ export function drawOverlay(optics, { shapes, selected }) {
     const d = through(ends.slice(1).flatMap((b, i) => steps(ends[i], b).map((place) => pixel(optics, place))));
     return svg("g", { class: `${shape.kind} ${shape === selected ? "selected" : ""}` }, svg("path", { class: "edge", d }));
   };
-  const drawn = shapes.filter((shape) => shape.kind !== "floor_plan");
   $("overlay").setAttribute("viewBox", [-width / 2, -height / 2, width, height].join(" "));
-  $("overlay").replaceChildren(svg("g", { transform: `rotate(${-90 * optics.turns})` }, ...drawn.map(mark)));
+  $("overlay").replaceChildren(svg("g", { transform: `rotate(${-90 * optics.turns})` }, ...shapes.filter(isDrawn).map(mark)));
 }
 
 const steps = (a, b) =>

@@ -4,8 +4,10 @@ import { fault } from "./coverage.js";
 import { $, html, say } from "./dom.js";
 import { hasTwoPoints, KINDS, titleOf } from "./drawing.js";
 import { matchingHint } from "./floorplan.js";
+import { grab, linkedTo } from "./rig.js";
 import { choices, choose, queuesOf, renameQueue } from "./roles.js";
 
+const POSE_BOXES = ["camera-x", "camera-y", "heading"];
 const tools = document.querySelectorAll("[data-tool]");
 
 // `room` gives what the cameras see, as last heard.
@@ -26,6 +28,17 @@ export function control(drawing, room) {
     choose(drawing.shapes, drawing.selected, choices(drawing.shapes, drawing.selected)[$("role").selectedIndex]);
     drawing.changed();
   };
+
+  for (const id of POSE_BOXES) {
+    $(id).onchange = () => {
+      const [x, y, headingDeg] = POSE_BOXES.map((box) => $(box).valueAsNumber);
+      if ($(id).reportValidity()) {
+        drawing.remember();
+        grab(drawing.shapes, drawing.selected)({ points: [[x, y]], heading_deg: headingDeg });
+      }
+      drawing.changed();
+    };
+  }
 
   typing($("name"), drawing, (name) => (drawing.selected.name = name));
   typing($("site-name"), drawing, (name) => (drawing.name = name));
@@ -90,6 +103,11 @@ function show(drawing, room) {
   fill($("site-name"), drawing.name);
   fill($("store"), drawing.store);
   showRoles(drawing);
+  const pose = selected?.kind === "cameras" && [...selected.points[0], selected.heading_deg];
+  POSE_BOXES.forEach((id, i) => {
+    $(id).parentElement.hidden = !pose;
+    if (pose) $(id).value = +pose[i].toFixed(3);
+  });
   $("flip").hidden = selected?.kind !== "lines";
   $("cut").hidden = !drawing.canCut;
   $("delete").hidden = !drawing.canRemove;
@@ -123,6 +141,8 @@ function showRoles({ selected, shapes }) {
 
 function hint(drawing) {
   const { draft, selected, shapes } = drawing;
+  const linked = selected?.kind === "cameras" ? linkedTo(shapes, selected).filter((own) => own !== selected) : [];
+  if (linked.length) return `${KINDS.cameras.purpose} Those that share people with it move along.`;
   if (selected) return selected.points.length ? KINDS[selected.kind].purpose : "It has no scale and place yet.";
   if (!draft) return "Choose what to draw, or tap a shape. Then drag it or its corners to move them.";
   if (draft.kind === "floor_plan") return matchingHint(drawing);

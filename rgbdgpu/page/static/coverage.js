@@ -32,8 +32,9 @@ export function fault(shape, shapes, room) {
   const cause = (place) => {
     if (area.length && !within(area, place)) return "outside the area";
     if (exclusions.some((points) => within([points], place))) return "in an exclusion";
-    if (!room?.extent_m.length || within(room.sight.good, place) || within(room.sight.weak, place)) return null;
-    return within(room.sight.hidden, place) ? "hidden from view" : "out of view";
+    const is = (name) => room.layers.some(({ sight }) => within(sight[name], place));
+    if (!room?.extent_m.length || is("good") || is("weak")) return null;
+    return is("hidden") ? "hidden from view" : "out of view";
   };
   const causes = samples(shape).map(cause);
   const lost = causes.filter(Boolean);

@@ -9,6 +9,10 @@ export function showDoubt(doubt, saving) {
     $("doubt").className = "warn";
     say($("doubt-title"), "The camera may not hang as the site states.");
   }
+  if (saving.base.content.shapes.some((shape) => shape.is_placed === false)) {
+    $("doubt").className = "warn";
+    say($("doubt-title"), "Nobody is counted until each camera is placed. Tap a red camera, drag and turn it, and save.");
+  }
   say($("doubt-reason"), `${capitalised(doubt.reason)}.`);
   $("remedy").hidden = !doubt.measured;
   say($("stated"), doubt.stated);

@@ -17,6 +17,7 @@ const MOST_UNDONE = 100;
 export const titleOf = (shape) => shape.name || KINDS[shape.kind].title;
 export const middle = (points) => [0, 1].map((axis) => points.reduce((sum, p) => sum + p[axis], 0) / points.length);
 export const apart = (a, b) => Math.hypot(a[0] - b[0], a[1] - b[1]);
+export const isDrawn = ({ kind }) => kind !== "floor_plan" && kind !== "cameras";
 export const hasTwoPoints = (shape) => shape.kind === "lines" || shape.kind === "floor_plan";
 
 // The same text for the same drawing, in whatever order its kinds were drawn.

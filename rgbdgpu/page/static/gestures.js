@@ -2,6 +2,7 @@
 
 import { apart, hasTwoPoints, middle } from "./drawing.js";
 import { isOnPicture, onPicture } from "./floorplan.js";
+import { grab } from "./rig.js";
 
 const LEAST_DRAG_PX = 6;
 const SAME_CORNER_PX = 14;
@@ -125,26 +126,27 @@ function moving(view, drawing, start, shape, handle) {
   const corner = handle.middle ? Number(handle.middle) + 1 : handle.corner ? Number(handle.corner) : null;
   const points = [...shape.points];
   if (handle.middle) points.splice(corner, 0, rounded(middle([points[corner - 1], points[corner % points.length]])));
-  const startM = view.place(start);
+  const [startM, hang] = [view.place(start), shape.kind === "cameras" && grab(drawing.shapes, shape)];
   return {
     tap: () => drawing.select(shape, handle.middle ? null : corner),
     drag(to, from, begins) {
       if (begins) drawing.remember();
       const shiftM = view.place(to).map((m, axis) => m - startM[axis]);
       const shifted = (point) => rounded(point.map((m, axis) => m + shiftM[axis]));
-      shape.points = points.map((point, i) => (corner === null || i === corner ? shifted(point) : point));
+      if (hang) hang({ points: points.map(shifted) });
+      else shape.points = points.map((point, i) => (corner === null || i === corner ? shifted(point) : point));
       drawing.select(shape, corner);
     },
   };
 }
 
 function turning(view, drawing) {
-  const camera = drawing.selected;
+  const [camera, hang] = [drawing.selected, grab(drawing.shapes, drawing.selected)];
   return {
     drag(to, from, begins) {
       if (begins) drawing.remember();
       const [x, y] = view.place(to).map((m, axis) => m - camera.points[0][axis]);
-      camera.heading_deg = Math.round((Math.atan2(-x, y) * 1800) / Math.PI) / 10;
+      hang({ heading_deg: Math.round((Math.atan2(-x, y) * 1800) / Math.PI) / 10 });
       drawing.changed();
     },
   };

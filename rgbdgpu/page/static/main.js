@@ -10,6 +10,7 @@ import { isLive, showFigures } from "./figures.js";
 import { controlFloorPlan, drawFloorPlan, isOnPicture, pictureCorners } from "./floorplan.js";
 import { listen } from "./gestures.js";
 import { drawPeople, drawRoom, drawShapes } from "./plan.js";
+import { arranged } from "./rig.js";
 import { Saving } from "./saving.js";
 import { ask, repeat } from "./server.js";
 import { Viewport } from "./viewport.js";
@@ -22,7 +23,8 @@ const setup = await ask("setup");
 const [view, drawing] = [new Viewport($("plan")), new Drawing()];
 const faults = new WeakMap();
 const saving = new Saving(drawing, setup.launch);
-let [room, people, framed, onPicture] = [null, [], false, false];
+let [mapped, room] = [null, null]; // as the server has it, and with the cameras where they are dragged
+let [people, framed, onPicture] = [[], false, false];
 
 document.body.classList.toggle("live", setup.is_live);
 drawing.addEventListener("change", () => {
@@ -30,13 +32,14 @@ drawing.addEventListener("change", () => {
     onPicture = !onPicture;
     fit();
   }
+  if (drawing.shapes.some((shape) => shape.kind === "cameras")) showRoom();
   drawFloorPlan(view, drawing);
   drawShapes(view, drawing);
   drawOverlay(room?.optics, drawing);
 });
 view.addEventListener("change", () => {
   drawFloorPlan(view, drawing);
-  drawRoom(view, room);
+  drawRoom(view, room, drawing);
   drawShapes(view, drawing);
   drawPeople(view, people);
 });
@@ -63,12 +66,17 @@ function fit() {
   view.fit([...cameras, ...room.extent_m, ...drawing.shapes.flatMap((shape) => shape.points)]);
 }
 
+function showRoom() {
+  room = arranged(mapped, drawing.shapes);
+  drawRoom(view, room, drawing);
+}
+
 async function updateRoom() {
-  room = await ask(`plan?height_m=${$("stature").value}`);
+  mapped = await ask(`plan?height_m=${$("stature").value}`);
+  showRoom();
   if (!framed && !saving.unsaved && !drawing.draft) fit();
   framed ||= room.extent_m.length > 0;
   say($("weak"), room.weak);
-  drawRoom(view, room);
   drawOverlay(room.optics, drawing);
 }
 

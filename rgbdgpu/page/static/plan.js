@@ -1,25 +1,37 @@
 // The floor plan's layers, drawn in screen pixels.
 
 import { $, svg, through } from "./dom.js";
-import { KINDS, middle, titleOf } from "./drawing.js";
+import { isDrawn, KINDS, middle, titleOf } from "./drawing.js";
+import { ahead } from "./rig.js";
 import { roleText } from "./roles.js";
 
 const ARROW_PX = 34;
+const TURN_PX = 80;
 const LEAST_GRID_PX = 36;
 const LEAST_EDGE_PX = 56; // a shorter one has no room for a handle in its middle
 
 const label = (text, [x, y]) => svg("text", { x, y }, text);
 
-export function drawRoom(view, room) {
+export function drawRoom(view, room, { shapes, selected }) {
   drawGrid(view);
   if (!room) return;
-  const region = ([name, outlines]) =>
-    svg("path", { class: name, d: outlines.map((outline) => through(outline.map(view.pixel), true)).join("") });
-  $("sight").replaceChildren(...Object.entries(room.sight).map(region));
-  const [x, y] = view.pixel(room.corner_m);
-  const side = room.side_m * view.pxPerM;
-  const furniture = svg("image", { x, y, width: side, height: side, href: room.furniture });
-  $("room").replaceChildren(furniture, ...room.cameras.flatMap((camera) => cameraMark(view, camera)));
+  const outlined = (outlines) => outlines.map((outline) => through(outline.map(view.pixel), true)).join("");
+  // The best sight of any camera lies on top.
+  const regions = (name) => room.layers.map(({ sight }) => svg("path", { class: name, d: outlined(sight[name]) }));
+  $("sight").replaceChildren(...["hidden", "weak", "good"].flatMap(regions));
+  const furniture = (layer) => {
+    const [[x, y], side] = [view.pixel(layer.corner_m), layer.side_m * view.pxPerM];
+    return svg("image", { x, y, width: side, height: side, href: layer.furniture, transform: `rotate(${-layer.turn_deg},${x},${y})` });
+  };
+  const camera = (own) => {
+    const state = `${own.shape && own.shape === selected ? "selected" : ""} ${own.shape?.is_placed === false ? "unplaced" : ""}`;
+    const group = svg("g", { class: `cameras ${state}`, ...(own.shape && { "data-shape": shapes.indexOf(own.shape) }) });
+    if (own.layer) group.append(svg("path", { class: "field", d: outlined(own.layer.field) }));
+    group.append(...cameraMark(view, own));
+    return group;
+  };
+  $("room").replaceChildren(...room.layers.map(furniture));
+  $("cameras").replaceChildren(...room.cameras.map(camera));
 }
 
 function drawGrid(view) {
@@ -37,18 +49,19 @@ function drawGrid(view) {
   $("grid").replaceChildren(...marks);
 }
 
-function cameraMark(view, { name, place_m: placeM, axis }) {
+function cameraMark(view, { name, place_m: placeM, axis, shape }) {
   const [x, y] = view.pixel(placeM);
   const overhead = Math.hypot(...axis) < 0.26;
   const turn = overhead ? 0 : (Math.atan2(axis[0], axis[1]) * 180) / Math.PI;
   const d = overhead ? "M-8,-8H8V8H-8Z" : "M-7,9V-4H-3L-8,-13H8L3,-4H7V9Z";
   const mark = svg("path", { class: "camera", d, transform: `translate(${x},${y}) rotate(${turn})` });
-  return [mark, label(name, [x, y + 22])];
+  const text = shape?.is_placed === false ? `${name}: not placed` : name;
+  return [svg("circle", { cx: x, cy: y, r: 18, class: "reach" }), mark, label(text, [x, y + 22])];
 }
 
 export function drawShapes(view, { shapes, selected, corner, draft }) {
   const order = Object.keys(KINDS);
-  const stacked = shapes.filter(({ kind }) => kind !== "floor_plan").sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
+  const stacked = shapes.filter(isDrawn).sort((a, b) => order.indexOf(a.kind) - order.indexOf(b.kind));
   const marks = stacked.map((shape) => shapeMark(view, shape, shape === selected, shapes.indexOf(shape)));
   $("shapes").replaceChildren(...marks);
   $("handles").replaceChildren(...(draft ? draftMarks(view, draft) : selected ? handles(view, selected, corner) : []));
@@ -93,6 +106,10 @@ export function pin(place, number) {
 function handles(view, shape, chosen) {
   const points = shape.points.map(view.pixel);
   if (shape.kind === "floor_plan") return points.map(pin);
+  if (shape.kind === "cameras") {
+    const end = view.pixel(ahead(shape, TURN_PX / view.pxPerM));
+    return [svg("path", { class: "cameras lever", d: through([points[0], end]) }), handle(end, { class: "cameras", "data-turn": "turn" }, 7)];
+  }
   const middles = points.flatMap((a, i) => {
     const b = points[(i + 1) % points.length];
     const fits = shape.kind !== "lines" && Math.hypot(b[0] - a[0], b[1] - a[1]) > LEAST_EDGE_PX;

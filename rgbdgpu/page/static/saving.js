@@ -1,7 +1,7 @@
 // Keeps the drawing and the site file in step, and loses neither's changes unasked.
 
 import { $, capitalised, notice, say } from "./dom.js";
-import { canonical } from "./drawing.js";
+import { canonical, isDrawn } from "./drawing.js";
 import { ask, Refusal, Silence } from "./server.js";
 
 // The server keeps the floor plan and the cameras apart from the shapes.
@@ -9,8 +9,6 @@ function received({ shapes, floor_plan: plan, cameras = [], name, store, version
   const all = [...(plan ? [{ ...plan, kind: "floor_plan" }] : []), ...shapes, ...cameras.map((own) => ({ ...own, kind: "cameras" }))];
   return { content: { shapes: all, name, store }, version };
 }
-
-const isDrawn = ({ kind }) => kind !== "floor_plan" && kind !== "cameras";
 
 function sent({ shapes, name, store }, version) {
   const apart = (wanted) => shapes.filter((shape) => shape.kind === wanted).map(({ kind, ...facts }) => facts);
