@@ -55,7 +55,7 @@ def site_anew(survey: Survey, footage: Footage, site: Site, origin: object) -> S
     if (view := _view(survey, footage, None)) is None:
         raise _blocked(footage)
     pose, residual_m, verdict = survey.settle(None, origin)
-    known = site.outline if site.is_drawn else None
+    known = site.outline if site.is_drawn or site.floor_plan else None
     located = known and _located(site, known, locate(known, view, survey.monitor))
     mount = located.replace(pose=pose) if located else Mount(pose=pose)
     return Siting(mount, view.seen_from(mount), residual_m, verdict, bool(located or not known))

@@ -239,9 +239,8 @@ class Site(Schema):
 
     @property
     def is_drawn(self) -> bool:
-        """Whether it holds places, which only its own frame gives a meaning."""
-        shapes = self.area or self.exclusions or self.entrances or self.zones or self.lines
-        return bool(shapes or self.mesh or (self.floor_plan and self.floor_plan.points_m))
+        """Whether it holds places, which only its own frame gives a meaning. The floor plan decides no track."""
+        return bool(self.area or self.exclusions or self.entrances or self.zones or self.lines or self.mesh)
 
     def differs(self, other: "Site", keys: Iterable[str]) -> bool:
         """As JSON, in which the names 7 and "7" are the same."""

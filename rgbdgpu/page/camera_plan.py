@@ -76,7 +76,8 @@ class CameraPlan:
         masks = {"good": seen & (depths_m < far_m), "weak": seen & (depths_m >= far_m), "hidden": in_view & ~seen}
         weak = f"seen, but beyond {far_m:g} m"
         plan = plan_of(self._square, [self._view], surroundings.furniture_m(), masks, seen, weak)
-        return plan | {"field": self._square.outlines(in_view), "optics": self.pictures.optics}
+        field_m = [cv2.convexHull(xy_m[in_view].astype(np.float32))[:, 0].tolist()] if in_view.any() else []
+        return plan | {"field": field_m, "optics": self.pictures.optics}
 
     @cached_property
     def pictures(self) -> DepthPictures:

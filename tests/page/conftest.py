@@ -74,12 +74,13 @@ def chosen():
 def serve(tmp_path, chosen):
     with ExitStack() as stack:
 
-        def start(text=None, camera=CAMERA, pose=POSE, site=None, **settings):
+        def start(text=None, camera=CAMERA, pose=POSE, site=None, rig=(), **settings):
             file = tmp_path / "site.yaml"
             if text is not None:
                 file.write_bytes(text if isinstance(text, bytes) else text.encode())
             site = (site or (read_site(file) if file.exists() else Site())).replace(camera=pose)
-            page = stack.enter_context(Page(camera, site, file, chosen.replace(page=chosen.page.replace(**settings))))
+            own = chosen.replace(page=chosen.page.replace(**settings))
+            page = stack.enter_context(Page(camera, site, file, own, **dict(rig)))
             return Served(page, file, room_depth(camera, pose) if pose else None)
 
         start.stop = stack.close

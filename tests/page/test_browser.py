@@ -12,10 +12,18 @@ import shapely
 from PIL import Image
 from playwright.sync_api import expect
 
+from rgbdgpu.core.frames import Frame
+from rgbdgpu.core.placement import Placement
 from rgbdgpu.geometry.camera import Camera
-from rgbdgpu.geometry.pose import Pose, transform
+from rgbdgpu.geometry.pose import Mount, Pose, transform
 from rgbdgpu.geometry.site import read_site
+from rgbdgpu.geometry.viewpoint import Viewpoint
+from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.page.health import Health
+from rgbdgpu.page.rig_file import RigFile
+from rgbdgpu.sources.rig.document import read_rig
+from tests.page.conftest import CAMERA, POSE, never_color, room_depth
+from tests.page.test_server import has_furniture, sight_at
 
 ZONE = "zones: {tills: [[-1, 4], [1, 4], [1, 6], [-1, 6]]}\n"
 expect.set_options(timeout=30_000)
@@ -26,7 +34,7 @@ class Tab:
         self.page, self.served = page, served
         served.show()
         page.goto(served.url)
-        expect(page.locator("#sight .good")).to_have_attribute("d", re.compile("M"))
+        expect(page.locator("#sight .good").first).to_have_attribute("d", re.compile("M"))
 
     def __getitem__(self, selector):
         return self.page.locator(selector)
@@ -205,6 +213,46 @@ def test_a_floor_plan_is_loaded_and_matched(serve, tab, tmp_path):
     plan.page.reload()
     expect(plan["#unshown"]).to_contain_text("store.png: no such file")
     expect(plan["#sheet"]).to_be_hidden()
+
+
+def test_cameras_are_dragged_and_turned_into_the_rigs_file(serve, tab, tmp_path):
+    (rig := tmp_path / "rig.yaml").write_text(
+        "cameras:\n- recording: a\n- recording: b  # by the stairs\n- recording: c\n"
+    )
+    parked = [Placement(mount=Mount(pose=POSE, shift_m=(x_m, 0)), basis="parked", group=1) for x_m in (8, 10)]
+    placements, typed = [Placement(mount=Mount(pose=POSE)), *parked], rig.read_text()
+    views = [
+        Viewpoint.at(name, CAMERA.depth, np.linalg.inv(own.mount.world_from_camera))
+        for name, own in zip("abc", placements, strict=True)
+    ]
+    given = {"cameras": [CAMERA] * 3, "rig_file": RigFile(rig, "abc", placements, False)}
+    served = serve(camera=VisibilityMap(views=views), pose=None, rig=given)
+    served.page.furnish([Frame(0, 0, room_depth(CAMERA, POSE), never_color)] * 3)
+    own = served.get("plan?height_m=1.7")["cameras"][1]["plan"]
+    assert (has_furniture(own, (9, 4)), has_furniture(own, (7, 4)), sight_at(own, (9.2, 5))) == (True, False, "hidden")
+
+    plan = tab(served)
+    expect(plan["#cameras text"]).to_have_text(["a", "b: not placed", "c: not placed"])
+    plan.click((8, 0))
+    plan.drag((7, 5), (6, 7))
+    x, y = plan.pixel(7, 2)
+    plan.page.mouse.move(x, y - 80)
+    plan.page.mouse.down()
+    plan.page.mouse.move(x + 80, y)
+    plan.page.mouse.up()
+    field = plan["#cameras .selected .field"].bounding_box()
+    assert field["x"] > x and field["y"] + field["height"] / 2 == pytest.approx(y, abs=4)
+
+    rig.write_text(typed + "# a note\n")
+    plan["#save"].click()
+    expect(plan["#refusal"]).to_contain_text("rig.yaml: was changed meanwhile")
+    rig.write_text(typed)
+    plan.save()
+    expect(plan["#restart"]).to_be_visible()
+    a, b, c = (camera.pose for camera in read_rig(rig)[1].cameras)
+    assert a is None and near([(b.x_m, b.y_m), (c.x_m, c.y_m)], [(7, 2), (7, 0)])
+    assert [b.heading_deg, c.heading_deg] == pytest.approx([-90, -90], abs=1)
+    assert served.page.is_outdated and "# by the stairs" in rig.read_text()
 
 
 def test_on_a_phone_the_counts_come_first_and_say_what_is_unseen(serve, tab):

@@ -209,6 +209,31 @@ def test_the_site_command_plays_a_recording_and_writes_only_the_site(shop_copy):
     assert found.height_m == pytest.approx(true.height_m, abs=0.05) and read_site(shop_copy / "site.yaml").outline
 
 
+def test_a_rigs_area_that_no_cameras_see_is_mended_on_the_page(cli, tmp_path):
+    rig, file = tmp_path / "rig", tmp_path / "site.yaml"
+    assert cli("simulate", "-o", rig, "simulate.rig=color", "simulate.duration_s=1", "simulate.fps=3").code == 0
+    file.write_text("area: [[90, 90], [95, 90], [95, 95]]")
+    command = [sys.executable, "-m", "rgbdgpu", "site", rig, "-o", file, "page.port=0", "backend=cpu"]
+
+    def get(name):
+        with urlopen(f"{url}api/{name}") as response:
+            return json.load(response)
+
+    def comes(state):
+        return any(state in get("state")["health"]["state"] or time.sleep(0.1) for _ in range(600))
+
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as run:
+        try:
+            url = next(line.split()[1] for line in run.stdout if line.startswith("page:"))
+            assert comes("no two cameras see") and get("plan?height_m=1.7")["sight"]["good"]
+            (drawing := get("site"))["shapes"][0]["points"] = read_site(rig / "site.yaml").area
+            body, kind = json.dumps(drawing).encode(), {"Content-Type": "application/json"}
+            urlopen(Request(f"{url}api/site", body, kind, method="PUT")).close()
+            assert comes("starting again")  # It has played to its end, which is no outage.
+        finally:
+            run.send_signal(signal.SIGINT)
+
+
 def test_the_site_command_spares_other_files(cli, shop_copy, tmp_path):
     (tmp_path / "notes.yaml").write_text("fps: 30\n")
     for output, cause in [

@@ -5,7 +5,7 @@ import { control } from "./controls.js";
 import { fault } from "./coverage.js";
 import { $, say } from "./dom.js";
 import { showDoubt } from "./doubt.js";
-import { Drawing } from "./drawing.js";
+import { canonical, Drawing } from "./drawing.js";
 import { isLive, showFigures } from "./figures.js";
 import { controlFloorPlan, drawFloorPlan, isOnPicture, pictureCorners } from "./floorplan.js";
 import { listen } from "./gestures.js";
@@ -84,7 +84,9 @@ async function updateState() {
   let state = await ask("state").catch(() => null);
   const foreign = state && state.launch !== saving.launch && !(await carryOn());
   if (foreign) state = null;
-  people = isLive(state) ? state.people : [];
+  const cameras = ({ shapes }) => canonical({ shapes: shapes.filter((shape) => shape.kind === "cameras") });
+  const areDragged = cameras(drawing) !== cameras(saving.base.content); // People are tracked where the cameras were.
+  people = isLive(state) && !areDragged ? state.people : [];
   drawPeople(view, people);
   showFigures(state, faultOf, saving.restarts);
   $("foreign").hidden = !foreign;
