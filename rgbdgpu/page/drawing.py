@@ -70,14 +70,14 @@ def shapes_of(site: Site) -> list[Shape]:
     for name in site.staff_zones:
         roles["zones", name].append(Role(kind="staff_zones"))
     for queue, zones in site.queues.items():
-        for kind, name in zones:
-            roles["zones", name].append(Role(kind=kind, queue=str(queue)))
+        roles["zones", zones.wait].append(Role(kind="wait", queue=str(queue)))
+        roles["zones", zones.service].append(Role(kind="service", queue=str(queue)))
     return [
         *(Shape(kind="area", points=points) for points in [site.area] if points),
         *(Shape(kind="exclusions", points=points) for points in site.exclusions),
         *(Shape(kind="entrances", points=points) for points in site.entrances),
         *(
-            Shape(kind=kind, name=str(name), points=points, roles=roles[kind, str(name)])
+            Shape(kind=kind, name=str(name), points=points, roles=tuple(roles[kind, str(name)]))
             for kind in ("zones", "lines")
             for name, points in getattr(site, kind).items()
         ),

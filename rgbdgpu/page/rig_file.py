@@ -18,7 +18,7 @@ class RigFile:
         self.cameras = [
             DrawnCamera(
                 name=name,
-                points=[own.mount.shift_m],
+                points=(own.mount.shift_m,),
                 heading_deg=own.mount.turn_deg,
                 group=number if are_at_odds else own.group,
                 is_placed=own.is_placed,
