@@ -1,7 +1,7 @@
 // Which part of the floor is on the screen: x to the right, y up.
 
 const PX_PER_M = [4, 600];
-const MARGIN_PX = 36;
+const MARGIN_PX = 44;
 const SMALLEST_SIDE_M = 4;
 
 export class Viewport extends EventTarget {
