@@ -117,7 +117,8 @@ class Survey:
         return Verdict(state="contradicted", reason=reason, measured=found.pose)
 
     def _ruler(self, floor: Plane, is_stated: bool = False) -> Ruler:
-        return Ruler(self._bodies, self._footage.camera, floor, is_stated)
+        is_timed = getattr(self._footage, "is_timed", False)  # Those who dawdle cast no doubt on a live camera's clock.
+        return Ruler(self._bodies, self._footage.camera, floor, is_stated, checks_fps=not is_timed)
 
 
 def _differ(stated: Plane, found: Plane, is_seen: bool) -> bool:

@@ -66,10 +66,11 @@ def parse(argv: Sequence[str]) -> Namespace:
     )
     track.add_argument("-m", "--multirun", action="store_true", help="sweep key=a,b,c into OUT/JOB/NAME")
 
-    usage = "-o OUT [--replay RECORDING] [--site FILE] [--model FILE] [--jsonl] [key=value ...]"
-    live = command("live", "track with a Kinect as it films, and show it on a local page", usage, none)
+    usage = "-o OUT [--rig FILE] [--replay RECORDING] [--site FILE] [--model FILE] [--jsonl] [key=value ...]"
+    live = command("live", "track with cameras as they film, and show it on a local page", usage, none)
     output(live, "OUT", "the runs go into this folder")
-    live.add_argument("--replay", type=Path, metavar="RECORDING", help="play this in real time, in place of a camera")
+    live.add_argument("--rig", type=Path, metavar="FILE", help="a rig file, which lists several cameras by serial")
+    live.add_argument("--replay", type=Path, metavar="RECORDING", help="play this or a rig in real time, as cameras")
     live.add_argument("--model", type=Path, metavar="FILE", help="a model from 'rgbdgpu train'")
     live.add_argument("--jsonl", action="store_true", help="print each frame's people as a line of JSON")
 

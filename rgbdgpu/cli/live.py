@@ -7,7 +7,6 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import date
 from pathlib import Path
 
 from rgbdgpu.batch.summary import checked
@@ -15,16 +14,18 @@ from rgbdgpu.cli.outputs import check_output, check_site_name
 from rgbdgpu.cli.tracking import summary
 from rgbdgpu.compute import open_backend
 from rgbdgpu.config import Settings, load_settings
+from rgbdgpu.core.errors import UserError
+from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import read_site
+from rgbdgpu.live.cameras import Cameras
 from rgbdgpu.live.feed import Feed, Replay
-from rgbdgpu.live.kinect import Kinect
 from rgbdgpu.live.moment import ENDED, Moment
 from rgbdgpu.live.nonblocking import NonBlockingWriter
 from rgbdgpu.live.session import Live, check_out
 from rgbdgpu.page.server import Page
-from rgbdgpu.results.run import Run
+from rgbdgpu.results.run import Run, RunInfo
 from rgbdgpu.results.writer import recover
-from rgbdgpu.sources import open_recording, refuse_inside_recording
+from rgbdgpu.sources import open_source, refuse_inside_recording
 
 Say = Callable[[str], None]
 _SWITCH_S = 0.001
@@ -34,6 +35,8 @@ def live(arguments: Namespace) -> None:
     settings, out = load_settings(*arguments.overrides), arguments.output
     site_file: Path = arguments.site or out / "site.yaml"
     check_out(out)
+    if arguments.replay and arguments.rig:
+        raise UserError("give either --rig, for its cameras, or --replay, for its recordings")
     if arguments.replay:
         refuse_inside_recording(out, arguments.replay)
     if site_file.exists():
@@ -50,12 +53,17 @@ def live(arguments: Namespace) -> None:
             say(f"finished a run that had been cut off: {run.path} ({run.info.duration_s:.0f} s)")
         backend = open_backend(settings.backend, settings.threads)
         say(f"backend: {backend.description}")
-        feed = _feed(arguments.replay, settings, site_file if site_file.exists() else None)
+        feed = _feed(arguments, settings, site_file if site_file.exists() else None)
         session = stack.enter_context(Live(feed, out, settings, site_file if site_file.exists() else None, backend))
-        say(f"camera: {feed.path}, {session.info.pose}")
+        for line in _cameras(feed, session.info):
+            say(line)
         say(f"site: {session.info.site_file or f'{site_file} does not exist yet, so there are no zones or lines'}")
         say(f"check: {checked(session.info)}")
-        page = stack.enter_context(Page(feed.camera, session.site, site_file, settings))
+        page = stack.enter_context(
+            Page(
+                session.info.camera or session.visibility, session.site, site_file, settings, counters=session.counters
+            )
+        )
         if page.url:
             say(f"page: {page.url} (saves to {site_file})")
         stack.enter_context(_on_signals(lambda *_: session.stop()))
@@ -69,33 +77,34 @@ class _Teller:
     def __init__(self, session: Live, page: Page, out: Path, say: Say, stream: NonBlockingWriter | None) -> None:
         self._session, self._page, self._out, self._say, self._stream = session, page, out, say, stream
         self._last: Moment | None = None
-        self._day: date | None = None
 
     def __call__(self, moment: Moment) -> None:
-        self._day = self._day or moment.time.date()
-        if moment.health.state != ENDED:
-            self._tell(moment)
-            return
-        self._page.end_run(moment.final)
-        if moment.time.date() != self._day:
-            self._page.reset_counts()
-            self._day = None
-
-    def _tell(self, moment: Moment) -> None:
-        last, self._last = self._last or moment._replace(run="", trouble=None), moment
-        if self._stream and (moment.frame or moment.health.state != last.health.state or moment.run != last.run):
+        last = self._last or moment._replace(run="", health=moment.health._replace(trouble=None))
+        goes_on = moment.health.state != ENDED
+        is_news = moment.frame or (moment.run, moment.health.state) != (last.run, last.health.state)
+        if self._stream and (moment.crossings or (goes_on and is_news)):
             self._stream.write(moment.as_json())
+        if not goes_on:
+            return
+        self._last = moment
         if moment.run != last.run:
             self._say(f"tracking into {self._out / moment.run}; Ctrl-C ends it")
         if moment.trouble != last.trouble:
             self._say(f"{moment.time:%Y-%m-%d %H:%M:%S} {moment.trouble or 'tracking again'}")
-        self._page.show(moment.frame, moment.people, moment.health, moment.mount, moment.final)
+        self._page.show(moment.frame, moment.people, moment.health, moment.mount, ())
         if (site := self._page.site) != self._session.site:
             self._session.site, self._session.site_file = site, str(self._page.site_file.absolute())
 
 
-def _feed(replay: Path | None, settings: Settings, site: Path | None) -> Feed:
-    return Replay(open_recording(replay, settings.source, site)) if replay else Kinect(settings.live, settings.source)
+def _feed(arguments: Namespace, settings: Settings, site: Path | None) -> Feed:
+    if arguments.replay:
+        return Replay(open_source(arguments.replay, settings.source, site))
+    return Cameras(settings.live, settings.source, arguments.rig)
+
+
+def _cameras(feed: Feed, info: RunInfo) -> list[str]:
+    poses = (f"camera {view.name}: {Mount.from_matrix(view.world_from_camera).pose}" for view in info.views)
+    return [f"rig: {feed.path}", *poses] if info.views else [f"camera: {feed.path}, {info.pose}"]
 
 
 def _summary(run: Run) -> str:

@@ -1,11 +1,16 @@
-"""The camera's clock times the frames. Where it has started anew or jumped, the computer's fills in."""
+"""One camera's clock times the frames. Where it has started anew or jumped, the computer's fills in."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 from rgbdgpu.core.gaps import Gap, GapKind
-from rgbdgpu.live.feed import Note
+from rgbdgpu.live.device import Capture
+
+_SILENT_PERIODS, _FRESH_PERIODS = 2.0, 2.5
 
 
 class DeviceClock:
-    def __init__(self, fps: float, slack_s: float, note: Note) -> None:
+    def __init__(self, fps: float, slack_s: float, note: Callable[[Gap], None]) -> None:
         """A stamp may run ahead of the computer's clock by `slack_s`."""
         self._period_s, self._slack_s, self._note = 1 / fps, slack_s, note
         self._index, self._time_s, self._stamp_s, self._at_s = -1, 0.0, 0.0, 0.0
@@ -15,6 +20,10 @@ class DeviceClock:
 
     def interrupt(self, reason: str) -> None:
         self._outage = self._outage or reason
+
+    def hand_over(self, stamp_s: float) -> None:
+        """To another camera, whose clock showed this at the last tick."""
+        self._stamp_s, self._outage = stamp_s, None
 
     def tick(self, stamp_s: float, at_s: float) -> tuple[int, float]:
         """The frame's index and time. Frames that the camera left out have an index too; an outage has none."""
@@ -34,3 +43,48 @@ class DeviceClock:
     def _lose(self, step_s: float, kind: GapKind, reason: str, events: int = 1) -> None:
         at = {"frame": self._index + 1, "time_s": self._time_s + self._period_s, "duration_s": step_s - self._period_s}
         self._note(Gap.model_validate({**at, "stream": "depth", "kind": kind, "reason": reason, "events": events}))
+
+
+class Tick(NamedTuple):
+    number: int
+    time_s: float
+    captures: list[Capture | None]
+    """One for each camera."""
+    skew_s: float
+    """How much earlier than the tick the oldest of them came."""
+
+
+class Synchroniser:
+    """Each capture of the leading camera makes a frame, with the others' newest, so no frame waits for any camera.
+
+    Once the leader has been silent for two periods, the next camera that delivers takes the lead.
+    """
+
+    def __init__(self, cameras: int, fps: float, slack_s: float, note: Callable[[Gap], None]) -> None:
+        self._clock, self._period_s = DeviceClock(fps, slack_s, note), 1 / fps
+        self._leader: int | None = None
+        self._ticked_s = -float("inf")
+        self._newest: list[tuple[Capture, float] | None] = [None] * cameras
+        self._stamps_s: dict[int, float] = {}
+        """What each camera's clock showed at the last tick, if it is still running."""
+
+    def lose(self, view: int, reason: str) -> None:
+        self._newest[view] = None
+        self._stamps_s.pop(view, None)
+        if view == self._leader:
+            self._clock.interrupt(reason)
+
+    def add(self, view: int, capture: Capture, at_s: float) -> Tick | None:
+        self._newest[view] = capture, at_s
+        if view != self._leader:
+            if at_s - self._ticked_s < _SILENT_PERIODS * self._period_s:
+                return None
+            if view in self._stamps_s:
+                self._clock.hand_over(self._stamps_s[view])
+            else:
+                self._clock.interrupt("no frames come")
+        self._leader, self._ticked_s, oldest_s = view, at_s, at_s - _FRESH_PERIODS * self._period_s
+        fresh = {view: own for view, own in enumerate(self._newest) if own and own[1] > oldest_s}
+        self._stamps_s = {view: own.stamp_s + at_s - own_s for view, (own, own_s) in fresh.items()}
+        captures = [fresh[view][0] if view in fresh else None for view in range(len(self._newest))]
+        return Tick(*self._clock.tick(capture.stamp_s, at_s), captures, at_s - min(own[1] for own in fresh.values()))

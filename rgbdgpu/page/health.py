@@ -1,5 +1,7 @@
 """How the tracker is doing."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from rgbdgpu.core.verdict import Verdict
@@ -13,6 +15,12 @@ class Health(NamedTuple):
     dropped: int
     state: str
     """A short text, such as "running" or "reconnecting"."""
+    trouble: str | None = None
+    """Why nothing is observed, or why some of a rig's cameras are out, and the remedy."""
+    cameras: Mapping[str, bool] = MappingProxyType({})
+    """Whether each is being tracked with."""
+    frames: int = 0
+    """Tracked since the command started."""
 
 
 class Doubt(NamedTuple):

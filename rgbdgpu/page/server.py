@@ -13,6 +13,7 @@ from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.visibility import VisibilityMap
+from rgbdgpu.page.counters import Counters
 from rgbdgpu.page.health import Doubt, Health
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class Page:
 
     `camera` is the one depth camera, whose pose `site` holds, or else a rig's map. With a `doubt`, it says what that
     is, and shows no counts if the calibration is contradicted. An RGB-D rig also gives its `cameras`, and its
-    `rig_file` if they may be dragged.
+    `rig_file` if they may be dragged. `live` gives the `counters` that it keeps itself.
     """
 
     def __init__(
@@ -40,8 +41,10 @@ class Page:
         is_live: bool = True,
         cameras: Sequence[Camera] = (),
         rig_file: "RigFile | None" = None,
+        counters: Counters | None = None,
     ) -> None:
         self._doubt, self._is_live, self._cameras, self._rig_file = doubt, is_live, cameras, rig_file
+        self._counters = counters
         self._camera, self._site, self.site_file, self._settings = camera, site, site_file, settings
         self._state: PageState | None = None
         self._stack = ExitStack()
@@ -107,9 +110,8 @@ class Page:
         from rgbdgpu.page.app import HttpServer, make_app
         from rgbdgpu.page.state import PageState
 
-        state = PageState(
-            self._camera, self._site, self.site_file, self._settings, self._doubt, self._cameras, self._rig_file
-        )
+        more = self._doubt, self._cameras, self._rig_file, self._counters
+        state = PageState(self._camera, self._site, self.site_file, self._settings, *more)
         try:
             server = HttpServer(make_app(state, self._is_live), self._settings.page.port, state.file.poll)
         except OSError as error:

@@ -15,7 +15,7 @@ from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.visibility import VisibilityMap
 from rgbdgpu.page.camera_plan import CameraPlan
-from rgbdgpu.page.counters import Counters
+from rgbdgpu.page.counters import Counters, local_time
 from rgbdgpu.page.health import Doubt, Health
 from rgbdgpu.page.rig_plan import DepthRigPlan, RigPlan
 from rgbdgpu.page.site_file import SiteFile
@@ -42,8 +42,9 @@ class PageState:
         doubt: Doubt | None = None,
         cameras: Sequence[Camera] = (),
         rig_file: "RigFile | None" = None,
+        counters: Counters | None = None,
     ) -> None:
-        self._settings, self.counters = settings, Counters(site, settings)
+        self._settings, self.counters = settings, counters or Counters(site, settings)
         self.file = SiteFile(site_file, site, self.counters.follow, doubt, rig_file)
         self._is_void = bool(doubt and doubt.verdict.contradiction)
         self.floor: CameraPlan | DepthRigPlan | RigPlan
@@ -100,9 +101,12 @@ class PageState:
                 "latency_ms": _number(health.latency_ms),
                 "dropped": _number(health.dropped),
                 "state": health.state,
+                "trouble": health.trouble,
             },
             "people": [_person(person) | {"trail_m": trails[person.track_id]} for person in people],
             "counts": self.counters.counts(people if is_counting else None, is_void=self._is_void),
+            "now_s": time.time(),
+            "now": local_time(time.time(), saved.site),
             "version": saved.version,
             "problem": saved.problem,
         }

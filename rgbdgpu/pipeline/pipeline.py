@@ -11,6 +11,7 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from rgbdgpu.compute import Backend
+from rgbdgpu.core.blocks import SourceBlock
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import TrackedFrame
 from rgbdgpu.core.parallel import Pool
@@ -93,15 +94,16 @@ class Pipeline:
     def __iter__(self) -> Iterator[TrackedFrame]:
         return chain.from_iterable(block for step in self.steps() for block in step.final)
 
-    def steps(self, start: Checkpoint | None = None) -> Iterator[Step]:
-        """Block by block: what was detected, and the tracks that have become final."""
+    def steps(self, start: Checkpoint | None = None, blocks: Iterator[SourceBlock] | None = None) -> Iterator[Step]:
+        """Block by block: what was detected, and the tracks that have become final. Live gives its own `blocks`."""
         front_end, pool = self.front_end, Pool(self.backend.lanes)
         start = start or Checkpoint(calibration=self.calibration)
         self.source.set_offsets([own.offset_s for own in start.calibration.placements])
 
         def detect(state: FrontEndState) -> Iterator[loop.Detected]:
             detector = front_end.detector(start.calibration, state, pool)
-            return loop.detect(front_end.blocks(state.cursor), detector, pool, state.cursor, self.settings.checkpoint_s)
+            frames = blocks or front_end.blocks(state.cursor)
+            return loop.detect(frames, detector, pool, state.cursor, self.settings.checkpoint_s)
 
         detected = self._cache.detected(detect, start.front_end) if self._cache else detect(start.front_end)
         visibility = partial(front_end.visibility, start.calibration)

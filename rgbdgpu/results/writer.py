@@ -118,7 +118,8 @@ class RunWriter:
         if withdrawn:
             info = read_info(self.folder)
             rest = {"frames": withdrawn.frame, "frames_read": info.frames_read - withdrawn.events}
-            store.write_info(self.folder, info.replace(**rest, gaps=in_order([*info.gaps, withdrawn])))
+            earlier = [gap for gap in info.gaps if gap.frame < withdrawn.frame or gap.time_s < withdrawn.time_s]
+            store.write_info(self.folder, info.replace(**rest, gaps=in_order([*earlier, withdrawn])))
         return finished(self.folder, info.frames)
 
     def _mark_growing(self) -> None:

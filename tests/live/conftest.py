@@ -27,9 +27,9 @@ def camera(footage, monkeypatch):
 def session(camera, cpu, tmp_path):
     """Tracks the camera until `script(live)` ends. That generator is sent each moment. Gives the runs."""
 
-    def run(script, *overrides, site=None):
+    def run(script, *overrides, site=None, rig=None):
         settings, runs = load_settings(*QUICK, *overrides), []
-        with Live(Kinect(settings.live, settings.source), tmp_path, settings, site, cpu) as live:
+        with Live(Kinect(settings.live, settings.source, rig), tmp_path, settings, site, cpu) as live:
             steps, until_s = script(live), time.monotonic() + 120
             next(steps)
 

@@ -147,7 +147,7 @@ def test_an_hour_of_scattered_drops_makes_a_span_a_minute_and_hides_no_outage():
 
 
 def test_an_sdk_that_hangs_is_an_outage_and_a_long_list_of_gaps_begins_a_new_run(session, camera, monkeypatch):
-    monkeypatch.setattr("rgbdgpu.live.session._MOST_GAPS", 0)
+    monkeypatch.setattr("rgbdgpu.live.segment._MOST_GAPS", 0)
 
     def script(live):
         (first,) = yield from frames(1)

@@ -33,7 +33,7 @@ class InStep(Replay):
     def arrivals(self, stop, note):
         for frame in self.recording:
             self.turn.acquire(timeout=30)
-            yield Arrival(frame, time.monotonic())
+            yield Arrival(frame.index, frame.time_s, (frame,), time.monotonic())
 
 
 @pytest.mark.parametrize("tracker", ["default", "paper"])
@@ -82,7 +82,7 @@ def test_zones_join_the_run_and_an_area_begins_the_next(session):
 def test_a_new_day_begins_a_new_run_even_in_an_outage(session, camera, monkeypatch):
     ahead_s, wall = [0.0], time.time
     monkeypatch.setattr(time, "time", lambda: wall() + ahead_s[0])
-    monkeypatch.setattr("rgbdgpu.live.session._CLOCK_STEP_S", 1e9)
+    monkeypatch.setattr("rgbdgpu.live.segment._CLOCK_STEP_S", 1e9)
 
     def script(live):
         yield from frames(5)

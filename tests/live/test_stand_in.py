@@ -15,7 +15,8 @@ import numpy as np
 import pytest
 
 from rgbdgpu import UserError, load_settings
-from rgbdgpu.live.device import COLOR_SIZES, DEPTH_SIZES, Device, Lost
+from rgbdgpu.live.device import Lost
+from rgbdgpu.live.k4a import COLOR_SIZES, DEPTH_SIZES, K4aDevice
 from tests.live import stand_in
 
 SUCCESS, FAILED, TIMEOUT = range(3)
@@ -68,7 +69,7 @@ def test_every_mode_and_every_outcome_through_pyk4as_own_code(real):
     c.capture_get_color_image.return_value = None, 0, 0
     settings = load_settings("live.fps=15").live
 
-    device = Device(settings, "007")
+    device = K4aDevice(settings, "007")
     assert c.device_start_cameras.call_args.args[1:7] == (False, 0, 1, 2, 1, False)
     assert device.capture()[::2] == (2.5, None)
     assert device.capture() is device.capture() is None
@@ -76,8 +77,8 @@ def test_every_mode_and_every_outcome_through_pyk4as_own_code(real):
         device.capture()
     device.close()
     for mode, color in zip(DEPTH_SIZES, COLOR_SIZES, strict=True):
-        Device(settings.replace(depth_mode=mode, color=color), None).close()
+        K4aDevice(settings.replace(depth_mode=mode, color=color), None).close()
     c.device_start_cameras.return_value = FAILED
     with pytest.raises(UserError, match="error 204"):
-        Device(settings, None)
+        K4aDevice(settings, None)
     assert c.device_close.call_count == c.device_open.call_count == 6

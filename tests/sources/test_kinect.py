@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from rgbdgpu import UserError, load_settings, open_recording
-from rgbdgpu.live.device import Device
+from rgbdgpu.live.k4a import K4aDevice
 from rgbdgpu.simulate import MkvWriter
 from rgbdgpu.simulate.mkv import _calibration
 from rgbdgpu.sources import shrink_image
@@ -90,7 +90,7 @@ def test_a_femtos_calibration_is_read_whatever_follows_it(tmp_path, monkeypatch,
     sdk = stand_in.sdk(SimpleNamespace(plugged=True, busy=False, starts=True, connections=0, serial="1"))
     sdk.PyK4A.calibration_raw = property(lambda _: stated.decode())
     monkeypatch.setitem(sys.modules, "pyk4a", sdk)
-    live = Device(load_settings("live.depth_mode=nfov_2x2binned").live, None).camera()
+    live = K4aDevice(load_settings("live.depth_mode=nfov_2x2binned").live, None).camera()
     for lens in (open_recording(write("mkv", tmp_path, numbered(1))).camera.depth, live.depth):
         point_m = np.array([0.5, -0.3, 2])
         np.testing.assert_allclose(lens.project(point_m), CAMERA.depth.project(point_m))

@@ -58,10 +58,10 @@ class Build(NamedTuple):
 
 
 class Ruler:
-    def __init__(self, bodies: Bodies, camera: Camera, floor: Plane, is_stated: bool) -> None:
+    def __init__(self, bodies: Bodies, camera: Camera, floor: Plane, is_stated: bool, checks_fps: bool = True) -> None:
         """A floor that was found in the depth changes with the unit and the lens. One that is only stated does not."""
         self._bodies, self._camera, self._floor, self._is_stated = bodies, camera, floor, is_stated
-        self._people = standing(floor, bodies)
+        self._people, self._checks_fps = standing(floor, bodies), checks_fps
         self.count, self._few = int(self._people.sum()), bodies.some(_MOST_PEOPLE, self._people)
 
     @property
@@ -80,7 +80,7 @@ class Ruler:
             if build.stature_m > _TALL_M:
                 return Verdict(state="contradicted", reason=f"{build}: check unit_m and the focal length, fx and fy")
             return Verdict(state="unverified", reason="what moves here does not have a person's build")
-        verdicts = [self._pace()]
+        verdicts = [self._pace() if self._checks_fps else Verdict(state="verified")]
         if not (_SHORT_M < build.stature_m < _TALL_M and _USUAL_HEAD_M[0] < build.head_m < _USUAL_HEAD_M[1]):
             reason = f"{build}; if they are ordinary adults, {self.causes() or 'check unit_m and the focal length'}"
             verdicts.append(Verdict(state="unverified", reason=reason))

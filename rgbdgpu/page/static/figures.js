@@ -8,6 +8,9 @@ const ADVICE = {
   knocked: "The camera was knocked, and has moved too far to be located. Move it back.",
 };
 
+const UNSEEN = "not observed now";
+const MISSED_S = 60;
+
 const figure = (value, digits = 0) => value?.toLocaleString(undefined, { maximumFractionDigits: digits }) ?? "–";
 
 export const isLive = (state) => Boolean(state?.observing && state.age_s < STALE_S);
@@ -20,11 +23,14 @@ export function showFigures(state, faultOf, restarts) {
   document.body.classList.toggle("frameless", !state?.observing);
   $("gone").hidden = Boolean(state) || restarts;
   $("restart").hidden = !restarts;
-  $("status").className = live ? "ok" : state ? "warn" : "bad";
+  $("status").className = live && !state.health.trouble ? "ok" : state ? "warn" : "bad";
   const stalled = state?.observing && !live;
   const status = capitalised(stalled ? `no frame for ${figure(state.age_s)} s` : (state?.health.state ?? (restarts ? "starting again" : "stopped")));
   say($("status"), status);
-  notice("outage", state && !live && !status.startsWith("Starting") ? (ADVICE[state.health.state] ?? `${status}.`) : null);
+  const trouble = state?.health.trouble && `${capitalised(state.health.trouble)}.`;
+  const outage = state && !live && !status.startsWith("Starting") ? (trouble ?? ADVICE[state.health.state] ?? `${status}.`) : null;
+  notice("outage", outage);
+  notice("view-out", live ? trouble : null);
   say($("fps"), figure(live ? state.health.fps : null));
   say($("latency"), figure(live ? state.health.latency_ms : null));
   say($("people-now"), figure(live ? state.counts.people : null));
@@ -37,8 +43,8 @@ export function showFigures(state, faultOf, restarts) {
   notice("problem", state.problem);
 
   const { lines, zones } = state.counts;
-  fill("line-counts", lines.map((line) => row(line.name, faultOf("lines", line.name), since(line.since_s), [line.in, line.out])));
-  fill("zone-counts", zones.map((zone) => row(zone.name, faultOf("zones", zone.name), "", [live ? zone.people : null])));
+  fill("line-counts", lines.map((line) => row(line.name, faultOf("lines", line.name), since(line, state), [line.in, line.out])));
+  fill("zone-counts", zones.map((zone) => row(zone.name, faultOf("zones", zone.name), live && zone.people === null && trouble ? UNSEEN : "", [live ? zone.people : null])));
   $("no-counts").hidden = lines.length + zones.length > 0;
 }
 
@@ -55,8 +61,12 @@ function fill(id, rows) {
   if (!body.isEqualNode($(id).tBodies[0])) $(id).tBodies[0].replaceWith(body);
 }
 
-function since(epochS) {
-  const then = new Date(1000 * epochS);
-  const day = then.toDateString() === new Date().toDateString() ? {} : { dateStyle: "medium" };
-  return `since ${then.toLocaleString(undefined, { ...day, timeStyle: "short" })}`;
+// In the site's time zone, or else the tracking computer's, wherever the browser is.
+function since(line, state) {
+  if (state.observing && !line.is_observed && state.health.trouble) return UNSEEN;
+  const then = new Date(`${line.since}Z`);
+  const day = line.since.slice(0, 10) === state.now.slice(0, 10) ? {} : { dateStyle: "medium" };
+  const start = `since ${then.toLocaleString(undefined, { ...day, timeStyle: "short", timeZone: "UTC" })}`;
+  const missedS = state.now_s - line.since_s - (line.observed_s ?? Infinity);
+  return missedS < MISSED_S ? start : `${start}; ${figure(missedS / 60)} min not observed`;
 }

@@ -53,6 +53,8 @@ class DepthRig(Source):
     def __init__(self, file: Path, document: DepthDocument, settings: SourceSettings) -> None:
         self.file, self.path, self.document, self.names = file, rig_path(file), document, document.names
         own_settings, self._settings, self._log = settings.replace(start_time=None), settings, GapLog()
+        if any("recording" not in camera.model_fields_set for camera in document.cameras):
+            raise UserError(f"{file}: a camera has no 'recording'; give each one, or use 'rgbdgpu live --rig'")
         self.recordings = [open_recording(file.parent / camera.recording, own_settings) for camera in document.cameras]
         if len({recording.path.resolve() for recording in self.recordings}) < len(self.recordings):
             raise UserError(f"{file}: two cameras have the same 'recording'; give each its own")

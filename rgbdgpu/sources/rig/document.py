@@ -120,7 +120,10 @@ class Place(Schema):
 
 
 class RgbdCamera(_Camera):
-    recording: File
+    recording: File = Path()
+    """Only `live` can do without one."""
+    serial: Name | None = None
+    """By which `live` finds the camera."""
     pose: Place | None = None
     """Without it, or `rotation`, the camera is placed by the people that it shares with others."""
     uncertainty: Uncertainty | None = None
@@ -138,7 +141,12 @@ class DepthDocument(Schema):
 
     @property
     def names(self) -> list[str]:
-        return _names([(camera.name, camera.recording) for camera in self.cameras])
+        return _names(
+            [
+                (camera.name, camera.recording if camera.recording.name else Path(camera.serial or ""))
+                for camera in self.cameras
+            ]
+        )
 
 
 def read_rig(path: Path) -> tuple[Path, ColorDocument | DepthDocument]:
@@ -149,9 +157,8 @@ def read_rig(path: Path) -> tuple[Path, ColorDocument | DepthDocument]:
     cameras = value_of(data, "cameras")
     if isinstance(cameras, list) and len(cameras) > MAX_CAMERAS:
         raise UserError(f"{file}: lists {len(cameras)} cameras, over the limit of {MAX_CAMERAS}; split the rig")
-    with_depth = (
-        {value_of(camera, "recording") is not None for camera in cameras} if isinstance(cameras, list) else set()
-    )
+    listed = cameras if isinstance(cameras, list) else ()
+    with_depth = {any(value_of(camera, key) is not None for key in ("recording", "serial")) for camera in listed}
     if len(with_depth) > 1:
         raise UserError(f"{file}: give every camera a 'recording' (RGB-D) or every camera 'frames' (colour), not a mix")
     return file, (DepthDocument if any(with_depth) else ColorDocument).parse(data, file)
