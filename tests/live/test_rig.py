@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from threading import Semaphore
 from types import SimpleNamespace
@@ -29,7 +30,13 @@ from tests.live import stand_in
 from tests.live.helpers import QUICK, assert_whole, frames, gaps, until
 
 SCENE = ("rig=depth", "seed=1", "duration_s=12", "fps=3", "people=7", "fixtures=0", "color=false", "sensor=ideal")
-PATIENT = ("calibrate.refine=false", "live.stall_s=60", "live.survey_s=0", "calibrate.frames=3", "detector.points.spacing_mrad=8")
+PATIENT = (
+    "calibrate.refine=false",
+    "live.stall_s=60",
+    "live.survey_s=0",
+    "calibrate.frames=3",
+    "detector.points.spacing_mrad=8",
+)
 
 
 def square(x_m, y_m):
@@ -50,26 +57,30 @@ class InStep:
     """Each of a feed's frames waits for the last to be shown, so none is dropped however busy the machine is."""
 
     def __init__(self, feed, arrivals):
-        vars(self).update(vars(feed), trouble=None, turn=Semaphore(), given=arrivals)
+        vars(self).update(vars(feed), trouble=None, turn=Semaphore(), given=arrivals, has_begun=bool(feed.recording))
 
     def arrivals(self, stop, note):
         for arrival in self.given(SimpleNamespace(wait=lambda _: stop.is_set()), note):
-            self.turn.acquire(timeout=30 if arrival.number > 12 or self.recording else 0.05)
+            self.turn.acquire(timeout=60 if self.has_begun else 0.05)
             yield arrival._replace(at_s=time.monotonic())
 
 
-def tracked(feed, out, cpu, site=None, enough=lambda moments: False):
+class AtOnce(ThreadPoolExecutor):
+    def submit(self, work):
+        wait([future := super().submit(work)])
+        return future
+
+
+def tracked(feed, out, cpu, site=None):
     moments, runs = [], []
 
     def show(moment):
         moments.append(moment)
+        feed.has_begun = True
         if moment.health.state != "ended":
             feed.turn.release()
-        if enough(moments):
-            live.stop()
-            feed.turn.release()
 
-    with Live(feed, out, load_settings(*PATIENT, "live.save_s=0.05"), site, cpu) as live:
+    with Live(feed, out, load_settings(*PATIENT), site, cpu) as live:
         live.run(show, runs.append)
     return moments, runs
 
@@ -105,7 +116,8 @@ def test_a_replayed_rig_stores_what_track_does_and_knows_nothing_of_what_a_missi
 
 
 @pytest.mark.parametrize(("off_m", "state"), [(0, "verified"), (1.5, "contradicted")])
-def test_people_verify_or_contradict_the_poses_of_live_cameras(rig, tmp_path, cpu, off_m, state):
+def test_people_verify_or_contradict_the_poses_of_live_cameras(rig, tmp_path, cpu, monkeypatch, off_m, state):
+    monkeypatch.setattr("rgbdgpu.live.check.ThreadPoolExecutor", AtOnce)
     source, stated = open_source(rig), read_yaml(rig / "rig.yaml")
     stated["cameras"][1]["pose"]["x_m"] += off_m
     write_yaml(file := tmp_path / "shop.rig.yaml", stated)
@@ -115,16 +127,12 @@ def test_people_verify_or_contradict_the_poses_of_live_cameras(rig, tmp_path, cp
     depths = [[cv2.resize(own.depth, size, interpolation=cv2.INTER_NEAREST_EXACT) for own in both] for both in whole]
 
     def arrivals(stop, note):
-        for number in itertools.takewhile(lambda _: not stop.wait(0), range(1000)):
-            shown = depths[number % len(depths)] if number > 12 else np.max(depths, axis=0)
+        empty = itertools.takewhile(lambda _: not paced.has_begun, itertools.repeat(np.max(depths, axis=0)))
+        for number, shown in enumerate(itertools.chain(empty, depths, depths[:6])):
             yield Arrival(number, number, tuple(Frame(number, number, depth) for depth in shown), 0)
 
-    def enough(moments):
-        info = tmp_path / "out" / moments[-1].run / "run.json"
-        return info.exists() and json.loads(info.read_text())["verdict"]["state"] == state
-
     feed = SimpleNamespace(path=Path("kinect:1+2"), cameras=cameras, rig=RigFile(*read_rig(file)), recording=None)
-    moments, runs = tracked(InStep(feed, arrivals), tmp_path / "out", cpu, enough=enough)
+    moments, runs = tracked(paced := InStep(feed, arrivals), tmp_path / "out", cpu)
     assert runs[-1].info.verdict.state == state
     if off_m:
         assert "camera c1 disagrees with c0" in next(own.trouble for own in moments if own.health.state == state)

@@ -44,7 +44,7 @@ def test_it_counts_while_nobody_looks(serve):
     state = served.get("state")
     assert tallies(served) == {"door": (2, 1)}
     assert (state["counts"]["people"], state["counts"]["zones"]) == (2, [{"name": "tills", "people": 1}])
-    assert state["health"] == {"fps": 30, "latency_ms": 12.4, "dropped": 3, "state": "running"}
+    assert state["health"] == {"fps": 30, "latency_ms": 12.4, "dropped": 3, "state": "running", "trouble": None}
     assert state["people"][0]["trail_m"][-1] == [0, 5]
     assert len(state["people"][0]["trail_m"]) > 20
 
