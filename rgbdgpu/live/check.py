@@ -127,7 +127,7 @@ class LiveCheck:
         if all(part.is_settled for part in self._parts):
             return
         before = [part.verdict for part in self._parts]
-        depths = [frame and _shrunk(frame.depth, lens) for frame, lens in zip(frames, self._lenses, strict=True)]
+        depths = list(map(_shrunk, frames, self._lenses))
         for view, (floor, depth) in enumerate(zip(self._floors, depths, strict=True)):
             if depth is not None and not floor.is_settled:
                 floor.film.add(Frame(0, time_s, depth))
@@ -170,8 +170,8 @@ class LiveCheck:
         ).verdict()
 
 
-def _shrunk(depth: np.ndarray, lens: DepthLens) -> np.ndarray:
-    return cv2.resize(depth, (lens.width, lens.height), interpolation=cv2.INTER_NEAREST_EXACT)
+def _shrunk(frame: Frame | None, lens: DepthLens) -> np.ndarray | None:
+    return cv2.resize(frame.depth, lens.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT) if frame else None
 
 
 def _has_moved(before: np.ndarray | None, now: np.ndarray | None, lens: DepthLens) -> bool:

@@ -41,7 +41,7 @@ class Segment:
         self._names, self._events = [view.name for view in info.views] or ["camera"], CrossingEvents(folder.name, info)
         self.views = Views(len(self._names), info.config["tracker"].get("lag_s", 0) / 2 + _CONFIRMING_S)
         self._saved: SavePoint | None = None
-        self._marks = array("d"), array("q"), array("q")
+        self._marks = [array("d"), array("d"), array("d")]
         """Of one frame a second: its time, its number, and how many were read before it."""
         self._read, self._last = 0, (0, 0.0)
         self._withdrawal: tuple[int, str] | None = None
@@ -110,7 +110,7 @@ class Segment:
     def _note(self, frame: int, time_s: float, gaps: Sequence[Gap]) -> None:
         if not self._read or time_s >= self._marks[0][-1] + 1:
             for column, value in zip(self._marks, (time_s, frame, self._read), strict=True):
-                column.append(value)  # type: ignore[arg-type]
+                column.append(value)
         self._read, self._last = self._read + 1, (frame, time_s)
         out = {gap.view: gap.reason for gap in gaps if gap.view is not None and gap.frame == frame}
         self.views.add(time_s, self._period_s, out)

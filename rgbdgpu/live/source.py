@@ -49,7 +49,9 @@ class LiveSource:
         feed, live, count = self._feed, self._settings.live, self._settings.calibrate.frames
         if feed.recording is not None:
             return feed.recording
-        names = [f"{feed.rig.file}, camera {name}" for name in feed.rig.document.names] if feed.rig else [feed.path]
+        names = (
+            [f"{feed.rig.file}, camera {name}" for name in feed.rig.document.names] if feed.rig else [str(feed.path)]
+        )
         films = [Film(Path(n), own, live.survey_s / count, count) for n, own in zip(names, feed.cameras, strict=True)]
         self.buffer.open()
         until_s = time.monotonic() + live.survey_s + _PATIENCE_S
