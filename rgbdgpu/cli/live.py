@@ -59,11 +59,9 @@ def live(arguments: Namespace) -> None:
             say(line)
         say(f"site: {session.info.site_file or f'{site_file} does not exist yet, so there are no zones or lines'}")
         say(f"check: {checked(session.info)}")
-        page = stack.enter_context(
-            Page(
-                session.info.camera or session.visibility, session.site, site_file, settings, counters=session.counters
-            )
-        )
+        seen, cameras = session.info.camera or session.visibility, feed.cameras
+        page = Page(seen, session.site, site_file, settings, cameras=cameras, counters=session.counters)
+        stack.enter_context(page)
         if page.url:
             say(f"page: {page.url} (saves to {site_file})")
         stack.enter_context(_on_signals(lambda *_: session.stop()))
@@ -92,6 +90,8 @@ class _Teller:
         if moment.trouble != last.trouble:
             self._say(f"{moment.time:%Y-%m-%d %H:%M:%S} {moment.trouble or 'tracking again'}")
         self._page.show(moment.frame, moment.people, moment.health, moment.mount, ())
+        if moment.views:
+            self._page.furnish(moment.views, moment.people)
         if (site := self._page.site) != self._session.site:
             self._session.site, self._session.site_file = site, str(self._page.site_file.absolute())
 

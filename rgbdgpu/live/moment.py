@@ -55,7 +55,7 @@ class Moment(NamedTuple):
     frame: Frame | TrackedFrame | None
     """None at a run's end, and while nothing is observed: then nobody knows who is there, and `trouble` says why.
 
-    A rig's has no images.
+    A rig's has no images, which are in `views`.
     """
     people: list[Person]
     latency_ms: float | None
@@ -69,6 +69,8 @@ class Moment(NamedTuple):
     """The earlier frames that have just become final, as the run holds them. Its last moment has all the rest."""
     crossings: Sequence[CrossingEvent] = ()
     """Those that these frames have made certain."""
+    views: Sequence[Frame | None] = ()
+    """Each camera's own frame."""
 
     @property
     def trouble(self) -> str | None:

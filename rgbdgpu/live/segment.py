@@ -72,7 +72,7 @@ class Segment:
             health = health._replace(trouble="; ".join(troubles.values()) or None, cameras=cameras, frames=source.given)
             mount = step.moves[-1].mount if step.moves and not is_rig else None
             at, counts = self.wall(self.began_s + latest.time_s), self._counters.counts(people)
-            return Moment(name, at, frame, people, latency_ms, health, counts, mount, final, crossings)
+            return Moment(name, at, frame, people, latency_ms, health, counts, mount, final, crossings, latest.views)
         if problem := self._problem(step):
             health = Health(0, None, source.dropped, *problem, dict.fromkeys(self._names, False), source.given)
             counts = self._counters.counts(None)
