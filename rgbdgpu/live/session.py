@@ -126,8 +126,8 @@ class Live:
         if site is not self._counted:
             self._counted = site
             self.counters.follow(site)
-        if (changed := site != info.site) and site.differs(info.site, COUNTED_WITH):
-            counted = info.site.replace(**{key: getattr(site, key) for key in COUNTED_WITH})
+        if (changed := site != info.site) and site.differs(info.site, keys := (*COUNTED_WITH, "floor_plan")):
+            counted = info.site.replace(**{key: getattr(site, key) for key in keys})
             segment.writer.info = info.replace(site=counted, site_file=self.site_file)
         self._turning = (changed and site.differs(info.site, TRACKED_WITH)) or segment.is_over
 
