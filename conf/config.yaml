@@ -10,6 +10,7 @@ defaults:
   - live: default
   - page: default
   - analytics: default
+  - audit: default
   - batch: default
   - sweep: default
   - simulate: default

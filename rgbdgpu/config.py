@@ -23,6 +23,7 @@ from omegaconf import DictConfig, OmegaConf, open_dict
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
+from rgbdgpu.analytics.audit.settings import AuditSettings
 from rgbdgpu.analytics.settings import AnalyticsSettings
 from rgbdgpu.batch.settings import BatchSettings, SweepSettings
 from rgbdgpu.core.errors import UserError, printable
@@ -48,6 +49,7 @@ class Settings(PipelineSettings):
     live: LiveSettings
     page: PageSettings
     analytics: AnalyticsSettings
+    audit: AuditSettings
     batch: BatchSettings
     sweep: SweepSettings
     simulate: SimulateSettings

@@ -1,1 +1,1 @@
-metric: hota    # ranks the jobs: hota, idf1, mota or break_even
+metric: null    # ranks the jobs: hota, idf1, mota, break_even or count_error; null is count_error with --tally, else hota

@@ -1,9 +1,10 @@
-"""The recordings of a command, each with its truth."""
+"""The recordings of a command, each with its truth and its tally."""
 
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -17,32 +18,34 @@ from rgbdgpu.sources.seams import same_view
 class Input:
     path: Path
     truth: Path | None = None
+    tally: Path | None = None
 
     @property
     def real_path(self) -> Path:
         return Path(os.path.realpath(self.path))  # Unlike `resolve`, this lets a loop of links fail later, and alone.
 
     def absolute(self) -> "Input":
-        return Input(self.path.absolute(), self.truth and self.truth.absolute())
+        return Input(self.path.absolute(), self.truth and self.truth.absolute(), self.tally and self.tally.absolute())
 
     def with_own_truth(self) -> "Input":
         """Unless a truth was given: truth.csv in the folder, or STEM.truth.csv beside the file."""
         own = self.path / "truth.csv" if self.path.is_dir() else self.path.with_suffix(".truth.csv")
-        return self if self.truth or not own.is_file() else Input(self.path, own)
+        return self if self.truth or not own.is_file() else Input(self.path, own, self.tally)
 
     def open(self, settings: SourceSettings, site: Path | None = None) -> Source:
         return open_source(self.path, settings, site)
 
 
-def paired(paths: Sequence[Path], truths: Sequence[Path] | None) -> list[Input]:
+def paired(paths: Sequence[Path], truths: Sequence[Path] | None, tallies: Sequence[Path] | None = None) -> list[Input]:
     """A recording that is named twice counts once."""
-    if truths and len(truths) != len(paths):
-        raise UserError("give --truth once for each recording, in their order, or not at all")
-    if missing := [truth for truth in truths or () if not truth.is_file()]:
-        raise UserError(f"{missing[0]}: no such file; give --truth a CSV file")
+    for option, files in (("--truth", truths), ("--tally", tallies)):
+        if files and len(files) != len(paths):
+            raise UserError(f"give {option} once for each recording, in their order, or not at all")
+        if missing := [file for file in files or () if not file.is_file()]:
+            raise UserError(f"{missing[0]}: no such file; give {option} a CSV file")
     paths = [path.parent if path.name.lower() in ("rig.yaml", "rig.yml") and path.is_file() else path for path in paths]
     unique: dict[Path, Input] = {}
-    for given in map(Input, paths, truths) if truths else map(Input, paths):
+    for given in map(Input, paths, truths or repeat(None), tallies or repeat(None)):
         unique.setdefault(given.real_path, given)
     return list(unique.values())
 

@@ -7,7 +7,9 @@ from pydantic import Field, field_validator
 
 from rgbdgpu.core.schema import Schema
 
-Metric = Literal["mota", "idf1", "hota", "break_even"]
+TruthMetric = Literal["mota", "idf1", "hota", "break_even"]
+Metric = Literal[TruthMetric, "count_error"]
+LESS_IS_BETTER = ("count_error",)
 
 
 class BatchSettings(Schema):
@@ -27,4 +29,4 @@ class BatchSettings(Schema):
 
 
 class SweepSettings(Schema):
-    metric: Metric
+    metric: Metric | None

@@ -9,7 +9,7 @@ from typing import get_args
 from filelock import FileLock
 
 from rgbdgpu.batch import table
-from rgbdgpu.batch.settings import Metric
+from rgbdgpu.batch.settings import TruthMetric
 from rgbdgpu.batch.table import Row
 from rgbdgpu.batch.task import Outcome, Task
 from rgbdgpu.core.errors import printable
@@ -27,7 +27,7 @@ SHOWN = (
     "knocks",
     "moving_tracks",
     "static_tracks",
-    *get_args(Metric),
+    *get_args(TruthMetric),
     "warning",
 )
 _COLUMNS = (*SHOWN, "recording", "error")

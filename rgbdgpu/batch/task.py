@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from rgbdgpu.api import Pipeline
+from rgbdgpu.api import Pipeline, analyze
 from rgbdgpu.batch.inputs import Input
 from rgbdgpu.batch.settings import Metric
 from rgbdgpu.config import Settings
@@ -30,7 +30,7 @@ class Task:
     @property
     def detection(self) -> tuple[Path, str]:
         """Equal for tasks that differ only in the tracker."""
-        return self.input.path, self.settings.model_dump_json(exclude={"tracker"})
+        return self.input.path, self.settings.model_dump_json(exclude={"tracker", "analytics", "audit"})
 
     def with_threads(self, threads: int) -> "Task":
         """Unless the user has chosen them."""
@@ -51,7 +51,7 @@ def perform(task: Task) -> Outcome:
     """Whatever goes wrong is told in the outcome, so that the other tasks can go on."""
     try:
         run, status = _track(task)
-        return Outcome(status, run.info, scores(run, task.input.truth))
+        return Outcome(status, run.info, scores(run, task))
     except UserError as error:
         return Outcome("failed", error=str(error))
     except OSError as error:
@@ -60,14 +60,22 @@ def perform(task: Task) -> Outcome:
         return Outcome("failed", error=f"{task.input.path}: a bug in rgbdgpu: {error!r}", bug=traceback.format_exc())
 
 
-def scores(run: Run, truth: Path | None) -> dict[Metric, float | None]:
-    if truth is None or not run.info.finished:
-        return {}
-    from rgbdgpu.results.evaluation import evaluate  # Slow to import.
+def scores(run: Run, task: Task) -> dict[Metric, float | None]:
+    """What scoring needs is slow to import."""
+    found: dict[Metric, float | None] = {}
+    if task.input.truth and run.info.finished:
+        from rgbdgpu.results.evaluation import evaluate
 
-    result = evaluate(run, truth)
-    tracks = result.tracks
-    return {"hota": tracks.hota, "idf1": tracks.idf1, "mota": tracks.mota, "break_even": result.detections.break_even}
+        result = evaluate(run, task.input.truth)
+        found |= {"hota": result.tracks.hota, "idf1": result.tracks.idf1, "mota": result.tracks.mota}
+        found["break_even"] = result.detections.break_even
+    if task.input.tally and run.info.finished:
+        from rgbdgpu.analytics.audit.result import Audit
+
+        found["count_error"] = Audit(analyze(run, task.settings), task.input.tally, task.settings.audit).totals[
+            "count_error"
+        ]
+    return found
 
 
 def detections_first(tasks: Sequence[Task]) -> tuple[list[Task], int]:

@@ -12,7 +12,7 @@ from pathlib import Path
 from rgbdgpu.cli.arguments import parse
 from rgbdgpu.core.errors import UserError
 
-_WITH_A_MODULE = ("demo", "live", "render", "report", "scene", "settings", "simulate", "site")
+_WITH_A_MODULE = ("audit", "demo", "live", "render", "report", "scene", "settings", "simulate", "site")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -11,7 +11,10 @@ _SETTING = re.compile(r"[+~]*(hydra/[\w/]*)?[\w.@]+=")
 _OWN_SITE = "camera pose and area (default: site.yaml in the folder; for a file, STEM.site.yaml or site.yaml beside it)"
 _SITE_HELP = {
     "live": "read at the start, and saved to by the page (default: OUT/site.yaml)",
-    "report": "count with this site file, in place of the one that the runs were tracked with",
+    **dict.fromkeys(
+        ("report", "audit", "render", "export"),
+        "count with this site file, in place of the one that the runs were tracked with",
+    ),
 }
 _SETTINGS_HELP = (
     "Settings follow as key=value, such as backend=cpu, tracker=paper or +experiment=NAME;"
@@ -51,7 +54,8 @@ def parse(argv: Sequence[str]) -> Namespace:
     demo = command("demo", "simulate a shop, track it, and make a report and a video", "[-o DIR] [key=value ...]", none)
     output(demo, "DIR", "where all of it goes (default: %(default)s)", "rgbdgpu-demo")
 
-    usage = "RECORDING... -o OUT [--site FILE] [--model FILE] [--truth FILE] [--overwrite] [-m] [key=value ...]"
+    usage = "RECORDING... -o OUT [--site FILE] [--model FILE] [--truth FILE] [--overwrite] [-m [--tally FILE]]"
+    usage += " [key=value ...]"
     track = command(
         "track",
         "find and follow the people in recordings, from RGB-D cameras or a rig of colour cameras",
@@ -63,6 +67,9 @@ def parse(argv: Sequence[str]) -> Namespace:
     track.add_argument("--model", type=Path, metavar="FILE", help="a model from 'rgbdgpu train'")
     track.add_argument(
         "--truth", type=Path, action="append", metavar="FILE", help="once a recording: score it, and rank a sweep"
+    )
+    track.add_argument(
+        "--tally", type=Path, action="append", metavar="FILE", help="once a recording: rank a sweep by its count error"
     )
     track.add_argument("-m", "--multirun", action="store_true", help="sweep key=a,b,c into OUT/JOB/NAME")
 
@@ -103,15 +110,28 @@ def parse(argv: Sequence[str]) -> Namespace:
     evaluate.add_argument("--json", action="store_true", help="print the figures as JSON")
     evaluate.add_argument("--curve", type=Path, metavar="FILE", help="save the precision-recall curve (.png or .csv)")
 
-    usage = "OUT/NAME -o video.mp4 [--recording PATH] [--overwrite] [key=value ...]"
+    usage = (
+        "OUT/NAME... --tally FILE -o audit.html [--json] [--site FILE] [--recording PATH] [--overwrite] [key=value ...]"
+    )
+    audit = command("audit", "compare the counts with a tally of crossings", usage, many, "run folder OUT/NAME")
+    output(audit, "audit.html", "the page; with --json it may be left out")
+    audit.add_argument("--tally", type=Path, required=True, metavar="FILE", help="time, line, direction; or totals")
+    audit.add_argument("--json", action="store_true", help="print the figures as JSON")
+    audit.add_argument("--recording", type=Path, metavar="PATH", help="for the clips, if the recording has moved")
+
+    usage = "OUT/NAME -o video.mp4 [--site FILE] [--recording PATH] [--overwrite] [key=value ...]"
     render = command("render", "make a video of a run: camera view and floor plan", usage, one, "run folder OUT/NAME")
     output(render, "video.mp4", "the video")
     render.add_argument("--recording", type=Path, metavar="PATH", help="where the recording is, if it has moved")
 
-    usage = "OUT/NAME -o FILE [--format csv|mot|pedpy] [--moving-only] [--overwrite]"
-    export = command("export", "write a run's tracks for other tools", usage, one, "run folder OUT/NAME")
+    usage = "OUT/NAME... -o FILE [--format csv|mot|pedpy|parquet] [--site FILE] [--moving-only] [--overwrite]"
+    export = command(
+        "export", "write tracks for other tools; as Parquet, of many runs", usage, many, "run folder OUT/NAME"
+    )
     output(export, "FILE", "the table")
-    export.add_argument("--format", choices=["csv", "mot", "pedpy"], default="csv", help="mot is MOTChallenge's")
+    export.add_argument(
+        "--format", choices=["csv", "mot", "pedpy", "parquet"], help="mot is MOTChallenge's (default: by FILE's ending)"
+    )
     export.add_argument("--moving-only", action="store_true", help="leave out static tracks, such as mannequins")
 
     usage = "[RECORDING] [--site FILE] [--json] [key=value ...]"
@@ -179,7 +199,7 @@ def _sort_words(arguments: Namespace, words: list[str]) -> Namespace:
         return arguments
     if arguments.resolve:
         arguments.parser.error("--resolve goes with --cfg job")
-    if "output" in arguments and arguments.output is None:
+    if "output" in arguments and arguments.output is None and not (arguments.command == "audit" and arguments.json):
         arguments.parser.error("the following arguments are required: -o/--output")
     if len(arguments.paths) not in arguments.path_count:
         extra = arguments.paths and f"unexpected argument {arguments.paths[-1]}"

@@ -1,6 +1,7 @@
 """One function a command. What only one of them needs is imported there, as it is slow to load."""
 
 import json
+import sys
 from argparse import Namespace
 from dataclasses import asdict
 
@@ -17,14 +18,16 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import replacing
 from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import held_site, save_pose
-from rgbdgpu.results.run import Run
+from rgbdgpu.results.run import INFO_FILE, Run
 from rgbdgpu.sources import open_recording, refuse_inside_recording
 from rgbdgpu.sources.formats import rig_file
 
 
 def track(arguments: Namespace) -> None:
     refuse_inside_recording(arguments.output, *arguments.paths)
-    inputs = paired(arguments.paths, arguments.truth)
+    if arguments.tally and not arguments.multirun:
+        raise UserError("--tally ranks a sweep, so add -m; 'rgbdgpu audit' compares one run with a tally")
+    inputs = paired(arguments.paths, arguments.truth, arguments.tally)
     track_all(inputs, arguments.overrides, arguments.output, arguments.site, arguments.overwrite, arguments.multirun)
 
 
@@ -77,7 +80,14 @@ def evaluate(arguments: Namespace) -> None:
 def export(arguments: Namespace) -> None:
     from rgbdgpu.results import export as exporting
 
-    run, path = Run(arguments.paths[0]), arguments.output
+    path = arguments.output
+    arguments.format = arguments.format or ("parquet" if path.suffix.lower() == ".parquet" else "csv")
+    if arguments.format == "parquet":
+        _export_many(arguments)
+        return
+    if arguments.paths[1:] or arguments.site:
+        raise UserError("only Parquet takes several runs or --site; end the output's name with .parquet")
+    run = Run(arguments.paths[0])
     views = exporting.view_files(run.info, path.absolute()) if arguments.format == "mot" else []
     for file in (path, exporting.gaps_file(path.absolute()), *views):
         check_output(file, arguments.overwrite, (".csv", ".txt"))
@@ -87,6 +97,24 @@ def export(arguments: Namespace) -> None:
         print(f"the run is not finished, so these are its first {run.info.duration_s:.0f} s")
     for view, file in zip(run.info.views, views, strict=False):
         print(f"boxes in camera {view.name}: {path.with_name(file.name)}")
+    if gaps:
+        print(f"time that was not observed, and so has no rows: {gaps}")
+
+
+def _export_many(arguments: Namespace) -> None:
+    from rgbdgpu.analytics.export import export_parquet
+    from rgbdgpu.api import analyze
+    from rgbdgpu.results.export import gaps_file
+
+    check_output(path := arguments.output, arguments.overwrite, (".parquet",))
+    check_output(gaps_file(path.absolute()), arguments.overwrite)
+    if any((folder / INFO_FILE).exists() for folder in path.resolve().parents[:2]):
+        raise UserError(f"{path} would be written into a run; choose a place outside it")
+    analysis = analyze(arguments.paths, site=arguments.site)
+    gaps = export_parquet(analysis, path, arguments.moving_only)
+    for warning in analysis.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    print(f"tracks: {path}")
     if gaps:
         print(f"time that was not observed, and so has no rows: {gaps}")
 

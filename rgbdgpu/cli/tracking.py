@@ -61,7 +61,7 @@ def _track_alone(task: Task) -> None:
     )
     announce(pipeline.backend)
     run = track_one(pipeline, task.folder, task.overwrite, keep_others=True)
-    if scored := scores(run, task.input.truth):
+    if scored := scores(run, task):
         figures = ", ".join(f"{name} {score:.3f}" for name, score in scored.items() if score is not None)
         print(f"  {'scores':10}{figures or 'none: nobody in the truth is scored'}")
     if has_summary(out):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from rgbdgpu.core.files import replacing
 from rgbdgpu.core.moves import Move
-from rgbdgpu.core.spreadsheet import by_column, write_csv
+from rgbdgpu.core.spreadsheet import Table, by_column, write_csv
 from rgbdgpu.geometry.camera import Lens
 from rgbdgpu.geometry.pose import transform
 from rgbdgpu.geometry.viewpoint import Viewpoint
@@ -38,8 +38,14 @@ def export(run: Run, path: Path, kind: Format, moving_only: bool = False) -> Pat
         _write(path, (_mot(part, [-1] * 4) for part in parts()))
     else:
         _write(path, (_mot_in_color(part, info) for part in parts()))
-    if unseen := [gap.model_dump(exclude={"reason"}) for gap in info.gaps if gap.unobserved]:
-        write_csv(gaps_file(path), [by_column(list(unseen[0]), unseen)], for_programs=True)
+    unseen = [gap.model_dump(exclude={"reason"}) for gap in info.gaps if gap.unobserved]
+    return write_gaps(path, [by_column(list(unseen[0]), unseen)] if unseen else [])
+
+
+def write_gaps(path: Path, tables: Sequence[Table]) -> Path | None:
+    """Beside the export at `path`."""
+    if tables:
+        write_csv(gaps_file(path), tables, for_programs=True)
         return gaps_file(path)
     if _holds_gaps(gaps_file(path)):
         gaps_file(path).unlink()  # An earlier export's would be read as this one's.
@@ -54,7 +60,7 @@ def _holds_gaps(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return file.readline(100).startswith(b"frame,time_s,stream,kind,")
+        return file.readline(100).startswith((b"frame,time_s,stream,kind,", b"place,start,end,start_s,"))
 
 
 def view_files(info: RunInfo, path: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from abc import abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -286,6 +287,24 @@ class Recording(DepthSource):
         most = round(2 * (end_s - start_s) * self.fps) + 4 * _EARLY_FRAMES  # A clock that jumps back never gets there.
         timed = ((pair.capture.depth.stamp_s - origin_s, pair) for pair in islice(self._pairs_from(early), most))
         return (own for own in takewhile(lambda own: own[0] <= end_s, timed) if own[0] >= start_s)
+
+    def bookmark_before(self, time_s: float) -> Bookmark | None:
+        def depth_at(index: int) -> Packet | None:
+            packets = self._packets(position) if (position := self._seek(index)) else ()
+            return next((own for own in packets if isinstance(own, Packet) and own.stream == "depth"), None)
+
+        def stamp_s(index: int) -> float:
+            return packet.stamp_s if (packet := depth_at(index)) else math.inf
+
+        early_s = time_s - _MOST_TRIES * self._period_s  # The first frames that are read may lack their colour.
+        if early_s <= 0 or not (first := next(self.frames(threads=1), None)) or not first.bookmark:
+            return None
+        origin_s = first.bookmark.origin_s
+        index = bisect_left(range(len(self)), origin_s + early_s, 1, key=stamp_s) - 1
+        if not (packet := depth_at(index) if index > 0 else None):
+            return None
+        place = {"position": packet.position, "position_index": index}
+        return Bookmark(index=index, time_s=packet.stamp_s - origin_s, origin_s=origin_s, **place)
 
     def _pairs_from(self, index: int) -> Iterator[Pair]:
         packets = self._packets((self._seek(index) if index > 0 else None) or ())

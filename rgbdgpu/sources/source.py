@@ -46,6 +46,13 @@ class Source(ABC):
     def fingerprint(self) -> str:
         """Changes with all that decides its frames."""
 
+    def bookmark_before(self, time_s: float) -> Bookmark | None:
+        """From which to read the frames from that time on, if its clock never jumped back. None is the start.
+
+        The frames' indices may then be estimates.
+        """
+        return None
+
     def extent(self) -> tuple[int, ...]:
         """How much there is of a source that may grow, in its own terms."""
         return ()

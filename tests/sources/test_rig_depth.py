@@ -67,6 +67,8 @@ def test_moments_are_found_by_their_stamps_however_many_frames_were_dropped(tmp_
     assert sum(all(depth is not None for depth in own) for own in moments) == 4
     for index, depths in zip(range(0, 110, 10), moments, strict=True):
         assert all(map(np.array_equal, depths, together[index]))
+    whole, late = ([own[1:] for own in read(rig.frames(mark))] for mark in (None, rig.bookmark_before(8)))
+    assert len(late) < len(whole) and late[-30:] == whole[-30:]
 
 
 def test_the_slowest_camera_sets_the_rate(tmp_path):

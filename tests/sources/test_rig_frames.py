@@ -29,6 +29,7 @@ def spans(rig):
 
 def assert_resumes(rig, every=1):
     whole, gaps = list(rig.frames(threads=2)), rig.take_gaps()
+    assert [frame.index for frame in rig.frames(rig.bookmark_before(whole[-1].time_s))][-1] == whole[-1].index
     for place in range(0, len(whole), every):
         rest = list(rig.frames(whole[place].bookmark, threads=1))
         assert [frame.bookmark for frame in rest] == [frame.bookmark for frame in whole[place + 1 :]]

@@ -96,6 +96,9 @@ def test_a_series_gives_the_frames_of_the_uncut_footage_from_any_bookmark(tmp_pa
     if kind in ("folder", "open3d", "tum", "mkv"):
         assert facts(series.sample(9)) == facts(uncut.sample(9))
     assert int(series.depth_near(4.4)[1][0, 0]) == 2044
+    for recording in (series, uncut):
+        late = [fact[1:] for fact in facts(recording.frames(recording.bookmark_before(5.5)))]
+        assert len(late) < 50 and late[-5:] == [fact[1:] for fact in facts(frames[55:])]
 
 
 @pytest.mark.parametrize("phase_s", [0, 0.35, 0.95])

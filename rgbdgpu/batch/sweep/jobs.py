@@ -40,6 +40,7 @@ _DECIDE_NO_RESULT = {
     "simulate",
     "train",
     "render",
+    "audit",
 }
 _RESULTS = r"\d+\.json"
 _LOCKS_AND_HYDRAS = (
@@ -169,7 +170,8 @@ class Jobs:
             return
         error = "; ".join(sorted(one.error for one in job.outcomes if one.error))
         scored = [] if error else [one.scores for one in job.outcomes if one.scores]
-        scores = {name: fmean(one[name] or 0 for one in scored) for name in scored[0]} if scored else {}
+        names = dict.fromkeys(name for one in scored for name in one)
+        scores = {name: fmean(one[name] or 0 for one in scored if name in one) for name in names}
         job.score = scores.get(self.metric)
         result = Result(
             job=job.folder.name if job.folder else None, overrides=job.overrides, scores=scores, error=error
@@ -178,7 +180,7 @@ class Jobs:
             draft.write_text(result.model_dump_json(), "utf-8")
         if not error:
             states = "/".join(sorted({f"{one.status} on {one.info.backend}" for one in job.outcomes if one.info}))
-            say(f"{job}: {states}" + (f", {self.metric} {job.score:.3f}" if scores else ""))
+            say(f"{job}: {states}" + (f", {self.metric} {job.score:.3f}" if job.score is not None else ""))
 
 
 def _end_with(parent_pid: int) -> None:

@@ -7,7 +7,7 @@ from typing import get_args
 
 from rgbdgpu.batch import table
 from rgbdgpu.batch.pool import say
-from rgbdgpu.batch.settings import Metric
+from rgbdgpu.batch.settings import LESS_IS_BETTER, Metric, TruthMetric
 from rgbdgpu.batch.sweep.jobs import Result
 from rgbdgpu.batch.sweep.space import is_number
 from rgbdgpu.core.files import replacing
@@ -18,17 +18,25 @@ _MOST_ROWS_SHOWN = 30
 
 def report(results: Sequence[Result], metric: Metric, out: Path, config_dirs: Sequence[Path]) -> None:
     """Among equal scores the earlier job comes first. Failed jobs come last."""
-    ranked = sorted(results, key=lambda result: (bool(result.error), -result.scores.get(metric, 0)))
+    sign = 1 if metric in LESS_IS_BETTER else -1
+    ranked = sorted(
+        results, key=lambda own: (bool(own.error), metric not in own.scores, sign * own.scores.get(metric, 0))
+    )
     values = [_values(result) for result in ranked]
     keys = dict.fromkeys(key for own in values for key in own)
     varied = [key for key in keys if len({own.get(key) for own in values}) > 1]
     rows = [
-        {"rank": rank if result.scores else None, "job": result.job, "status": "failed" if result.error else "done"}
+        {
+            "rank": rank if metric in result.scores else None,
+            "job": result.job,
+            "status": "failed" if result.error else "done",
+        }
         | {str(name): score for name, score in result.scores.items()}
         | {key: own.get(key, "") for key in varied}
         for rank, (result, own) in enumerate(zip(ranked, values, strict=True), 1)
     ]
-    columns = ["rank", "job", "status", metric, *(name for name in get_args(Metric) if name != metric), *varied]
+    scores = dict.fromkeys([metric, *get_args(TruthMetric), *(name for own in results for name in own.scores)])
+    columns = ["rank", "job", "status", *scores, *varied]
     more = "\n..." if len(rows) > _MOST_ROWS_SHOWN else ""
     say(f"\n{table.aligned(columns, rows[:_MOST_ROWS_SHOWN])}{more}\n")
 
@@ -41,7 +49,7 @@ def report(results: Sequence[Result], metric: Metric, out: Path, config_dirs: Se
     ranking_path, best_path = _free_paths({out / "ranking.csv": b"".join(csv_pieces(ranking)), out / "best.txt": line})
     write_csv(ranking_path, ranking)
     say(f"ranking: {ranking_path}")
-    if ranked[0].scores:
+    if metric in ranked[0].scores:
         with replacing(best_path) as draft:
             draft.write_bytes(line)
         say(f"best: job {ranked[0].job}, {metric} {ranked[0].scores[metric]:.3f}, saved in {best_path}\n  {best}")

@@ -6,14 +6,16 @@ from typing import Any
 
 import cv2
 import numpy as np
+import pandas as pd
 
 from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.results.render.lines import Crossings, Lines
 from rgbdgpu.results.render.painter import BRIGHT, MUTED, Painter, blank
 from rgbdgpu.results.render.people import DrawnPerson, People
 from rgbdgpu.results.render.rig import RigPanels
 from rgbdgpu.results.render.settings import RenderSettings
 from rgbdgpu.results.render.single import SinglePanels
-from rgbdgpu.results.run import Run
+from rgbdgpu.results.run import TRACKS_FILE, Run
 
 _CAPTION = (20, 15, 12)
 _LEGEND = "● seen    ○ predicted    ■ static"
@@ -28,17 +30,26 @@ def render_picture(run: Run, frame: Any, settings: RenderSettings, cameras: Sequ
 class Compositor:
     """Paints the frames of a run's source, in order."""
 
-    def __init__(self, run: Run, first: Any, settings: RenderSettings, cameras: Sequence[Camera] = ()) -> None:
+    def __init__(
+        self,
+        run: Run,
+        first: Any,
+        settings: RenderSettings,
+        cameras: Sequence[Camera] = (),
+        crossings: Crossings | None = None,
+    ) -> None:
         height_px = settings.height_px // 2 * 2  # H.264 wants even sides.
-        self._run, self._painter, self._people = run, Painter(height_px), People(run.tracks(), settings.trail_s)
+        self._run, self._painter, self._lines = run, Painter(height_px), Lines(run.info.site, crossings or {})
+        self._people = People(_shown_tracks(run, settings), settings.trail_s, run.info.fps)
         layout = self._people.xy_m, height_px, settings.view == "color", self._painter
         self._panels = RigPanels(run, cameras, *layout) if run.info.views else SinglePanels(run, first, *layout)
         self._banner = self._draw_banner(self._panels.size_px[0] + height_px)
         self.size_px = (self._banner.shape[1], self._banner.shape[0] + height_px)
 
     def paint(self, frame: Any) -> np.ndarray:
-        people = self._people.at(frame.index)
-        return cv2.vconcat([self._draw_caption(frame.time_s, people), cv2.hconcat(self._panels.draw(frame, people))])
+        people = self._people.at(frame.time_s)
+        panels = self._panels.draw(frame, people, self._lines.at(frame.time_s))
+        return cv2.vconcat([self._draw_caption(frame.time_s, people), cv2.hconcat(panels)])
 
     def _draw_banner(self, width_px: int) -> np.ndarray:
         painter = self._painter
@@ -56,6 +67,16 @@ class Compositor:
         count = f"{len(people)} {'person' if len(people) == 1 else 'people'}"
         painter.text(caption, count, (seam_px + gap_px, row), BRIGHT, 15, align=0, bold=True)
         return caption
+
+
+def _shown_tracks(run: Run, settings: RenderSettings) -> pd.DataFrame:
+    """Only these are held in memory."""
+    parts, end_s = [], settings.end_s or np.inf
+    for part in run.parts(TRACKS_FILE):
+        parts.append(part[part["time_s"].between(settings.start_s - settings.trail_s - 1 / run.info.fps, end_s)])
+        if part["time_s"].min() > end_s:
+            break
+    return pd.concat(parts)
 
 
 def _clock(time_s: float) -> str:

@@ -14,6 +14,7 @@ from rgbdgpu.geometry.pose import OVERHEAD_DEG
 from rgbdgpu.geometry.site import Polygon, Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.results.render.furniture import HIGH_M, LOW_M
+from rgbdgpu.results.render.lines import DrawnLine, draw_lines
 from rgbdgpu.results.render.painter import BACKGROUND, BRIGHT, MUTED, Color, Painter, blank, mix, outline, track_color
 from rgbdgpu.results.render.people import DrawnPerson
 from rgbdgpu.results.run import RunInfo
@@ -24,7 +25,6 @@ _FOOTPRINT = (104, 86, 72)
 _ZONE = (222, 176, 104)
 _ENTRANCE = (140, 200, 120)
 _EXCLUSION = (104, 100, 214)
-_LINE = (110, 200, 240)
 _INK = 0.45
 _SMALLEST_SIDE_M = 4.0
 _TRAIL_PIECES = 4
@@ -47,8 +47,9 @@ class FloorPlan:
         glow = (0.55 * strength[..., None] * np.array(_FURNITURE, np.float32)).astype(np.uint8)
         self._furnished = cv2.add(self._empty, cv2.resize(glow, (self._side_px, self._side_px)))
 
-    def draw(self, people: list[DrawnPerson]) -> np.ndarray:
+    def draw(self, people: list[DrawnPerson], lines: Sequence[DrawnLine] = ()) -> np.ndarray:
         image = self._furnished.copy()
+        draw_lines(image, lines, self._pixels, self._painter)
         for person in people:
             self._draw_trail(image, person)
         for person in people:
@@ -131,12 +132,6 @@ class FloorPlan:
             self._draw_region(image, polygon, "entrance", _ENTRANCE)
         for name, polygon in site.zones.items():
             self._draw_region(image, polygon, str(name), _ZONE)
-        for name, ends_m in site.lines.items():
-            ends = self._pixels(ends_m)
-            painter.line(image, ends, _LINE)
-            for end in ends:
-                painter.fill(image, end + outline(2.5 * painter.unit_px), _LINE)
-            painter.text(image, str(name), ends[ends[:, 1].argmin()] - (0, 12 * painter.unit_px), _LINE, 11)
 
     def _draw_region(self, image: np.ndarray, polygon: Polygon, name: str, color: Color) -> None:
         corners, filled = self._pixels(polygon), image.copy()

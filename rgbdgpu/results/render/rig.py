@@ -10,6 +10,7 @@ import numpy as np
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Mount
+from rgbdgpu.results.render.lines import DrawnLine
 from rgbdgpu.results.render.painter import BRIGHT, MUTED, Painter, blank
 from rgbdgpu.results.render.people import DrawnPerson
 from rgbdgpu.results.render.plan import FloorPlan
@@ -42,8 +43,8 @@ class RigPanels:
         self.size_px = (self._columns * self._column_px, height_px)
         self._plan = FloorPlan(run.info, walked_m, height_px, painter)
 
-    def draw(self, frame: Any, people: list[DrawnPerson]) -> list[np.ndarray]:
-        while self._moves and self._moves[0].frame <= frame.index:
+    def draw(self, frame: Any, people: list[DrawnPerson], lines: list[DrawnLine]) -> list[np.ndarray]:
+        while self._moves and self._moves[0].time_s <= frame.time_s:
             move = self._moves.popleft()
             self._depth_tiles[move.view].hang(move.mount)
         grid, shots = blank(*self.size_px[::-1]), frame.frames if self._depth_tiles else frame.images
@@ -54,9 +55,9 @@ class RigPanels:
             if shot is None:
                 self._painter.text(cell, "no image", (width_px / 2, height_px / 2), MUTED, 15)
             else:
-                cell[:] = tile.draw(shot, people)
+                cell[:] = tile.draw(shot, people, lines)
             self._label(cell, view.name)
-        return [grid, self._plan.draw(people)]
+        return [grid, self._plan.draw(people, lines)]
 
     def _label(self, cell: np.ndarray, name: str) -> None:
         unit_px = self._painter.unit_px

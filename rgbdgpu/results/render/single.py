@@ -11,6 +11,7 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.frames import Frame
 from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.results.render.furniture import HIGH_M, LOW_M, Furniture
+from rgbdgpu.results.render.lines import DrawnLine
 from rgbdgpu.results.render.painter import Painter
 from rgbdgpu.results.render.people import DrawnPerson
 from rgbdgpu.results.render.plan import FloorPlan
@@ -42,9 +43,9 @@ class SinglePanels:
         self._plan = FloorPlan(run.info, places_m, height_px, painter)
         self._furniture, self._frames_drawn = Furniture(thinned, self._plan.corner_m, self._plan.side_m), 0
 
-    def draw(self, frame: Frame, people: list[DrawnPerson]) -> list[np.ndarray]:
+    def draw(self, frame: Frame, people: list[DrawnPerson], lines: list[DrawnLine]) -> list[np.ndarray]:
         self._check(frame)
-        while self._moves and self._moves[0].frame <= frame.index:
+        while self._moves and self._moves[0].time_s <= frame.time_s:
             self._mount = self._moves.popleft().mount
             self._view = self._view_from(self._mount.pose)
         unmoved = len(self._moves) == len(self._run.info.moves)  # The plan knows only the camera's first place.
@@ -53,8 +54,9 @@ class SinglePanels:
             self._plan.furnish(self._furniture.height_m)
         self._frames_drawn += 1
         below_camera = [replace(person, xy_m=self._mount.from_world(person.xy_m)) for person in people]
-        view = self._view.draw(self._color(frame), frame.depth, below_camera)
-        return [cv2.resize(view, self.size_px), self._plan.draw(people)]
+        on_its_floor = [replace(line, ends_m=self._mount.from_world(line.ends_m)) for line in lines]
+        view = self._view.draw(self._color(frame), frame.depth, below_camera, lines=on_its_floor)
+        return [cv2.resize(view, self.size_px), self._plan.draw(people, lines)]
 
     def _color(self, frame: Frame) -> np.ndarray | None:
         return frame.load_color() if self._with_color else None

@@ -1,11 +1,12 @@
 """Pictures to an MP4 file that browsers play."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import av
 import cv2
@@ -13,11 +14,13 @@ import numpy as np
 
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import replacing
+from rgbdgpu.results.render.excerpts import Excerpts
+from rgbdgpu.results.render.lines import Crossings
 from rgbdgpu.results.render.picture import Compositor
 from rgbdgpu.results.render.settings import RenderSettings
 from rgbdgpu.results.run import Run
-from rgbdgpu.sources import Source
-from rgbdgpu.sources.rig import DepthRig
+from rgbdgpu.sources import Recording, Source
+from rgbdgpu.sources.rig import ColorRig, DepthRig
 
 _TICK_S = Fraction(1, 90_000)
 # No B-frames: they upset an MP4's duration where frames are skipped. The colour tags state what OpenCV converts to.
@@ -26,22 +29,35 @@ _X264 = {"preset": "superfast", "bf": "0", "colorspace": "smpte170m", "color_ran
 
 def render_video(
     run: Run,
-    source: Source | Iterable[Any],
+    source: Source | Excerpts | Iterable[Any],
     path: str | Path,
     settings: RenderSettings,
     progress: Callable[[Iterable[Any]], Iterable[Any]] | None = None,
+    crossings: Crossings | None = None,
 ) -> None:
-    """Write a source's frames, each at its own time, as an H.264 video. `progress` wraps them, as `tqdm` does."""
-    path = Path(path)
+    """Write a source's frames, each at its own time, as an H.264 video. `progress` wraps them, as `tqdm` does.
+
+    The lines in `crossings` show their counts.
+    """
+    path, start_s, end_s = Path(path), settings.start_s, settings.end_s or math.inf
     if path.suffix.lower() != ".mp4":
         raise UserError(f"{path}: the video is an MP4 file; end its name with .mp4")
-    frames = source.frames() if isinstance(source, DepthRig) else cast(Iterable[Any], source)
-    cameras = [recording.camera for recording in source.recordings] if isinstance(source, DepthRig) else []
+    if start_s and start_s >= run.info.duration_s:
+        raise UserError(f"render.start_s is {start_s:g}, but {run.path} ends at {run.info.duration_s:.1f} s")
+    source = Excerpts(source, run.info) if isinstance(source, Recording | DepthRig | ColorRig) else source
+    frames: Iterable[Any]
+    if isinstance(source, Excerpts):
+        frames, rig = source.between(start_s, end_s), source.source
+    else:
+        frames, rig = (frame for frame in source if start_s <= frame.time_s < end_s), None  # type: ignore[union-attr]
+    cameras = [recording.camera for recording in rig.recordings] if isinstance(rig, DepthRig) else []
     frames = iter(progress(frames) if progress else frames)
     first = next(frames, None)
     if first is None:
-        raise UserError(f"{path}: there is no frame to draw; check that the images of {run.info.input} can be read")
-    compositor = Compositor(run, first, settings, cameras)
+        raise UserError(
+            f"{path}: there is no frame to draw; check that {run.info.input} has readable images of that time"
+        )
+    compositor = Compositor(run, first, settings, cameras, crossings)
     try:
         with replacing(path) as draft, _encoder(draft, compositor.size_px, run.info.fps, settings.crf) as encode:
             for frame in chain([first], frames):

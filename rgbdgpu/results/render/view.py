@@ -1,5 +1,6 @@
 """An RGB-D camera's view, turned upright, with the people marked."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.geometry.pose import Pose
+from rgbdgpu.results.render.lines import DrawnLine, draw_lines
 from rgbdgpu.results.render.marks import Marks, ring_heads
 from rgbdgpu.results.render.painter import Painter, blank
 from rgbdgpu.results.render.people import DrawnPerson
@@ -26,10 +28,16 @@ class CameraView:
         self._depth = Window(camera.depth, pose.camera_from_world, turns, self.size_px)
 
     def draw(
-        self, color: np.ndarray | None, depth: np.ndarray, people: list[DrawnPerson], marks: Marks = ring_heads
+        self,
+        color: np.ndarray | None,
+        depth: np.ndarray,
+        people: list[DrawnPerson],
+        marks: Marks = ring_heads,
+        lines: Sequence[DrawnLine] = (),
     ) -> np.ndarray:
         window = self._depth if color is None else self._color
         image = window.show(self._shade(depth) if color is None else color)
+        draw_lines(image, lines, window.floor_pixels, self._painter)
         marks(image, window, people, self._painter)
         return image
 

@@ -57,5 +57,8 @@ class Window:
         shown = (np.abs(offsets_px) - margin_px <= np.divide(self._size_px, 2)).all(axis=-1, keepdims=True)
         return np.where(shown, offsets_px + (np.array(self._panel_px) - 1) / 2, np.nan)
 
+    def floor_pixels(self, xy_m: np.ndarray) -> np.ndarray:
+        return self.pixels(np.c_[xy_m, np.zeros(len(xy_m))])
+
     def px_per_m(self, point_m: np.ndarray) -> float:
         return self._zoom * self._lens.fx / max(float(transform(self._lens_from_world, point_m)[2]), _NEAREST_M)

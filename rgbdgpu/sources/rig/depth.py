@@ -95,6 +95,11 @@ class DepthRig(Source):
     def take_gaps(self, last_frame: float = math.inf) -> list[Gap]:
         return self._log.take(last_frame)
 
+    def bookmark_before(self, time_s: float) -> Bookmark | None:
+        marks = [own.bookmark_before(time_s - at_s) for own, at_s in zip(self.recordings, self._starts_s, strict=True)]
+        from_s = min(at_s + (mark.time_s if mark else 0) for mark, at_s in zip(marks, self._starts_s, strict=True))
+        return Bookmark(index=int(from_s * self.fps), time_s=from_s, position=_packed(marks)) if any(marks) else None
+
     def frames(self, after: Bookmark | None = None, threads: int | None = None) -> Iterator[DepthRigFrame]:
         """The frames from the start, or those that follow a frame's bookmark."""
         self._log, threads = GapLog(), threads or core_count()

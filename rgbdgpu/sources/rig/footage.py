@@ -88,6 +88,14 @@ class Footage(Source):
         facts += "".join(digest_of("", reel.path, reel.names()) for reel in self._reels)
         return digest_of(facts, self.file.parent, [str(self.document.times)] if self.document.times else [])
 
+    def bookmark_before(self, time_s: float) -> Bookmark | None:
+        indices, times_s, row = (
+            self._timeline.indices,
+            self._timeline.times_s,
+            self._timeline.times_s.searchsorted(time_s) - 2,
+        )
+        return Bookmark(index=int(indices[row]), time_s=float(times_s[row])) if row >= 0 else None
+
     def frames(
         self, after: Bookmark | None = None, threads: int | None = None, shrinks: Sequence[int] | None = None
     ) -> Iterator[RigFrame]:

@@ -1,0 +1,1 @@
+"""The report's crossings against a tally that somebody counted."""
