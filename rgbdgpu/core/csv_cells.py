@@ -94,8 +94,8 @@ def without_totals(cells: pd.DataFrame) -> pd.DataFrame:
 
 def numbers(cells: pd.Series) -> pd.Series:
     """NaN where a cell holds no number. A comma is a decimal mark."""
-    plain = cells.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
-    numeric = plain.str.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?").fillna(False)
+    plain = cells.str.normalize("NFKC").str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
+    numeric = plain.str.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?").fillna(False)
     return plain.where(numeric).astype("float64[pyarrow]").astype(float)
 
 

@@ -75,7 +75,9 @@ def durations_s(cells: pd.Series, colon_s: int = 1) -> pd.Series:
 def _joined(cells: pd.DataFrame) -> pd.Series:
     """One text for each row. A time that has a date of its own keeps it."""
     columns = [
-        cells[name].str.replace(r"\s+|[\xa0\x{202f}]", " ", regex=True) for name in ("date", "time") if name in cells
+        cells[name].str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
+        for name in ("date", "time")
+        if name in cells
     ]
     if len(columns) == 1 or (columns[1] == "").all():
         return columns[0]

@@ -98,6 +98,6 @@ def test_a_table_may_have_no_rows():
 
 
 def test_durations():
-    written = pd.Series(["83.5", "83,5 s", "1:23.5", "0:01:23.5", "soon", "1:75"], dtype="string[pyarrow]")
+    written = pd.Series(["83.5", "\uff183,5 s", "1:23.5", "0:01:23.5", "soon", "1:75"], dtype="string[pyarrow]")
     assert durations_s(written).fillna(-1).tolist() == [83.5] * 4 + [-1, -1]
     assert durations_s(written, colon_s=60)[2:4].tolist() == [5010, 83.5]
