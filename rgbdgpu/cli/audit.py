@@ -5,6 +5,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -84,15 +85,15 @@ def _clips(result: Audit, chosen: Settings, recording: Path | None) -> tuple[dic
 
 
 def _summary(result: Audit) -> str:
-    rows = [*result.lines.to_dict("records"), result.totals | {"line": "all"}]
+    rows: list[dict[str, Any]] = [*result.lines.to_dict("records"), result.totals | {"line": "all"}]
     for row in rows:
         low, high = percent(row["accuracy_low"]), percent(row["accuracy_high"])
         row |= {"accuracy": percent(row["accuracy"]), "95% interval": f"{low} to {high}" if low != high else None}
         row["net error"] = signed(row["net_error"])
     columns = ["line", "direction", "tallied", "counted", "matched", "missed", "extra", "accuracy", "95% interval"]
-    table = aligned([*(["place"] if result.comparisons[1:] else []), *columns, "net error"], rows)  # type: ignore[arg-type]
+    table = aligned([*(["place"] if result.comparisons[1:] else []), *columns, "net error"], rows)
     disputed = [
-        f"{row['outcome']:8}{when(row)}  {row['line']} {row['direction']}"  # type: ignore[arg-type]
+        f"{row['outcome']:8}{when(row)}  {row['line']} {row['direction']}"
         for row in result.disputed[:_MOST_PRINTED].to_dict("records")
     ]
     more = [f"and {more} more"] if (more := len(result.disputed) - _MOST_PRINTED) > 0 else []

@@ -303,8 +303,8 @@ class Recording(DepthSource):
         index = bisect_left(range(len(self)), origin_s + early_s, 1, key=stamp_s) - 1
         if not (packet := depth_at(index) if index > 0 else None):
             return None
-        place = {"position": packet.position, "position_index": index}
-        return Bookmark(index=index, time_s=packet.stamp_s - origin_s, origin_s=origin_s, **place)
+        time_s = packet.stamp_s - origin_s
+        return Bookmark(index=index, time_s=time_s, origin_s=origin_s, position=packet.position, position_index=index)
 
     def _pairs_from(self, index: int) -> Iterator[Pair]:
         packets = self._packets((self._seek(index) if index > 0 else None) or ())

@@ -103,8 +103,9 @@ class Comparison:
     def _streams(self) -> list[Stream]:
         """Each line's in, and then its out."""
         return [
-            Stream(*(own["time_s"].to_numpy() for own in self._both(line, way)), self._observed[line])
-            for line, way in product(self.lines, DIRECTIONS)
+            Stream(tallied["time_s"].to_numpy(), counted["time_s"].to_numpy(), self._observed[line])
+            for line in self.lines
+            for tallied, counted in (self._both(line, way) for way in DIRECTIONS)
         ]
 
     def _both(self, line: str, way: str) -> tuple[pd.DataFrame, pd.DataFrame]:

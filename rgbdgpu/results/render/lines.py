@@ -46,7 +46,7 @@ def draw_lines(
 ) -> None:
     """`pixels` places floor points (n, 2) in the image, and gives NaN for those out of view."""
     for line in lines:
-        points_m = np.linspace(*line.ends_m, _POINTS)  # A lens may bend it.
+        points_m = np.linspace(line.ends_m[0], line.ends_m[1], _POINTS)  # A lens may bend it.
         points = pixels(points_m)
         if len(shown := np.flatnonzero(np.isfinite(points[:, 0]))) < 2:
             continue
