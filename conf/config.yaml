@@ -8,6 +8,7 @@ defaults:
   - multiview: default
   - scene: default
   - live: default
+  - mqtt: default
   - page: default
   - analytics: default
   - audit: default

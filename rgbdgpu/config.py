@@ -30,7 +30,7 @@ from rgbdgpu.core.errors import UserError, printable
 from rgbdgpu.core.files import MAX_YAML_BYTES, load_yaml, read_small
 from rgbdgpu.core.resources import CONF_DIR
 from rgbdgpu.detect.settings import DetectorSettings
-from rgbdgpu.live.settings import LiveSettings
+from rgbdgpu.live.settings import LiveSettings, MqttSettings
 from rgbdgpu.page.settings import PageSettings
 from rgbdgpu.pipeline.settings import PipelineSettings
 from rgbdgpu.results.render.settings import RenderSettings
@@ -47,6 +47,7 @@ _PLUGINS_OF_THE_EXTRA = ("hydra/launcher/joblib", "hydra/sweeper/optuna")
 class Settings(PipelineSettings):
     scene: SceneSettings
     live: LiveSettings
+    mqtt: MqttSettings
     page: PageSettings
     analytics: AnalyticsSettings
     audit: AuditSettings

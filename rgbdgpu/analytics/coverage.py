@@ -21,13 +21,17 @@ class Coverage:
         self._visibility, self._site = visibility, site
         self._cameras: dict[Shape, tuple[np.ndarray, np.ndarray]] = {}
 
-    def lost(self, shape: Shape, out: np.ndarray) -> np.ndarray:
-        """The share of each period that the shape loses. `out` (periods, views) is the share that each camera does."""
+    def is_in_view(self, shape: Shape) -> bool:
+        """Whether any of it is tracked when all cameras work."""
         if shape not in self._cameras:
             self._cameras[shape] = np.unique(self._seen(shape), axis=0, return_counts=True)
-        cameras, cells = self._cameras[shape]
-        if not len(cells):
+        return bool(len(self._cameras[shape][1]))
+
+    def lost(self, shape: Shape, out: np.ndarray) -> np.ndarray:
+        """The share of each period that the shape loses. `out` (periods, views) is the share that each camera does."""
+        if not self.is_in_view(shape):
             return np.zeros(len(out))
+        cameras, cells = self._cameras[shape]
         by_place = np.sort(np.where(cameras, out[:, None], 1.0))[..., self._visibility.fewest_views - 1]
         return np.quantile(by_place, 1 - _TOLERATED_SHARE, axis=1, weights=cells, method="inverted_cdf")
 

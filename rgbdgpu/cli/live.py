@@ -1,4 +1,4 @@
-"""`rgbdgpu live`: a camera or a replay into runs, the page and a stream of JSON lines."""
+"""`rgbdgpu live`: cameras or a replay into runs, the page, a stream of JSON lines and a broker's events."""
 
 import gc
 import os
@@ -18,8 +18,10 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.pose import Mount
 from rgbdgpu.geometry.site import read_site
 from rgbdgpu.live.cameras import Cameras
+from rgbdgpu.live.events import Events, last_crossings
 from rgbdgpu.live.feed import Feed, Replay
 from rgbdgpu.live.moment import ENDED, Moment
+from rgbdgpu.live.mqtt import Publisher
 from rgbdgpu.live.nonblocking import NonBlockingWriter
 from rgbdgpu.live.session import Live, check_out
 from rgbdgpu.page.server import Page
@@ -49,8 +51,11 @@ def live(arguments: Namespace) -> None:
         say = stack.enter_context(NonBlockingWriter(2 if arguments.jsonl else 1)).write
         stream = stack.enter_context(_stream(say)) if arguments.jsonl else None
         stack.enter_context(_on_signals(signal.default_int_handler))
+        broker = stack.enter_context(Publisher(settings.mqtt, out, say)) if settings.mqtt.broker else None
         for run in recover(out):
             say(f"finished a run that had been cut off: {run.path} ({run.info.duration_s:.0f} s)")
+            if broker:
+                broker.publish(last_crossings(run, settings))
         backend = open_backend(settings.backend, settings.threads)
         say(f"backend: {backend.description}")
         feed = _feed(arguments, settings, site_file if site_file.exists() else None)
@@ -66,7 +71,14 @@ def live(arguments: Namespace) -> None:
             say(f"page: {page.url} (saves to {site_file})")
         stack.enter_context(_on_signals(lambda *_: session.stop()))
         stack.enter_context(_without_long_pauses())
-        session.run(_Teller(session, page, out, say, stream), lambda run: say(_summary(run)))
+        tell, events = _Teller(session, page, out, say, stream), Events(settings.mqtt.counts_s)
+
+        def show(moment: Moment) -> None:
+            if broker:
+                broker.publish(events.of(moment))
+            tell(moment)
+
+        session.run(show, lambda run: say(_summary(run)))
 
 
 class _Teller:

@@ -14,6 +14,7 @@ from werkzeug.serving import ThreadedWSGIServer, WSGIRequestHandler
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.floor_plan import MAX_PICTURE_BYTES
 from rgbdgpu.page.drawing import BadShape, Drawing
+from rgbdgpu.page.monitoring import add_monitoring
 from rgbdgpu.page.site_file import Conflict
 from rgbdgpu.page.state import PageState
 
@@ -29,6 +30,8 @@ _LOOPBACK = "127.0.0.1"
 def make_app(state: PageState, is_live: bool) -> Flask:
     app, launch = Flask(__name__), uuid4().hex  # A tab may outlive the command, and meet the next one on this port.
     _guard(app)
+    if is_live:
+        add_monitoring(app, state)
 
     @app.get("/")
     def index() -> Response:

@@ -109,10 +109,12 @@ class Counters:
                 self._line(str(name), ends, is_void or ("line", str(name)) in blind, people is not None)
                 for name, ends in site.lines.items()
             ]
-        in_zone = {
-            str(name): None if people is None or ("zone", str(name)) in unknown else int(inside(polygon, xy_m).sum())
-            for name, polygon in site.zones.items()
-        }
+            in_zone = {
+                str(name): None
+                if people is None or ("zone", str(name)) in unknown
+                else self._if_in_view(("zone", str(name)), int(inside(polygon, xy_m).sum()))
+                for name, polygon in site.zones.items()
+            }
         return {
             "people": None if people is None or unsure else len(xy_m),
             "lines": lines,
@@ -125,10 +127,15 @@ class Counters:
 
     def _line(self, name: str, ends: Ends, is_unknown: bool, has_frame: bool) -> dict[str, Any]:
         total = self._lines[ends][1]
+        is_unknown |= self._if_in_view(("line", name), total.crossings.total()) is None
         observed_s = float(total.observed_s) if self._visibility else None
         ways = {way: None if is_unknown or observed_s == 0 else total.crossings[way] for way in ("in", "out")}
         since = {"since_s": total.since_s, "since": local_time(total.since_s, self._site)}
         return {"name": name, **since, "observed_s": observed_s, "is_observed": has_frame and not is_unknown, **ways}
+
+    def _if_in_view(self, shape: Shape, count: int) -> int | None:
+        """Where nobody can be seen, 0 is no count."""
+        return count if count or not self._coverage or self._coverage.is_in_view(shape) else None
 
     def _counted(self, step: Callable[[LineCounter], list[Crossing]]) -> list[Crossing]:
         named = []

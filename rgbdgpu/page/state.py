@@ -31,6 +31,10 @@ class Snapshot(NamedTuple):
     health: Health
     posted_s: float
 
+    @property
+    def age_s(self) -> float:
+        return time.monotonic() - self.posted_s
+
 
 class PageState:
     def __init__(

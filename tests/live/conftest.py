@@ -7,6 +7,7 @@ from rgbdgpu import Run, load_settings
 from rgbdgpu.live.kinect import Kinect
 from rgbdgpu.live.session import Live
 from tests.live import stand_in
+from tests.live.broker import MOSQUITTO, Broker
 from tests.live.helpers import QUICK
 
 
@@ -21,6 +22,14 @@ def camera(footage, monkeypatch):
     camera = stand_in.Camera(footage)
     monkeypatch.setitem(sys.modules, "pyk4a", stand_in.sdk(camera))
     return camera
+
+
+@pytest.fixture
+def broker(tmp_path_factory):
+    if not MOSQUITTO:
+        pytest.skip("mosquitto is not installed")
+    with Broker(tmp_path_factory.mktemp("broker")) as broker:
+        yield broker
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 # The stand-in stamps its frames at 5 fps, and sends them ten times as fast.
@@ -6,6 +8,13 @@ QUICK = (
     *("live.fps=5", "live.survey_s=0", "live.retry_s=0.01", "live.save_s=0.1", "calibrate.frames=3"),
 )
 FILES = ["detections.parquet", "run.json", "tracks.parquet"]
+
+
+def wait_for(condition):
+    until_s = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < until_s
+        time.sleep(0.05)
 
 
 def frames(count):

@@ -16,8 +16,9 @@ import pytest
 from rgbdgpu import Run, analyze
 from rgbdgpu.live.nonblocking import NonBlockingWriter
 from rgbdgpu.page.server import Page
-from tests.live.helpers import QUICK, assert_whole
+from tests.live.helpers import QUICK, assert_whole, wait_for
 
+LINES = "lines: {a: [[-3, 3], [3, 3]], b: [[-3, 4], [3, 4]], c: [[0, 1], [0, 7]], d: [[-3, 5], [3, 5]]}\n"
 WITH_A_STAND_IN = (
     "import sys; from rgbdgpu.cli import main; from tests.live import stand_in;"
     "sys.modules['pyk4a'] = stand_in.sdk(stand_in.Camera(sys.argv[1], interval_s=0.05)); sys.exit(main(sys.argv[2:]))"
@@ -43,13 +44,6 @@ def read_lines(process, count):
     return [json.loads(process.stdout.readline()) for _ in range(count)]
 
 
-def wait_for(condition):
-    until_s = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < until_s
-        time.sleep(0.1)
-
-
 def test_ctrl_c_ends_the_run_and_the_output_is_json_alone(start, tmp_path):
     process = start("page.enabled=true", "page.port=0")
     lines = read_lines(process, 20)
@@ -64,14 +58,16 @@ def test_ctrl_c_ends_the_run_and_the_output_is_json_alone(start, tmp_path):
     run = Run(tmp_path / lines[0]["run"])
     assert_whole(run)
     assert (list(run.info.site.lines), run.info.site_file) == (["door"], str(tmp_path / "site.yaml"))
+    lines = [line for line in lines if line["state"] != "ended"]
     assert len(lines) == run.info.frames_read
     assert {person["track_id"] for line in lines for person in line["people"]} <= set(run.tracks()["track_id"])
     since = datetime.fromisoformat(lines[-1]["time"]) - run.info.start_time
     assert since.total_seconds() == pytest.approx(lines[-1]["time_s"], abs=0.002)
 
 
-def test_kill_9_loses_a_moment_and_the_next_start_finishes_the_run(start, tmp_path):
-    process = start()
+def test_kill_9_loses_a_moment_and_the_next_start_finishes_the_run_and_its_events(start, tmp_path, broker):
+    (site := tmp_path / "site.yaml").write_text(LINES)
+    process = start(f"mqtt.broker={broker.url}")
     last = read_lines(process, 50)[-1]
     wait_for(lambda: Run(tmp_path / last["run"]).info.frames > last["frame"])
     process.kill()
@@ -82,7 +78,8 @@ def test_kill_9_loses_a_moment_and_the_next_start_finishes_the_run(start, tmp_pa
     assert seen <= set(tracks.loc[tracks["frame"] == last["frame"], "track_id"])
     assert tracks["time_s"].max() > crashed.info.duration_s - 1.5, "the tracker's lag is not lost"
 
-    process = start()
+    wait_for(lambda: broker.states()[-1:] == ["offline"])
+    process = start(f"mqtt.broker={broker.url}")
     (line,) = read_lines(process, 1)
     process.stdout.close()
     wait_for(lambda: Run(tmp_path / line["run"]).info.frames_read > 20)
@@ -90,20 +87,29 @@ def test_kill_9_loses_a_moment_and_the_next_start_finishes_the_run(start, tmp_pa
     assert process.wait() == 0
     assert "JSON lines were left out" in process.stderr.read()
     assert line["run"] != last["run"]
-    for folder in tmp_path.iterdir():
+    for folder in filter(Path.is_dir, tmp_path.iterdir()):
         assert_whole(Run(folder))
     assert Run(crashed.path).tracks().equals(tracks)
 
+    wait_for(lambda: broker.states()[-1] == "stopped")
+    columns = ["run", "line", "direction", "track_id"]
+    told = Counter(tuple(event[key] for key in columns) for event in broker.unique("crossings"))
+    stored = [analyze(tmp_path / own["run"], site=site).table("crossings")[columns] for own in (last, line)]
+    assert told == Counter(row for table in stored for row in table.itertuples(index=False, name=None))
+    assert min(map(len, stored)) > 0
+    today = stored[0].groupby("direction").size().to_dict()
+    restored = next(own for own in broker.unique("counts") if own["time"] >= line["time"])["lines"].values()
+    assert {way: sum(own[way] for own in restored) for way in today} == today
+
 
 def test_the_page_counts_what_the_report_counts_since_midnight(cli, camera, tmp_path, monkeypatch):
-    lines = "lines: {a: [[-3, 3], [3, 3]], b: [[-3, 4], [3, 4]], c: [[0, 1], [0, 7]], d: [[-3, 5], [3, 5]]}\n"
-    (tmp_path / "site.yaml").write_text(lines)
+    (tmp_path / "site.yaml").write_text(LINES)
     show, close, wall, on_page = Page.show, Page.__exit__, time.time, {}
 
     def script():
         for step in (
             lambda: monkeypatch.setattr(time, "time", lambda: wall() + 90_000),
-            lambda: (tmp_path / "site.yaml").write_text(lines + "area: [[-4, 0], [4, 0], [4, 8], [-4, 8]]\n"),
+            lambda: (tmp_path / "site.yaml").write_text(LINES + "area: [[-4, 0], [4, 0], [4, 8], [-4, 8]]\n"),
             lambda: signal.raise_signal(signal.SIGINT),
         ):
             while (index := (yield)) < 40:
