@@ -196,12 +196,8 @@ class Pipeline:
     def _write(self, folder: Path, overwrite: bool, progress: Callable[[int], object]) -> None:
         key = next(self.recording.frames(threads=1)).depth.tobytes() if self._extent else None
         file, start = store.CheckpointFile(folder, key), None
-        if (
-            not overwrite
-            and file.path.exists()
-            and (earlier := store.earlier_info(folder))
-            and self._continues(earlier)
-        ):
+        earlier = store.earlier_info(folder) if file.path.exists() and not overwrite else None
+        if earlier and self._continues(earlier):
             start = _read_checkpoint(file)
             if earlier.source_extent != self._extent:
                 start = self._checked_again(start)
