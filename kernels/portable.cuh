@@ -29,6 +29,7 @@ static thread_local int current_frame;
 #define __shared__
 #define STRANDS 1
 #define KEEP_AS_LOOP _Pragma("GCC unroll 1")  // Unrolled first, a short loop would not be vectorised.
+#define UNROLLED _Pragma("GCC unroll 32")  // Round such a loop, this keeps its arrays in registers.
 
 DEVICE void __syncthreads() {}
 template <class T> DEVICE T min(T a, T b) { return a < b ? a : b; }
@@ -94,6 +95,7 @@ DEVICE int block_scan(const int* __restrict__ values, int count, int sum, int* _
 #define MAX_THREADS 1024
 #define STRANDS 16  // threads that share a short run of neighbouring items
 #define KEEP_AS_LOOP
+#define UNROLLED
 
 template <class T> DEVICE void warm(const T*, int) {}
 

@@ -14,6 +14,7 @@ from rgbdgpu.geometry.camera import Camera, Lens
 from rgbdgpu.geometry.pose import Pose
 
 MAX_SAMPLES = 1 << 19
+_FEWEST_CELLS_A_SIDE = 16  # RUN in kernels/find_crowns.cu
 GRID = struct_dtype("ensemble.cuh", "Grid")
 PROJECTION = struct_dtype("projection.cuh", "Projection")
 
@@ -94,7 +95,7 @@ def _grid_below(rays: np.ndarray, camera_height_m: float, points: PointSettings,
     places_m = np.array([(x * depths_m)[:, seen].ravel(), (y * depths_m)[:, seen].ravel()])
     places_m = places_m.clip(-points.max_depth_m, points.max_depth_m)
     first, last = np.floor(places_m.min(axis=1) / cell_m) - 4, np.ceil(places_m.max(axis=1) / cell_m) + 4
-    return np.array([(*(last - first), mm(cell_m), *first * mm(cell_m))], GRID)
+    return np.array([(*np.maximum(last - first, _FEWEST_CELLS_A_SIDE), mm(cell_m), *first * mm(cell_m))], GRID)
 
 
 def _projection(lens: Lens, camera_from_world: np.ndarray) -> np.ndarray:
