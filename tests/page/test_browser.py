@@ -50,17 +50,18 @@ class Tab:
         return box["x"] + x, box["y"] + y
 
     def click(self, *places):
-        for place in places:
-            self.page.mouse.click(*self.pixel(*place))
+        for pixel in zip(*self.pixel(*np.transpose(places)), strict=True):
+            self.page.mouse.click(*pixel)
 
     def drag(self, start, end):
-        self.page.mouse.move(*self.pixel(*start))
+        start, end = zip(*self.pixel(*np.transpose([start, end])), strict=True)
+        self.page.mouse.move(*start)
         self.page.mouse.down()
-        self.page.mouse.move(*self.pixel(*end), steps=2)
+        self.page.mouse.move(*end, steps=2)
         self.page.mouse.up()
 
     def press(self, name):
-        self.page.get_by_role("button", name=name, exact=True).first.dispatch_event("click")
+        self[f'button:text-is("{name}"):visible'].first.dispatch_event("click")
 
     def save(self):
         self["#save"].click()
@@ -274,6 +275,8 @@ def test_on_a_phone_the_counts_come_first_and_say_what_is_unseen(serve, tab):
         assert shapely.union_all(boxes).area == pytest.approx(sum(box.area for box in boxes))
         assert all(box["left"] >= 0 and box["right"] <= 390 and max(cut_px) <= 1 for box, *cut_px in parts)
         assert plan["#plan"].bounding_box()["height"] > 450
+    plan.served.file.write_text("area: [[0, -3], [1, -3], [1, -2]]")
+    plan.sees("#now", rf"{dash} people now\s+The area lies out of view")
 
 
 def test_drawing_by_touch(serve, tab):

@@ -33,7 +33,9 @@ export function showFigures(state, faultOf, restarts) {
   notice("view-out", live ? trouble : null);
   say($("fps"), figure(live ? state.health.fps : null));
   say($("latency"), figure(live ? state.health.latency_ms : null));
-  say($("people-now"), figure(live ? state.counts.people : null));
+  const unseen = faultOf("area", "");
+  say($("no-area"), unseen ? `The area lies ${unseen.text}.` : "");
+  say($("people-now"), figure(live && (state.counts.people || !unseen) ? state.counts.people : null));
   say($("people-word"), live && state.counts.people === 1 ? "person now" : "people now");
   const still = live ? state.people.filter((person) => person.static).length : 0;
   say($("still"), still ? `Not counted: ${still} that never moved, shown square` : "");
