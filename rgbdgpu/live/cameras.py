@@ -13,13 +13,15 @@ from rgbdgpu.core.frames import Frame, no_color
 from rgbdgpu.core.gaps import Gap, GapKind
 from rgbdgpu.live.clock import Synchroniser, Tick
 from rgbdgpu.live.connection import Connection
-from rgbdgpu.live.device import Capture, is_wanted
+from rgbdgpu.live.device import Capture, Device, is_wanted
 from rgbdgpu.live.feed import Arrival, Note, RigFile, noting_damage
 from rgbdgpu.live.k4a import K4aDevice
+from rgbdgpu.live.realsense import RealSenseDevice
 from rgbdgpu.live.settings import LiveSettings
 from rgbdgpu.sources import SourceSettings, open_recording
-from rgbdgpu.sources.images import decode_color
 from rgbdgpu.sources.rig.document import DepthDocument, Place, read_rig
+
+_KINDS: dict[str, type[Device]] = {"kinect": K4aDevice, "realsense": RealSenseDevice}
 
 News = tuple[int, Capture | str | Exception | None, float]
 """From which camera, what, and when. A text says why nothing comes, and None is its thread's last word."""
@@ -40,13 +42,13 @@ class Cameras:
         with ExitStack() as opened:
             for prefix, serial in zip(self._prefixes, serials, strict=True):
                 try:
-                    self._connections.append(Connection(K4aDevice, serial, settings, source, held))
+                    self._connections.append(Connection(_KINDS[settings.device], serial, settings, source, held))
                 except UserError as error:
                     raise UserError(f"{prefix}{error}") from None
                 opened.callback(self._connections[-1].close)
             opened.pop_all()
         self.cameras = [connection.camera for connection in self._connections]
-        self.path = Path(f"kinect:{'+'.join(connection.serial for connection in self._connections)}")
+        self.path = Path(f"{settings.device}:{'+'.join(connection.serial for connection in self._connections)}")
         self._troubles: list[str | None] = [None] * len(self.cameras)
 
     @property
@@ -101,7 +103,7 @@ class Cameras:
             if self._settings.color != "none":
                 lose("missing", f"{prefix}the camera sent depth without colour")
             return Frame(tick.number, tick.time_s, capture.depth, no_color)
-        load = partial(decode_color, capture.color, camera.color_lens)
+        load = partial(capture.color, camera.color_lens)
         damaged = partial(lose, "unreadable", f"{prefix}the colour image is damaged")
         return Frame(tick.number, tick.time_s, capture.depth, noting_damage(load, damaged))
 

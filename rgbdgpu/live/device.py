@@ -1,11 +1,11 @@
 """What `live` needs of a camera's SDK."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.camera import Camera, Lens
 from rgbdgpu.live.settings import LiveSettings
 
 WAIT_MS = 100
@@ -19,8 +19,8 @@ class Capture(NamedTuple):
     stamp_s: float
     """On the device's clock, which may start anew with each connection."""
     depth: np.ndarray
-    color: bytes | None
-    """A JPEG."""
+    color: Callable[[Lens, int], np.ndarray] | None
+    """Decodes it for that lens, shrunk so many times, or raises `Unreadable`."""
 
 
 class Device(Protocol):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from importlib import import_module
 from types import MappingProxyType
 from typing import Any
@@ -11,6 +12,7 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.live.device import WAIT_MS, Capture, Lost, has_depth, is_wanted
 from rgbdgpu.live.settings import LiveSettings
+from rgbdgpu.sources.images import decode_color
 from rgbdgpu.sources.kinect.calibration import kinect_camera
 
 DEPTH_SIZES = MappingProxyType(
@@ -65,8 +67,8 @@ class K4aDevice:
         if (depth := capture.depth) is None or not has_depth(depth):
             return None
         # Copies, because the arrays are the SDK's own buffers, and a frame may outlive the connection.
-        color = capture.color
-        return Capture(capture.depth_timestamp_usec / 1e6, depth.copy(), None if color is None else color.tobytes())
+        decode = None if (color := capture.color) is None else partial(decode_color, color.tobytes())
+        return Capture(capture.depth_timestamp_usec / 1e6, depth.copy(), decode)
 
     def close(self) -> None:
         with suppress(self._k4a.K4AException):

@@ -9,10 +9,12 @@ from rgbdgpu.core.schema import Schema
 
 
 class LiveSettings(Schema):
+    device: Literal["kinect", "realsense"]
     serial: Annotated[str, Field(coerce_numbers_to_str=True)] | None
     depth_mode: Literal["nfov_unbinned", "nfov_2x2binned", "wfov_2x2binned", "wfov_unbinned"]
+    realsense_size: str = Field(pattern=r"^\d+x\d+$")
     color: Literal["720p", "1080p", "1536p", "none"]
-    fps: Literal[5, 15, 30]
+    fps: Literal[5, 6, 15, 30]
     survey_s: float = Field(ge=0, le=60)
     stall_s: float = Field(gt=0, le=60)
     retry_s: float = Field(gt=0, le=60)
@@ -21,6 +23,8 @@ class LiveSettings(Schema):
 
     @model_validator(mode="after")
     def _the_camera_can(self) -> Self:
+        if self.device == "kinect" and self.fps == 6:
+            raise ValueError("a Kinect films at 5, 15 or 30 fps")
         if self.depth_mode == "wfov_unbinned" and self.fps == 30:
             raise ValueError("wfov_unbinned films at 15 fps at most; add live.fps=15")
         return self
