@@ -111,7 +111,7 @@ class _Teller:
 def _feed(arguments: Namespace, settings: Settings, site: Path | None) -> Feed:
     if arguments.replay:
         return Replay(open_source(arguments.replay, settings.source, site))
-    return Cameras(settings.live, settings.source, arguments.rig)
+    return Cameras(settings.live, settings.source, arguments.rig, arguments.output)
 
 
 def _cameras(feed: Feed, info: RunInfo) -> list[str]:

@@ -1,11 +1,12 @@
 """One camera or a rig's, any of which may stall or be unplugged, as one unbroken feed."""
 
+import json
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
 from rgbdgpu.core.errors import UserError
@@ -14,14 +15,17 @@ from rgbdgpu.core.gaps import Gap, GapKind
 from rgbdgpu.live.clock import Synchroniser, Tick
 from rgbdgpu.live.connection import Connection
 from rgbdgpu.live.device import Capture, Device, is_wanted
-from rgbdgpu.live.feed import Arrival, Note, RigFile, noting_damage
+from rgbdgpu.live.feed import Arrival, Note, noting_damage
+from rgbdgpu.live.film import RigFile
 from rgbdgpu.live.k4a import K4aDevice
 from rgbdgpu.live.realsense import RealSenseDevice
+from rgbdgpu.live.rig_start import RigStart
 from rgbdgpu.live.settings import LiveSettings
 from rgbdgpu.sources import SourceSettings, open_recording
 from rgbdgpu.sources.rig.document import DepthDocument, Place, read_rig
 
 _KINDS: dict[str, type[Device]] = {"kinect": K4aDevice, "realsense": RealSenseDevice}
+_HANG_S = 30.0
 
 News = tuple[int, Capture | str | Exception | None, float]
 """From which camera, what, and when. A text says why nothing comes, and None is its thread's last word."""
@@ -30,26 +34,35 @@ News = tuple[int, Capture | str | Exception | None, float]
 class Cameras:
     recording = None
 
-    def __init__(self, settings: LiveSettings, source: SourceSettings, rig: Path | None = None) -> None:
+    def __init__(
+        self, settings: LiveSettings, source: SourceSettings, rig: Path | None = None, out: Path | None = None
+    ) -> None:
         """The cameras that the file `rig` lists, or else the one of `settings.serial`.
 
-        What is wrong now is an error. What goes wrong later is an outage.
+        What is wrong now is an error, and what goes wrong later is an outage. But a rig that has started with `out`
+        before goes on as long as one of its cameras opens.
         """
-        self._settings, self._connections, held = settings, list[Connection](), set[str]()
-        self.rig = _read(rig, settings) if rig else None
+        self._settings, self.rig, held = settings, _read(rig, settings) if rig else None, set[str]()
         serials = _serials(self.rig, source) if self.rig else [settings.serial]
         self._prefixes = [f"camera {name}: " for name in self.rig.document.names] if self.rig else [""]
-        with ExitStack() as opened:
-            for prefix, serial in zip(self._prefixes, serials, strict=True):
-                try:
-                    self._connections.append(Connection(_KINDS[settings.device], serial, settings, source, held))
-                except UserError as error:
-                    raise UserError(f"{prefix}{error}") from None
-                opened.callback(self._connections[-1].close)
-            opened.pop_all()
+        self._connections = [Connection(_KINDS[settings.device], settings, held) for _ in serials]
+        self._troubles: list[str | None] = [None] * len(serials)
+        self.start = RigStart(out, _facts(self.rig, serials, settings, source)) if self.rig and out else None
+        last = self.start.last if self.start else None
+        for view, (connection, serial) in enumerate(zip(self._connections, serials, strict=True)):
+            try:
+                connection.open(serial, source)
+            except UserError as error:
+                self._troubles[view] = trouble = f"{self._prefixes[view]}{error}"
+                if not last or self.trouble:
+                    for opened in self._connections:
+                        opened.close()
+                    raise UserError(self.trouble or trouble) from None
+                connection.serial, connection.camera = last.serials[view], last.cameras[view]
         self.cameras = [connection.camera for connection in self._connections]
         self.path = Path(f"{settings.device}:{'+'.join(connection.serial for connection in self._connections)}")
-        self._troubles: list[str | None] = [None] * len(self.cameras)
+        if self.start:
+            self.start.serials = [connection.serial for connection in self._connections]
 
     @property
     def trouble(self) -> str | None:
@@ -62,7 +75,7 @@ class Cameras:
         for view in range(reading):
             Thread(target=self._read, args=(view, stop, news), name="camera", daemon=True).start()
         while reading:
-            view, item, at_s = news.get()
+            view, item, at_s = _next(news, _HANG_S + self._settings.max_retry_s + 3 * self._settings.stall_s)
             if isinstance(item, Capture):
                 self._troubles[view] = None
                 if tick := synchroniser.add(view, item, at_s):
@@ -137,3 +150,18 @@ def _serials(rig: RigFile, source: SourceSettings) -> list[str | None]:
             raise UserError(f"{rig.file}: two cameras have the serial {serial}; give each its own")
         serials.append(serial)
     return serials
+
+
+def _facts(rig: RigFile, serials: list[str | None], settings: LiveSettings, source: SourceSettings) -> str:
+    """All that decides the cameras' lenses and stated poses."""
+    poses = [own.model_dump(include={"name", "pose", "rotation", "translation_m"}) for own in rig.document.cameras]
+    modes = settings.model_dump(include={"device", "depth_mode", "realsense_size", "color", "fps"})
+    return json.dumps([serials, poses, modes, str(source.camera)])
+
+
+def _next(news: SimpleQueue[News], patience_s: float) -> News:
+    """A camera's thread always has something to tell. This waits twice, in case the whole process was held up."""
+    for _ in range(2):
+        with suppress(Empty):
+            return news.get(timeout=patience_s)
+    raise UserError("the cameras' SDK hangs, so they cannot be opened again; start live again")

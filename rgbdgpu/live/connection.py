@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from threading import Event
 
 from rgbdgpu.core.errors import UserError
+from rgbdgpu.geometry.camera import Camera
 from rgbdgpu.live.device import Capture, Device, Lost
 from rgbdgpu.live.settings import LiveSettings
 from rgbdgpu.sources import SourceSettings
@@ -14,55 +15,62 @@ _WAKING_STALLS = 3  # The first frame of a connection takes longer.
 
 
 class Connection:
-    def __init__(
-        self, kind: type[Device], serial: str | None, settings: LiveSettings, source: SourceSettings, held: set[str]
-    ) -> None:
-        """What is wrong now is an error. `held` has the serial numbers of the open cameras, and a rig's share it."""
+    serial: str
+    camera: Camera
+
+    def __init__(self, kind: type[Device], settings: LiveSettings, held: set[str]) -> None:
+        """`held` has the serial numbers of the open cameras, and a rig's connections share it."""
         self._kind, self._settings, self._held = kind, settings, held
-        self._open(serial)
-        self.serial = self._device.serial
+        self._device: Device | None = None
+
+    def open(self, serial: str | None, source: SourceSettings) -> None:
+        """For the first time. What is wrong now is an error."""
+        device = self._open(serial)
         try:
-            camera = read_camera(source.camera) if source.camera else self._device.camera()
+            camera = read_camera(source.camera) if source.camera else device.camera()
         except UserError:
             self.close()
             raise
-        self.camera = camera.replace(fps=settings.fps)
+        self.serial, self.camera = device.serial, camera.replace(fps=self._settings.fps)
 
     def captures(self, stop: Event) -> Iterator[Capture | str]:
         """In place of captures, it gives the reason whenever the camera is lost, or cannot be opened again."""
         wait_s = self._settings.retry_s
         while True:
             try:
-                for capture in self._until_lost(stop):
+                for capture in self._until_lost(self._device or self._reopened(), stop):
                     wait_s = self._settings.retry_s
                     yield capture
             except Lost as lost:
                 yield str(lost)
             finally:
                 self.close()
-            while not stop.wait(wait_s):
-                wait_s = min(2 * wait_s, self._settings.max_retry_s)
-                try:
-                    self._open(self.serial)
-                    break
-                except UserError as error:
-                    yield str(error)
-            else:
+            if stop.wait(wait_s):
                 return
+            wait_s = min(2 * wait_s, self._settings.max_retry_s)
 
     def close(self) -> None:
-        self._held.discard(self._device.serial)
-        self._device.close()
+        if device := self._device:
+            self._device = None
+            self._held.discard(device.serial)
+            device.close()
 
-    def _open(self, serial: str | None) -> None:
-        self._device: Device = self._kind(self._settings, serial, set(self._held))
+    def _open(self, serial: str | None) -> Device:
+        self._device = self._kind(self._settings, serial, set(self._held))
         self._held.add(self._device.serial)
+        return self._device
 
-    def _until_lost(self, stop: Event) -> Iterator[Capture]:
+    def _reopened(self) -> Device:
+        try:
+            return self._open(self.serial)
+        except UserError as error:
+            raise Lost(str(error)) from None
+
+    def _until_lost(self, device: Device, stop: Event) -> Iterator[Capture]:
         stall_s, lens = self._settings.stall_s, self.camera.depth
         until_s = time.monotonic() + _WAKING_STALLS * stall_s
         while not stop.is_set():
-            if capture := self._device.capture():
+            if capture := device.capture():
                 if (size := capture.depth.shape[::-1]) != (lens.width, lens.height):
                     raise UserError(
                         f"camera {self.serial}: its depth is {size[0]}x{size[1]}, but the calibration says "

@@ -14,9 +14,10 @@ from rgbdgpu.core.errors import Unreadable, UserError
 from rgbdgpu.core.frames import Frame, LoadColor, no_color
 from rgbdgpu.core.gaps import Gap, GapLog
 from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.live.film import RigFile
+from rgbdgpu.live.rig_start import RigStart
 from rgbdgpu.sources import Recording, Source
 from rgbdgpu.sources.rig.depth import DepthRig, DepthRigFrame
-from rgbdgpu.sources.rig.document import DepthDocument
 
 _LONGEST_WAIT_S = 10.0  # A recording's clock may jump ahead by years.
 _CLOSING_S = 3.0  # An SDK that hangs on a camera that has gone must not keep the command from ending.
@@ -36,17 +37,14 @@ class Arrival(NamedTuple):
     """From the first of those frames to the last."""
 
 
-class RigFile(NamedTuple):
-    file: Path
-    document: DepthDocument
-
-
 class Feed(Protocol):
     """Of one camera, or of a rig's."""
 
     path: Path
     cameras: list[Camera]
     rig: RigFile | None
+    start: RigStart | None
+    """Of a rig whose cameras are plugged in."""
 
     @property
     def recording(self) -> Recording | DepthRig | None:
@@ -64,6 +62,7 @@ class Replay:
     """A recording or an RGB-D rig, in real time."""
 
     trouble = None
+    start: RigStart | None = None
 
     def __init__(self, recording: Source) -> None:
         if not isinstance(recording, Recording | DepthRig):

@@ -4,15 +4,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from copy import copy
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rgbdgpu.calibrate.walkers.sampling import BURST
 from rgbdgpu.core.frames import Frame
 from rgbdgpu.geometry.camera import Camera
-from rgbdgpu.live.feed import RigFile
-from rgbdgpu.sources.rig.document import rig_path
+from rgbdgpu.sources.rig.document import DepthDocument, rig_path
 from rgbdgpu.sources.source import Source
 
 _SPAN = BURST[-1] + 1
@@ -70,6 +69,11 @@ class Film(Source):
 
     def changed_views(self) -> tuple[()]:
         return ()
+
+
+class RigFile(NamedTuple):
+    file: Path
+    document: DepthDocument
 
 
 class RigFilm(Source):

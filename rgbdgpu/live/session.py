@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from rgbdgpu.api import Pipeline
 from rgbdgpu.calibrate.walkers.ruler import NOBODY
@@ -47,6 +47,8 @@ class Live:
             if self._feed.recording is None:  # The first few seconds are too short to place cameras by.
                 settings = settings.replace(calibrate=settings.calibrate.replace(refine=False))
             self._pipeline = pipeline = Pipeline(self._source.footage, settings, self._stated, self._backend)
+            if start := self._feed.start:
+                pipeline.calibration = start.calibration(self._films, lambda: pipeline.calibration, settings.watch)
             self.info = pipeline.info()
             """What each run starts from."""
             self.site = self.info.site
@@ -153,15 +155,18 @@ class Live:
         elif verdict is not writer.info.verdict:
             writer.info = _judged(writer.info, verdict)
 
+    @property
+    def _films(self) -> list[Any]:
+        """Each camera's footage."""
+        return getattr(self._source.footage, "recordings", [self._source.footage])
+
     def _warm_up(self) -> None:
         """Whatever loads or compiles on first use would cost frames later, when the first people come."""
         pipeline, settings = self._pipeline, self._pipeline.settings
         eager = settings.detector.replace(min_score=-99, appearance=settings.detector.appearance.replace(min_score=-99))
-        films = getattr(pipeline.source, "recordings", [pipeline.source])
-        detector = Detector(
-            films[0].camera, pipeline.calibration.mounts[0].pose, eager, pipeline.backend, settings.classifier
-        )
-        list(link(detector.detect(films[0].sample(2)), settings.tracker))
+        film, mount = max(zip(self._films, pipeline.calibration.mounts, strict=True), key=lambda own: len(own[0]))
+        detector = Detector(film.camera, mount.pose, eager, pipeline.backend, settings.classifier)
+        list(link(detector.detect(film.sample(2)), settings.tracker))
         Checkpoint(calibration=pipeline.calibration).model_dump_json()
 
 

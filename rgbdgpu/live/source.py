@@ -54,9 +54,12 @@ class LiveSource:
         )
         films = [Film(Path(n), own, live.survey_s / count, count) for n, own in zip(names, feed.cameras, strict=True)]
         self.buffer.open()
-        until_s = time.monotonic() + live.survey_s + _PATIENCE_S
+        until_s, may_lack = time.monotonic() + live.survey_s + _PATIENCE_S, bool(feed.start and feed.start.last)
         while short := [film for film in films if not film.is_full]:
-            if time.monotonic() > until_s or self.buffer.ended:
+            is_late = time.monotonic() > until_s
+            if may_lack and len(short) < len(films) and (is_late or not any(map(len, short))):
+                break
+            if is_late or self.buffer.ended:
                 cause = feed.trouble or "too few frames come"
                 raise UserError(f"{short[0].path}: {cause}; try the camera in its maker's viewer, or with live.fps=15")
             if arrival := self.buffer.take(_BEAT_S):

@@ -38,7 +38,7 @@ def session(camera, cpu, tmp_path):
 
     def run(script, *overrides, site=None, rig=None):
         settings, runs = load_settings(*QUICK, *overrides), []
-        with Live(Kinect(settings.live, settings.source, rig), tmp_path, settings, site, cpu) as live:
+        with Live(Kinect(settings.live, settings.source, rig, tmp_path), tmp_path, settings, site, cpu) as live:
             steps, until_s = script(live), time.monotonic() + 120
             next(steps)
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from rgbdgpu import Run
+from rgbdgpu import Run, UserError
 from rgbdgpu.core.gaps import Gap
 from rgbdgpu.live.clock import DeviceClock
 from rgbdgpu.live.source import Spans
@@ -163,3 +163,16 @@ def test_an_sdk_that_hangs_is_an_outage_and_a_long_list_of_gaps_begins_a_new_run
     runs = session(script, "live.stall_s=0.3")
     assert len(runs) >= 2
     assert sum(gap.duration_s for run in runs for gap in gaps(run, "outage")) > 0.3
+
+
+def test_an_sdk_that_hangs_for_good_ends_the_command_so_that_a_service_is_restarted(session, camera, monkeypatch):
+    def script(live):
+        yield from frames(1)
+        monkeypatch.setattr("rgbdgpu.live.cameras._HANG_S", -15.9)  # With the waits of the settings, 0.1 s.
+        yield from frames(3)
+        camera.interval_s = 600
+        yield from until(lambda moment: False)
+
+    with pytest.raises(UserError, match="SDK hangs"):
+        session(script)
+    camera.hurry.release()

@@ -15,13 +15,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rgbdgpu import Pipeline, analyze, load_settings
+from rgbdgpu import Pipeline, UserError, analyze, load_settings
 from rgbdgpu.core.files import read_yaml, write_yaml
 from rgbdgpu.core.frames import Frame
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.live.clock import Synchroniser
 from rgbdgpu.live.device import Capture
-from rgbdgpu.live.feed import Arrival, Replay, RigFile
+from rgbdgpu.live.feed import Arrival, Replay
+from rgbdgpu.live.film import RigFile
 from rgbdgpu.live.session import Live
 from rgbdgpu.simulate.rig import DepthRigSimulation, write_rig
 from rgbdgpu.sources import open_source
@@ -57,7 +58,9 @@ class InStep:
     """Each of a feed's frames waits for the last to be shown, so none is dropped however busy the machine is."""
 
     def __init__(self, feed, arrivals):
-        vars(self).update(vars(feed), trouble=None, turn=Semaphore(), given=arrivals, has_begun=bool(feed.recording))
+        vars(self).update(
+            vars(feed), start=None, trouble=None, turn=Semaphore(), given=arrivals, has_begun=bool(feed.recording)
+        )
 
     def arrivals(self, stop, note):
         for arrival in self.given(SimpleNamespace(wait=lambda _: stop.is_set()), note):
@@ -174,6 +177,32 @@ def test_cameras_by_serial_go_on_while_either_is_out(session, camera, two):
     assert (run.info.input, other.busy) == ("kinect:000123456789+000777", False)
     assert {gap.view for gap in gaps(run, "outage")} == {0, 1, None}
     assert run.tracks()["x_m"].max() > 15 and run.tracks()["x_m"].min() < 5
+
+
+def test_a_rig_starts_again_with_one_camera_missing_and_another_knocked(session, camera, two):
+    other, file = two
+
+    def script(live):
+        yield from frames(1)
+
+    def plug_in(live):
+        yield from until(lambda moment: moment.health.cameras == {"door": True, "till": False})
+        other.plugged = True
+        yield from until(lambda moment: moment.health.cameras["till"])
+
+    (first,) = session(script, "calibrate.check=false", rig=file)
+    other.unplug()
+    lens, up = first.info.views[0].lens, first.info.placements[0].mount.pose.up
+    rays = lens.rays() @ cv2.Rodrigues(np.radians(4) * up)[0].T
+    pixels = np.nan_to_num(lens.project(rays), nan=-1).astype(np.float32)
+    turned = [cv2.remap(depth, pixels, None, cv2.INTER_NEAREST) / rays[..., 2] for depth in camera.depths]
+    camera.depths = np.nan_to_num(turned).astype(np.uint16)
+    (second,) = session(plug_in, "calibrate.check=false", rig=file)
+    assert (second.info.input, second.info.views[1]) == (first.info.input, first.info.views[1])
+    assert second.info.placements[0].mount.turn_deg == pytest.approx(4, abs=0.7)
+    camera.depths = camera.depths[:, :, ::-1].copy()
+    with pytest.raises(UserError, match="camera door: it does not show the room"):
+        session(script, "calibrate.check=false", rig=file)
 
 
 @pytest.mark.parametrize(
