@@ -5,17 +5,20 @@ upright surfaces that both see (point-to-plane ICP). A camera's four unknowns ar
 world's origin, and a lag.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from rgbdgpu.calibrate.rig.heads import Heads, Planar, mutually_nearest
 
 _ALIKE_M = 0.15
 _FARTHEST_APART_M = 16.0
-_WALL_REACH_M, _WALL_PATCH_M, _PARALLEL = 0.15, 1.0, 0.9
+_PATCH_M, _POINTS_A_PATCH, _PARALLEL = 0.5, 15, 0.9
+_BEHIND_M, _BEHIND_DOUBT_M = 0.02, 0.01  # A camera sees the near side of a head, and so puts it a little too near.
+_SPEED_NOISE_M_S, _LEAST_SCALE, _LEAST_VOTES, _CAUCHY = 0.3, 0.6, 3, 2.4
 _NO_KNOWLEDGE = 1e-3  # of each unknown, so that what nothing determines stays as it is, with a large variance
 
 
@@ -59,7 +62,7 @@ class Matches(NamedTuple):
         return cls(pairs.where(same), off_m[same], velocity_m_s[same], votes)
 
 
-class _Residuals(NamedTuple):
+class Residuals(NamedTuple):
     """Each is how far the first camera puts something beyond the second, along a direction, in the first's frame."""
 
     off_m: np.ndarray
@@ -67,6 +70,8 @@ class _Residuals(NamedTuple):
     direction: np.ndarray
     speed_m_s: np.ndarray
     """Along that direction."""
+    away: np.ndarray
+    """How it grows if both cameras put it a metre farther from themselves."""
     noise_m: np.ndarray
     votes: np.ndarray
     """Neighbours err alike, so they share a vote."""
@@ -92,31 +97,84 @@ def adjust(
     cameras: Sequence[Planar],
     bodies: Sequence[int],
     gates_m: Iterable[float],
-    with_rooms: bool = False,
+    with_rooms: bool = True,
 ) -> Adjusted:
-    """One step for each gate, the distance within which two heads are one.
+    """One step for each gate, the distance within which two heads or two surfaces are one.
 
     Cameras with one number in `bodies` move as one, and those with the first camera's stay. So does its clock.
     """
-    cameras, count = list(cameras), len(heads)
+    cameras, count, behind_m = list(cameras), len(heads), _BEHIND_M
     moved = np.equal.outer(bodies, sorted(set(bodies) - {bodies[0]}))
-    free = np.hstack([np.kron(moved, np.eye(4, 3)), np.kron(np.eye(count)[:, 1:], np.eye(4)[:, 3:])])
+    free = block_diag(np.hstack([np.kron(moved, np.eye(4, 3)), np.kron(np.eye(count)[:, 1:], np.eye(4)[:, 3:])]), 1)
     for gate_m in gates_m:
-        information, pull = np.zeros((count, 4, count, 4)), np.zeros((count, 4))
+        information, pull = _NO_KNOWLEDGE * np.eye(4 * count + 1), np.zeros(4 * count + 1)
+        information[-1, -1], pull[-1] = _BEHIND_DOUBT_M**-2, (_BEHIND_M - behind_m) * _BEHIND_DOUBT_M**-2
         for a, b in combinations(range(count), 2):
-            if abs((between := cameras[a].inverse @ cameras[b]).shift_m) < _FARTHEST_APART_M:
-                kinds = [*_of_people(heads[a], heads[b], between, gate_m)]
-                kinds += _of_rooms(heads[a], heads[b], between) if with_rooms else []
-                own_information, own_pull = _normal_equations(kinds, cameras[a], gate_m)
-                for row, column, sign in ((a, a, 1), (b, b, 1), (a, b, -1), (b, a, -1)):
-                    information[row, :, column] += sign * own_information
-                pull[a] -= own_pull
-                pull[b] += own_pull
-        reduced = free.T @ information.reshape(4 * count, -1) @ free + _NO_KNOWLEDGE * np.eye(free.shape[1])
-        covariance = free @ np.linalg.solve(reduced, free.T)
-        steps = (covariance @ pull.ravel()).reshape(count, 4).tolist()
-        cameras = [_stepped(camera, *step) for camera, step in zip(cameras, steps, strict=True)]
-    return Adjusted(cameras, covariance.reshape(count, 4, count, 4))
+            if abs((between := cameras[a].inverse @ cameras[b]).shift_m) > _FARTHEST_APART_M:
+                continue
+            kinds = [_of_people(heads[a], heads[b], between, gate_m, behind_m)]
+            kinds += [of_rooms(heads[a], heads[b], between, gate_m)] if with_rooms else []
+            unknowns = np.r_[4 * a : 4 * a + 4, 4 * b : 4 * b + 4, -1]
+            scale = max(map(_noise_scale, kinds))
+            for own in kinds:
+                rows = _jacobian(own, cameras[a])
+                weighted = rows * own.votes / ((scale * own.noise_m) ** 2 + (own.off_m / _CAUCHY) ** 2)
+                information[np.ix_(unknowns, unknowns)] += weighted @ rows.T
+                pull[unknowns] -= weighted @ own.off_m
+        covariance = free @ np.linalg.solve(free.T @ information @ free, free.T)
+        steps = covariance @ pull
+        cameras = [_stepped(own, *step) for own, step in zip(cameras, steps[:-1].reshape(-1, 4).tolist(), strict=True)]
+        behind_m += steps[-1]
+    return Adjusted(cameras, covariance[:-1, :-1].reshape(count, 4, count, 4))
+
+
+def of_rooms(one: Heads, other: Heads, between: Planar, gate_m: float) -> Residuals:
+    (tree, normals), (other_tree, other_normals) = one.walls, other.walls
+    own_m, z_m = other_tree.data[:, :2] @ (1, 1j), other_tree.data[:, 2]
+    place_m, turned = between(own_m), between.turn * other_normals
+    near = np.flatnonzero(np.isfinite(one.clearance_m(place_m, z_m)))
+    nearest = tree.query(np.column_stack([place_m.real, place_m.imag, z_m])[near], distance_upper_bound=gate_m)[1]
+    near, nearest = near[nearest < tree.n], nearest[nearest < tree.n]
+    is_parallel = _along(normals[nearest], turned[near]) > _PARALLEL
+    near, nearest = near[is_parallel], nearest[is_parallel]
+    goal_m, direction = tree.data[nearest, :2] @ (1, 1j), np.exp(1j * np.angle(normals[nearest] + turned[near]))
+    noise_m, nothing = np.hypot(_wall_noise_m(goal_m), _wall_noise_m(own_m[near])), np.zeros(len(near))
+    off_m = _along(goal_m - place_m[near], direction)
+    return Residuals(off_m, goal_m, direction, nothing, nothing, noise_m, patch_votes(goal_m))
+
+
+def patch_votes(places_m: np.ndarray) -> np.ndarray:
+    """The points of surfaces over one patch of the floor share a vote, and a few stray ones do not get a whole one."""
+    _, patch, sizes = np.unique(np.round(places_m / _PATCH_M), return_inverse=True, return_counts=True)
+    return 1 / np.maximum(sizes[patch], _POINTS_A_PATCH)
+
+
+def _of_people(one: Heads, other: Heads, between: Planar, gate_m: float, behind_m: float) -> Residuals:
+    """Each pair of heads gives a residual in x and one in y."""
+    (first, second, late_s), off_m, velocity_m_s, votes = Matches.of(one, other, between, gate_m)
+    place_m = one.place_m[first]
+    away = np.exp(1j * np.angle(place_m)) - between.turn * np.exp(1j * np.angle(other.place_m[second]))
+    noise_m = np.sqrt(one.noise_m[first] ** 2 + other.noise_m[second] ** 2 + (_SPEED_NOISE_M_S * late_s) ** 2)
+    off_m, speed_m_s, away = (
+        np.concatenate([own.real, own.imag]) for own in (off_m + behind_m * away, velocity_m_s, away)
+    )
+    place_m, noise_m, votes = (np.tile(own, 2) for own in (place_m, noise_m, votes))
+    return Residuals(off_m, place_m, np.repeat([1, 1j], len(first)), speed_m_s, away, noise_m, votes)
+
+
+def _jacobian(own: Residuals, first: Planar) -> np.ndarray:
+    """By the first camera's unknowns, by the second's, and by how far a head lies behind where it is detected."""
+    direction = first.turn * own.direction
+    rows = np.stack([direction.real, direction.imag, _along(1j * first(own.place_m), direction), -own.speed_m_s])
+    return np.vstack([rows, -rows, own.away])
+
+
+def _noise_scale(own: Residuals) -> float:
+    """How much worse than usual two sensors agree. One that bends its walls also misplaces its heads."""
+    if own.votes.sum() < _LEAST_VOTES:
+        return _LEAST_SCALE
+    median = np.quantile(np.abs(own.off_m) / own.noise_m, 0.5, weights=own.votes, method="inverted_cdf")
+    return max(1.48 * float(median), _LEAST_SCALE)
 
 
 def _stepped(camera: Planar, x_m: float, y_m: float, turn_rad: float, lag_s: float) -> Planar:
@@ -125,51 +183,9 @@ def _stepped(camera: Planar, x_m: float, y_m: float, turn_rad: float, lag_s: flo
     return Planar(complex(chord * complex(x_m, y_m)), turn_rad, lag_s) @ camera
 
 
-def _normal_equations(kinds: Sequence[_Residuals], first: Planar, gate_m: float) -> tuple[np.ndarray, np.ndarray]:
-    """For the first camera's unknowns, with Cauchy's weights. The second's have the opposite sign."""
-    own = _Residuals(*map(np.concatenate, zip(*kinds, strict=True)))
-    direction = first.turn * own.direction
-    lever_m = _along(1j * first(own.place_m), direction)
-    rows = np.stack([direction.real, direction.imag, lever_m, -own.speed_m_s])
-    weights = own.votes / own.noise_m**2 / (1 + (own.off_m / np.maximum(2 * own.noise_m, gate_m - 0.2)) ** 2)
-    return (rows * weights) @ rows.T, (rows * weights) @ own.off_m
-
-
-def _of_people(one: Heads, other: Heads, between: Planar, gate_m: float) -> Iterator[_Residuals]:
-    pairs, off_m, velocity_m_s, votes = Matches.of(one, other, between, gate_m)
-    place_m = one.place_m[pairs.one]
-    noise_m = np.hypot(_head_noise_m(place_m), _head_noise_m(other.place_m[pairs.other]))
-    noise_m = np.hypot(noise_m, 0.3 * pairs.late_s)
-    for axis in (1 + 0j, 1j):
-        direction = np.full(len(votes), axis)
-        yield _Residuals(_along(off_m, axis), place_m, direction, _along(velocity_m_s, axis), noise_m, votes)
-
-
-def _of_rooms(one: Heads, other: Heads, between: Planar) -> list[_Residuals]:
-    (tree, normals), (other_tree, other_normals) = one.walls, other.walls
-    own_m, z_m = other_tree.data[:, :2] @ (1, 1j), other_tree.data[:, 2]
-    place_m = between(own_m)
-    nearest = tree.query(np.column_stack([place_m.real, place_m.imag, z_m]), distance_upper_bound=_WALL_REACH_M)[1]
-    near = np.flatnonzero(nearest < tree.n)
-    near = near[_along(normals[nearest[near]], between.turn * other_normals[near]) > _PARALLEL]
-    goal_m, direction = (
-        tree.data[nearest[near], :2] @ (1, 1j),
-        normals[nearest[near]] + between.turn * other_normals[near],
-    )
-    direction /= np.abs(direction)
-    _, patch, sizes = np.unique(np.round(goal_m / _WALL_PATCH_M), return_inverse=True, return_counts=True)
-    noise_m = np.hypot(_wall_noise_m(goal_m), _wall_noise_m(own_m[near]))
-    off_m = _along(goal_m - place_m[near], direction)
-    return [_Residuals(off_m, goal_m, direction, np.zeros(len(near)), noise_m, 1 / np.maximum(sizes[patch], 10))]
-
-
-def _head_noise_m(place_m: np.ndarray) -> np.ndarray:
-    return 0.02 + 0.001 * np.abs(place_m) ** 2
-
-
 def _wall_noise_m(place_m: np.ndarray) -> np.ndarray:
-    return 0.005 + 0.0007 * np.abs(place_m) ** 2
+    return 0.008 + 0.0005 * np.abs(place_m) ** 2
 
 
-def _along(vectors: np.ndarray, directions: np.ndarray | complex) -> np.ndarray:
+def _along(vectors: np.ndarray, directions: np.ndarray) -> np.ndarray:
     return (vectors * np.conj(directions)).real

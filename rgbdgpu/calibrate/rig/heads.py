@@ -93,6 +93,14 @@ class Heads:
         return way_m / np.maximum(way_s, 1e-3)
 
     @cached_property
+    def noise_m(self) -> np.ndarray:
+        """Of each place. A head that the image's edge cuts is found too far in."""
+        lens, round_m = self.room.lens, self._round_m(self.place_m, self.height_m)
+        columns, rows = lens.project_rays(*round_m[:2] / round_m[2])
+        is_whole = ((columns >= 0) & (columns < lens.width) & (rows >= 0) & (rows < lens.height)).all(axis=1)
+        return np.where(is_whole, 0.02, 0.12) + 0.0005 * np.abs(self.place_m) ** 2
+
+    @cached_property
     def walls(self) -> tuple[KDTree, np.ndarray]:
         """The points of the room's upright surfaces, and their normals on the floor plan."""
         matrix = self.pose.world_from_camera
@@ -114,12 +122,23 @@ class Heads:
         counts = end - first
         return np.repeat(keys, counts), np.repeat(end - counts.cumsum(), counts) + np.arange(counts.sum())
 
+    def clearance_m(self, places_m: np.ndarray, heights_m: np.ndarray) -> np.ndarray:
+        """How far beyond each point it sees the room: negative where the point is hidden, NaN out of view."""
+        return self.room.clearance_m(self._seen_m(places_m, heights_m))
+
     def sees(self, places_m: np.ndarray, heights_m: np.ndarray) -> np.ndarray:
-        """Which of these heads would be in plain view, well inside the image and hidden by no fixture."""
-        round_m = np.array([(0, 0, 0), (_EDGE_M, 0, -_EDGE_M), (-_EDGE_M, 0, -_EDGE_M)])
-        heads_m = np.column_stack([places_m.real, places_m.imag, heights_m])[:, None] + round_m
-        seen_m = np.moveaxis(transform(self.pose.camera_from_world, heads_m), -1, 0)
-        return ((self.room.clearance_m(seen_m) > _EDGE_M) & (seen_m[2] < _SURE_RANGE_M)).all(axis=1)
+        """Which of these heads would be in plain view: near, well inside the image, and hidden by no fixture."""
+        round_m = self._round_m(places_m, heights_m)
+        return ((self.room.clearance_m(round_m) > _EDGE_M) & (round_m[2] < _SURE_RANGE_M)).all(axis=1)
+
+    def _seen_m(self, places_m: np.ndarray, heights_m: np.ndarray) -> np.ndarray:
+        """(3, n), in the camera frame."""
+        return transform(self.pose.camera_from_world, np.column_stack([places_m.real, places_m.imag, heights_m])).T
+
+    def _round_m(self, places_m: np.ndarray, heights_m: np.ndarray) -> np.ndarray:
+        """(3, n, 4): to the left, to the right, above and below the middle of each head, in the camera frame."""
+        steps_m = _EDGE_M * np.array([(1, -1, 0, 0), (0, 0, 1, -1), (0, 0, 0, 0)])
+        return self._seen_m(places_m, heights_m - _EDGE_M / 2)[..., None] + steps_m[:, None]
 
 
 def mutually_nearest(one: np.ndarray, other: np.ndarray, apart: np.ndarray) -> np.ndarray:

@@ -170,7 +170,7 @@ class _Group:
     def __init__(self, rig: RigPlacer, cameras: list[int], starts: list[Planar]) -> None:
         self._rig, self.cameras = rig, cameras
         self._stated, self._heads = [rig.stated[own] for own in cameras], [rig.heads[own] for own in cameras]
-        self._free = adjust(self._heads, starts, range(len(cameras)), _GATES_M, with_rooms=len(cameras) > 1)
+        self._free = adjust(self._heads, starts, range(len(cameras)), _GATES_M)
         self._posed = [own for own, stated in enumerate(self._stated) if stated.has_pose]
         self.is_anchored = bool(self._posed) or cameras[0] == 0
 
@@ -256,7 +256,7 @@ class _Group:
                 numbers[own] = first
         if len(set(numbers)) in (1, len(numbers)):
             return cameras
-        found = adjust(self._heads, cameras, numbers, _GATES_M[-2:], with_rooms=True).cameras
+        found = adjust(self._heads, cameras, numbers, _GATES_M[-2:]).cameras
         back = cameras[self._anchor] @ found[self._anchor].inverse
         return [back @ own for own in found]
 
