@@ -37,7 +37,8 @@ def hang_alike(one: RunInfo, other: RunInfo) -> bool:
     if lenses[0] != lenses[1] or shift_m(one.site.camera, other.site.camera) > SAME_MOUNT_M:
         return False
     views = zip(one.views, other.views, strict=True)
-    return all(apart_m(a.world_from_camera, b.world_from_camera) <= SAME_MOUNT_M for a, b in views)
+    most_m = SAME_MOUNT_M + sum(max((own.slack_m for own in info.placements), default=0) for info in (one, other))
+    return all(apart_m(a.world_from_camera, b.world_from_camera) <= most_m for a, b in views)
 
 
 def device(info: RunInfo) -> str | None:

@@ -93,9 +93,10 @@ def parse(argv: Sequence[str]) -> Namespace:
     output(report, "report.html", "the page")
     report.add_argument("--tables", type=Path, metavar="DIR", help="also write its tables there, as CSV")
 
-    usage = "RECORDING -o site.yaml [--picture FILE [--overwrite]] [key=value ...]"
-    calibrate = command("calibrate", "find the floor and save the camera's pose", usage, one, "RECORDING")
-    output(calibrate, "site.yaml", "the site file; all else that it holds is kept")
+    usage = "RECORDING -o FILE [--picture FILE] [--overwrite] [key=value ...]"
+    summary = "find the floor and save the camera's pose; or place the cameras of an RGB-D rig"
+    calibrate = command("calibrate", summary, usage, one, "RECORDING")
+    output(calibrate, "FILE", "the site file, which keeps all else that it holds; for a rig, its file or a new one")
     calibrate.add_argument("--picture", type=Path, metavar="FILE", help="draw the floor on a frame (.png or .jpg)")
 
     usage = "INPUT -o DIR [--camera-height METRES] [--cameras RIG] [--site FILE] [--overwrite] [...] [key=value ...]"

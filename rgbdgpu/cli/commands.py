@@ -32,7 +32,11 @@ def track(arguments: Namespace) -> None:
 
 
 def calibrate(arguments: Namespace) -> None:
-    _refuse_rigs(arguments, "a rig's poses stand in its rig.yaml, and 'rgbdgpu scene' can find them")
+    if rig_file(arguments.paths[0]):
+        from rgbdgpu.cli.calibrate_rig import calibrate_rig
+
+        calibrate_rig(arguments)
+        return
     chosen = load_settings(*arguments.overrides)
     site, picture = arguments.output, arguments.picture
     recording = open_recording(arguments.paths[0], chosen.source)

@@ -17,6 +17,10 @@ _READ_AS = {
 def check_output(path: Path, overwrite: bool, endings: Sequence[str] = (), inputs: Sequence[Path] = ()) -> None:
     """Before any work is done: never onto a recording, and onto another file only if asked."""
     refuse_inside_recording(path, *inputs)
+    check_file(path, overwrite, endings)
+
+
+def check_file(path: Path, overwrite: bool, endings: Sequence[str]) -> None:
     if path.exists() and not path.is_file():
         raise UserError(f"{path} is a folder or a device; give the name of a file")
     if endings and path.suffix.lower() not in endings:

@@ -150,7 +150,7 @@ def _of_rig(request: SceneRequest, chosen: Settings) -> Built:
     rig = cast(DepthRig, open_source(request.path, chosen.source))
     site_file = request.site or rig.site_file
     stated = read_site(site_file) if site_file else Site()
-    found = DepthRigFrontEnd(rig, Site(), chosen, open_backend("cpu")).calibrate()
+    found = DepthRigFrontEnd(rig, Site(outline=stated.outline), chosen, open_backend("cpu")).calibrate()
     if found.verdict and chosen.calibrate.check:
         found.verdict.enforce(rig.path)
     depths_m = [_from_one_place(recording, chosen)[0] for recording in rig.recordings]

@@ -58,6 +58,7 @@ def _serve(path: Path, file: Path, chosen: Settings) -> int | None:
     filmed = None if info.views else open_recording(source.path, chosen.source, drawn)
     recordings = source.recordings if isinstance(source, DepthRig) else []
     stated, cameras = pipeline.site.replace(**untracked), [recording.camera for recording in recordings]
+    stated = stated.replace(outline=stated.outline or pipeline.calibration.first_outline)
     with Page(camera, stated, file, chosen, doubt, False, cameras, _rig_file(pipeline)) as page:
         if not page.url:
             raise UserError("the page cannot be served; allow this program to listen on 127.0.0.1")

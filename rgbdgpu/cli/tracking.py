@@ -96,6 +96,15 @@ def summary(run: Run, pace: str, notes: Sequence[str] = (), assumptions: Sequenc
     rig = f"{len(info.views)} cameras, {heights} m high"
     cameras = ("rig", rig) if info.views else ("camera", f"{info.pose} ({found})")
     lines = [("site", info.site_file), ("mesh", info.site.mesh), cameras, ("check", checked(info))]
+    if measured := [
+        view.name for view, own in zip(info.views, info.placements, strict=False) if own.basis == "measured"
+    ]:
+        doubt = f"± {100 * max(own.uncertainty.position_m for own in info.placements if own.uncertainty):.0f} cm"
+        lines.append(("placed", f"{', '.join(measured)} by shared people, to {doubt}; 'rgbdgpu calibrate' saves that"))
+    if offsets := [
+        f"{v.name} {own.offset_s:+.2f} s" for v, own in zip(info.views, info.placements, strict=False) if own.offset_s
+    ]:
+        lines.append(("clocks", ", ".join(offsets)))
     lines += [("series", note) for note in notes] + [("assumed", note) for note in assumptions]
     if info.zone_is_assumed and info.start_time:
         zone = "by its name, in this computer's time zone; if the camera's is another, give the site a time_zone"

@@ -1,11 +1,14 @@
 """Where a camera of an RGB-D rig hangs and how its clock runs, and how that is known."""
 
+import math
 from typing import Literal
 
 from pydantic import Field
 
 from rgbdgpu.core.moves import Mount
 from rgbdgpu.core.schema import Schema
+
+_RANGE_M = 4.0
 
 
 class Uncertainty(Schema):
@@ -26,6 +29,12 @@ class Placement(Schema):
     """The number of the first camera that shared people link it to. The cameras of a group move as one."""
     uncertainty: Uncertainty | None = None
     """None where the footage does not link it to the camera that gives the world frame."""
+
+    @property
+    def slack_m(self) -> float:
+        """How far from the truth it may put somebody, because it was measured anew for this run."""
+        doubt = self.uncertainty if self.basis == "measured" else None
+        return doubt.position_m + _RANGE_M * math.radians(doubt.heading_deg) if doubt else 0.0
 
     @property
     def is_placed(self) -> bool:

@@ -73,6 +73,7 @@ class DepthRigFrontEnd:
             views=views,
             mounts=mounts,
             placements=placements,
+            first_outline=alone[0].outline and alone[0].outline.seen_from(mounts[0]),
             floor_residual_m=residual_m,
             verdict=Verdict.worst(verdicts),
         )

@@ -30,6 +30,8 @@ class Calibration(Schema):
     """One for each depth camera."""
     placements: tuple[Placement, ...] = ()
     """One for each camera of an RGB-D rig."""
+    first_outline: StoredOutline | None = None
+    """What the first of them sees of the room. In the rig's site, it ties the drawing to the room."""
     floor_residual_m: float | None = None
     verdict: Verdict | None = None
     outline: StoredOutline | None = None

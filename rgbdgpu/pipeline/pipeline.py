@@ -167,7 +167,7 @@ class Pipeline:
         source, site, origin = self.source, self._stated, self._site_file or "the site"
         if hasattr(source, "camera"):
             return DepthCamera(cast(DepthSource, source), site, origin, self.settings, self.backend, self._own)
-        if site.camera or site.outline:
+        if site.camera or (site.outline and is_color_rig(source)):
             raise UserError(
                 f"{origin}: has a 'camera' or an 'outline', so it was drawn for one depth camera, in that camera's "
                 f"frame, and not for the rig {source.path}; draw the rig's own with 'rgbdgpu site'"
@@ -194,13 +194,15 @@ class Pipeline:
         return earlier is not None and earlier.fingerprint == self._fingerprint(earlier.source_extent)
 
     def _write(self, folder: Path, overwrite: bool, progress: Callable[[int], object]) -> None:
-        key = next(self.recording.frames(threads=1)).depth.tobytes() if self._extent else None
+        # A rig whose series have grown starts over, since its cameras' earlier parts did not end together.
+        can_grow = bool(self._extent) and isinstance(self.source, Recording)
+        key = next(self.recording.frames(threads=1)).depth.tobytes() if can_grow else None
         file, start = store.CheckpointFile(folder, key), None
         earlier = store.earlier_info(folder) if file.path.exists() and not overwrite else None
         if earlier and self._continues(earlier):
             start = _read_checkpoint(file)
             if earlier.source_extent != self._extent:
-                start = self._checked_again(start)
+                start = self._checked_again(start) if can_grow else None
         if start:
             self.calibration = start.calibration
         resumed = start.timeline if start else None

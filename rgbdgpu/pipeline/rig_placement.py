@@ -1,22 +1,24 @@
 """Detect heads in a few minutes of an RGB-D rig's footage, however long that is, and place its cameras by them."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 
 import numpy as np
 
 from rgbdgpu.calibrate.floor.cloud import Cloud, room_and_movers
-from rgbdgpu.calibrate.motion import unmoved
+from rgbdgpu.calibrate.motion import MonitorSettings, locate, moved, unmoved
+from rgbdgpu.calibrate.motion.search import STILL
 from rgbdgpu.calibrate.rig.heads import Heads
 from rgbdgpu.calibrate.rig.placement import RigPlacer, Stated
 from rgbdgpu.compute import Backend
 from rgbdgpu.core.blocks import DetectionBlock, FrameBlock
 from rgbdgpu.core.frames import Frame, no_color
-from rgbdgpu.core.parallel import Pool, chunks, core_count, ordered_map
+from rgbdgpu.core.parallel import Pool, T, chunks, core_count, ordered_map
 from rgbdgpu.core.placement import Placement
 from rgbdgpu.core.verdict import Verdict
-from rgbdgpu.geometry.pose import Mount
+from rgbdgpu.geometry.outline import Outline
+from rgbdgpu.geometry.pose import Mount, apart_m
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.pipeline.depth_camera import DepthCamera, frames_a_block
 from rgbdgpu.pipeline.front_end import Calibration, FrontEndState
@@ -24,6 +26,7 @@ from rgbdgpu.pipeline.settings import PipelineSettings
 from rgbdgpu.sources.rig.depth import DepthRig
 
 _FPS, _WINDOW_S, _MOST_WINDOWS, _SCANS, _ROOM_FRAMES = 5.0, 80.0, 4, 200, 12
+_RESTATED_M = 0.01
 
 
 def place_cameras(
@@ -47,11 +50,35 @@ def place_cameras(
         )
         for name, mount, own, recording in zip(rig.names, mounts, rig.document.cameras, rig.recordings, strict=True)
     ]
+    first = stated[0]
+    located = _in_outline(first, alone[0].outline, site.outline, settings.watch) if site.outline else first
+    stated[0] = located or first
     if len(stated) == 1 or (not settings.calibrate.refine and all(own.has_pose for own in stated)):
-        return [Placement(mount=own.mount, offset_s=own.offset_s, group=n) for n, own in enumerate(stated)], None
-    rig.set_offsets(())
-    placer = HeadSampler(rig, alone, settings, backend).placer(stated, site.is_drawn, replaces_wrong)
-    return placer.placements(), placer.verdict()
+        placements = [Placement(mount=own.mount, offset_s=own.offset_s, group=n) for n, own in enumerate(stated)]
+        refusal = None
+    else:
+        rig.set_offsets(())
+        placer = HeadSampler(rig, alone, settings, backend).placer(stated, site.is_drawn, replaces_wrong)
+        placements, refusal = placer.placements(), placer.verdict()
+    if not located:
+        reason = (
+            f"its first camera, {first.name}, does not show the room that the site's outline remembers, so the drawing "
+            "would lie in the wrong place. List the cameras in their earlier order, or move that one back; or delete "
+            "the outline, and check the drawing with 'rgbdgpu site'"
+        )
+        refusal = Verdict(state="contradicted", reason=reason)
+    return placements, refusal
+
+
+def _in_outline(first: Stated, seen: Outline | None, known: Outline, settings: MonitorSettings) -> Stated | None:
+    """Where the first camera hangs in the frame of the site's drawing. A pose that was stated since then goes first."""
+    then = first.mount.replace(pose=known.mount.pose).world_from_camera
+    if first.has_pose and apart_m(then, known.mount.world_from_camera) > _RESTATED_M:
+        return first
+    motion = locate(known, seen, settings) if seen else STILL
+    if motion is None or not (today := moved(known.mount, motion)):
+        return None
+    return first._replace(mount=today.replace(pose=first.mount.pose), has_pose=True)
 
 
 class HeadSampler:
@@ -100,7 +127,7 @@ class HeadSampler:
 
         return np.array(self._side_by_side(own))
 
-    def _side_by_side(self, work):  # type: ignore[no-untyped-def]
+    def _side_by_side(self, work: Callable[[int], T]) -> list[T]:
         return list(ordered_map(work, range(len(self._cameras)), self._settings.threads or core_count()))
 
     def _as_heads(self, camera: int, found: DetectionBlock) -> Heads:

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from rgbdgpu.core.errors import UserError
-from rgbdgpu.core.files import require_utf8
+from rgbdgpu.core.files import read_yaml, require_utf8
 from rgbdgpu.core.naming import named_time
 from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.sources.foreign import refuse_foreign
@@ -47,7 +47,7 @@ def open_source(
         return open_recording(path, settings, site)
     require_utf8(path)
     with _reading(path):
-        return import_module("rgbdgpu.sources.rig").open_rig(path, settings or SourceSettings())
+        return import_module("rgbdgpu.sources.rig").open_rig(path, settings or SourceSettings(), site)
 
 
 def open_recording(
@@ -98,9 +98,10 @@ def is_named_like_recording(path: Path) -> bool:
 
 
 def rig_file(path: Path) -> Path | None:
-    """The rig's file, if `path` is a rig: a folder with a rig.yaml, that file, or one named like NAME.rig.yaml."""
+    """The rig's file, if `path` is a rig: a folder with a rig.yaml, NAME.rig.yaml, or YAML that lists cameras."""
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises if it may not look)
-        return path if f".{path.name.lower()}".endswith((".rig.yaml", ".rig.yml")) else None
+        is_named = f".{path.name.lower()}".endswith((".rig.yaml", ".rig.yml"))
+        return path if is_named or (path.suffix.lower() in (".yaml", ".yml") and _lists_cameras(path)) else None
     return next(filter(os.path.isfile, (path / name for name in _RIG_FILES)), None)
 
 
@@ -120,6 +121,12 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise UserError(f"{error.filename or path}: cannot be read ({error.strerror}); check it and its disk") from None
+
+
+def _lists_cameras(path: Path) -> bool:
+    with suppress(UserError, OSError):
+        return isinstance(data := read_yaml(path), dict) and "cameras" in (str(key).strip().lower() for key in data)
+    return False
 
 
 def _open(path: Path, kind: str, settings: SourceSettings) -> Recording:

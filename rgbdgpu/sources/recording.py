@@ -39,6 +39,7 @@ _FRAMES_CHECKED = 5
 _MOST_TRIES = 32
 _TAIL_BYTES = 1 << 16
 _MOST_GUESSES, _EARLY_FRAMES, _NEAR_PERIODS = 4, 12, 0.6
+_PAUSE_STEPS = 10
 _FRAMES_A_CHUNK, _MOST_THREADS = 8, 16
 
 
@@ -254,7 +255,10 @@ class Recording(DepthSource):
         ]
 
     def burst(self, index: int, offsets: Sequence[int]) -> list[Frame]:
+        """It ends at a pause, such as that between two parts of a series, over which nobody can be followed."""
         some = list(islice(self._pairs_from(index), max(offsets) + 1))
+        if len(steps_s := np.diff([pair.capture.depth.stamp_s for pair in some])):
+            some = some[: 1 + np.append(steps_s > _PAUSE_STEPS * np.median(steps_s), True).argmax()]
         return [frame for offset in offsets if offset < len(some) for frame in self._read_one(some[offset], [])]
 
     @property

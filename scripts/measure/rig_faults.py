@@ -109,7 +109,7 @@ def filmed(folder: Path, kind: str, seed: int) -> Path:
 
 
 def opened(path: Path) -> RigCheck:
-    pipeline = Pipeline(path, load_settings("calibrate.check=false"))
+    pipeline = Pipeline(path, load_settings("calibrate.check=false", "calibrate.refine=false"))
     return cast(RigCheck, cast(Any, pipeline.front_end).check(pipeline.calibration.views))
 
 

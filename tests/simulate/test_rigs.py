@@ -194,8 +194,12 @@ def test_what_cannot_be_filmed_is_refused(cli, tmp_path, name, changes, message)
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("words", [("calibrate", "-o", "site.yaml"), ("bench",), ("train", "-o", "model.json")])
+@pytest.mark.parametrize("words", [("bench",), ("train", "-o", "model.json")])
 def test_commands_for_one_camera_refuse_a_rig(cli, folder, tmp_path, monkeypatch, words):
     monkeypatch.chdir(tmp_path)
     assert f"this is a rig, and '{words[0]}' takes one RGB-D camera; " in cli(*words, folder).err
     assert not any(tmp_path.iterdir())
+
+
+def test_calibrate_tells_how_colour_cameras_are_located(cli, folder, tmp_path):
+    assert f"--cameras {folder}" in cli("calibrate", folder, "-o", tmp_path / "placed.rig.yaml").err

@@ -16,7 +16,7 @@ from rgbdgpu.calibrate.rig.heads import Heads, Planar, mutually_nearest
 
 _ALIKE_M = 0.15
 _FARTHEST_APART_M = 16.0
-_PATCH_M, _POINTS_A_PATCH, _PARALLEL = 0.5, 15, 0.9
+_PATCH_M, _POINTS_A_PATCH, _MOST_WALL_VOTES, _PARALLEL = 0.5, 15, 5, 0.9
 _BEHIND_M, _BEHIND_DOUBT_M = 0.02, 0.01  # A camera sees the near side of a head, and so puts it a little too near.
 _SPEED_NOISE_M_S, _LEAST_SCALE, _LEAST_VOTES, _CAUCHY = 0.3, 0.6, 3, 2.4
 _NO_KNOWLEDGE = 1e-3  # of each unknown, so that what nothing determines stays as it is, with a large variance
@@ -113,7 +113,9 @@ def adjust(
             if abs((between := cameras[a].inverse @ cameras[b]).shift_m) > _FARTHEST_APART_M:
                 continue
             kinds = [_of_people(heads[a], heads[b], between, gate_m, behind_m)]
-            kinds += [of_rooms(heads[a], heads[b], between, gate_m)] if with_rooms else []
+            if with_rooms:  # A sensor's faults are common to all its walls, so many count no more than a few.
+                walls = of_rooms(heads[a], heads[b], between, gate_m)
+                kinds.append(walls._replace(votes=walls.votes / max(walls.votes.sum() / _MOST_WALL_VOTES, 1)))
             unknowns = np.r_[4 * a : 4 * a + 4, 4 * b : 4 * b + 4, -1]
             scale = max(map(_noise_scale, kinds))
             for own in kinds:

@@ -147,7 +147,7 @@ def hough(goals: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> tuple[f
     x, y = (own.astype(int) for own in (shifts.real - corners.real[:, None], shifts.imag - corners.imag[:, None]))
     shape = (_HEADINGS, x.max() + 2, y.max() + 2)
     bins = (np.arange(_HEADINGS)[:, None] * shape[1] + x) * shape[2] + y
-    votes = np.bincount(bins.ravel(), np.tile(weights, _HEADINGS), math.prod(shape))
+    votes = np.bincount(bins.ravel(), np.tile(weights, _HEADINGS), math.prod(shape)).astype(np.float32)
     votes = votes[:-1] + votes[1:]
     votes = votes[: -shape[2]] + votes[shape[2] :]
     heading, column, row = np.unravel_index(best := votes.argmax(), shape)

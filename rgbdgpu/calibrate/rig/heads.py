@@ -6,7 +6,7 @@ Places and velocities on the floor are complex numbers, x + iy.
 import cmath
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -29,7 +29,7 @@ class Planar(NamedTuple):
     turn_rad: float = 0.0
     lag_s: float = 0.0
 
-    def __call__(self, places_m):  # type: ignore[no-untyped-def]
+    def __call__(self, places_m: Any) -> Any:
         return self.turn * places_m + self.shift_m
 
     def __matmul__(self, first: "Planar") -> "Planar":

@@ -29,8 +29,12 @@ class Link(NamedTuple):
     """Of the heads that coincide, in the first camera's frame."""
     width_m: float
     """Their standard deviation across the line that fits them best."""
+    course: complex = 1
+    """The direction of that line."""
     walls: float = 0.0
-    """The votes of the upright surfaces that coincide. This and the next are counted only if the people fit."""
+    """The votes of the upright surfaces that coincide. This and the next two are counted only if the people fit."""
+    facing_walls: float = 0.0
+    """The part of them that faces along the course."""
     seen_through: float = 0.0
     """Those of the surfaces in whose place the other camera sees open air."""
     rival: float = 0.0
@@ -48,13 +52,14 @@ class Link(NamedTuple):
 
     @property
     def is_straight(self) -> bool:
-        """Along one line, a lag passes for a shift, and one walker for another. Only a shared room can then tell."""
-        return self.width_m < _LEAST_WIDTH_M and self.walls < _LEAST_WALLS
+        """Along one line, a lag passes for a shift, and one walker for another. Only the room can then tell."""
+        return self.width_m < _LEAST_WIDTH_M and self.facing_walls < _LEAST_WALLS
 
     @property
     def is_sure(self) -> bool:
         is_clear = self.rival < min(_LEAST_VOTES, self.support / _LEAD) or self.support > 2 * _LEAD * self.rival
-        return self.is_likely and not self.is_straight and self.support >= _LEAST_VOTES and is_clear
+        is_enough = self.support + min(self.facing_walls, _LEAST_WALLS) / 2 >= _LEAST_VOTES
+        return self.is_likely and is_enough and is_clear and not self.is_straight
 
 
 def link_near(one: Heads, other: Heads, start: Planar) -> Link:
@@ -63,8 +68,10 @@ def link_near(one: Heads, other: Heads, start: Planar) -> Link:
     if not link.is_likely:
         return link
     between = adjust([one, other], [Planar(), link.one_from_other], (0, 1), _ROOM_GATES_M).cameras[1]
-    return _by_people(one, other, between)._replace(
-        walls=float(of_rooms(one, other, between, _SAME_M / 2).votes.sum()),
+    link, walls = _by_people(one, other, between), of_rooms(one, other, between, _SAME_M / 2)
+    return link._replace(
+        walls=float(walls.votes.sum()),
+        facing_walls=float(walls.votes @ (walls.direction / link.course).real ** 2),
         seen_through=_seen_through(one, other, between.inverse) + _seen_through(other, one, between),
     )
 
@@ -76,7 +83,9 @@ def best_link(one: Heads, other: Heads) -> Link:
     voters = voters[np.argsort(-one.votes[voters], kind="stable")[:_MOST_VOTERS]]
     votes, starts = zip(*(_proposal(one, other, voters, lag_s) for lag_s in lags_s.tolist()), strict=True)
     peaks = sorted(np.flatnonzero(votes == maximum_filter1d(votes, 3)), key=lambda own: (-votes[own], abs(lags_s[own])))
-    links = [link_near(one, other, starts[own]) for own in peaks[:_CANDIDATES]]
+    # Where most walk one way, a lag trades against a shift, and the right one need not be a peak.
+    highest = np.argsort(-np.array(votes), kind="stable")[:_CANDIDATES].tolist()
+    links = [link_near(one, other, starts[own]) for own in dict.fromkeys(peaks[:_CANDIDATES] + highest)]
     best, *rest = sorted(links, key=lambda own: (not own.is_likely, -own.support))
     return best._replace(rival=next((own.support for own in rest if own.is_likely and _differs(own, best)), 0))
 
@@ -102,9 +111,10 @@ def _by_people(one: Heads, other: Heads, between: Planar) -> Link:
         return Link(between, 0, 0, 0j, 0)
     middle_m = np.average(one.place_m[pairs.one], weights=votes)
     off_m = one.place_m[pairs.one] - middle_m
-    variance_m2 = (np.average(np.abs(off_m) ** 2, weights=votes) - abs(np.average(off_m**2, weights=votes))) / 2
+    course = np.exp(0.5j * np.angle(votes @ off_m**2))
+    width_m = math.sqrt(np.average((off_m / course).imag ** 2, weights=votes))
     missed = _missed(one, other, between.inverse) + _missed(other, one, between)
-    return Link(between, float(votes.sum()), missed, complex(middle_m), math.sqrt(max(variance_m2, 0)))
+    return Link(between, float(votes.sum()), missed, complex(middle_m), width_m, complex(course))
 
 
 def _seen_through(seer: Heads, judge: Heads, judge_from_seer: Planar) -> float:

@@ -12,6 +12,7 @@ from rgbdgpu.geometry.pose import raised
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.simulate import finishes
+from rgbdgpu.simulate.actor import Actor
 from rgbdgpu.simulate.cast import REACH_M, Cast, frame_count
 from rgbdgpu.simulate.crowd import roam
 from rgbdgpu.simulate.dice import Dice
@@ -45,8 +46,14 @@ class DepthRigShot:
 class DepthRigSimulation:
     """Several threads may take shots at once."""
 
-    def __init__(self, settings: SimulateSettings, backend: Backend, starts_s: Sequence[float] = ()) -> None:
-        """`starts_s` tells when each camera begins to film. They all end together."""
+    def __init__(
+        self,
+        settings: SimulateSettings,
+        backend: Backend,
+        starts_s: Sequence[float] = (),
+        actors: Sequence[Actor] | None = None,
+    ) -> None:
+        """`starts_s` tells when each camera begins to film; they all end together. `actors` replace the shoppers."""
         if settings.scene != "shop":
             raise UserError(f"there is no simulate.scene={settings.scene} for simulate.rig=depth; it films only 'shop'")
         dice, (camera, sensor) = Dice(settings.seed, "aisle"), device(settings.sensor, settings.fps)
@@ -54,6 +61,7 @@ class DepthRigSimulation:
         watched = _Together(tuple(FieldOfView(camera.depth, settings.camera, place) for place in places))
         self.shop, self.site, self.fps = _shop(dice, places, settings), Site(), settings.fps
         self.actors = roam(dice, Routes(dice, self.shop, watched), settings.people, settings.duration_s)
+        self.actors = self.actors if actors is None else list(actors)
         light = settings.light if settings.color else None
         self.setups = tuple(
             Setup(self.shop, camera, settings.camera, sensor, light, seed=dice.getrandbits(32), place=place)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from rgbdgpu.geometry.site import Site
 from rgbdgpu.sources.rig.calibration import Calibration
 from rgbdgpu.sources.rig.color import ColorRig
 from rgbdgpu.sources.rig.depth import DepthRig, DepthRigFrame
@@ -23,6 +24,6 @@ __all__ = [
 ]
 
 
-def open_rig(path: Path, settings: SourceSettings) -> ColorRig | DepthRig:
+def open_rig(path: Path, settings: SourceSettings, site: Site | str | Path | None = None) -> ColorRig | DepthRig:
     file, document = read_rig(path)
-    return DepthRig(file, document, settings) if isinstance(document, DepthDocument) else ColorRig(path, settings)
+    return DepthRig(file, document, settings, site) if isinstance(document, DepthDocument) else ColorRig(path, settings)

@@ -15,7 +15,8 @@ from rgbdgpu.core.errors import Unreadable, UserError
 from rgbdgpu.core.frames import Bookmark, Frame, Position, no_color
 from rgbdgpu.core.gaps import Gap, GapLog
 from rgbdgpu.core.parallel import core_count
-from rgbdgpu.sources.formats import open_recording
+from rgbdgpu.geometry.site import Site
+from rgbdgpu.sources.formats import is_series, open_recording
 from rgbdgpu.sources.rig.document import DepthDocument, rig_path
 from rgbdgpu.sources.rig.feed import Feed
 from rgbdgpu.sources.settings import SourceSettings
@@ -50,12 +51,23 @@ class DepthRigBlock(SourceBlock):
 class DepthRig(Source):
     """Its rate is that of its slowest camera."""
 
-    def __init__(self, file: Path, document: DepthDocument, settings: SourceSettings) -> None:
+    def __init__(
+        self, file: Path, document: DepthDocument, settings: SourceSettings, site: Site | str | Path | None = None
+    ) -> None:
+        """The times in the names of a series are read in the time zone of `site`, or of the rig's own."""
         self.file, self.path, self.document, self.names = file, rig_path(file), document, document.names
         own_settings, self._settings, self._log = settings.replace(start_time=None), settings, GapLog()
         if any("recording" not in camera.model_fields_set for camera in document.cameras):
             raise UserError(f"{file}: a camera has no 'recording'; give each one, or use 'rgbdgpu live --rig'")
-        self.recordings = [open_recording(file.parent / camera.recording, own_settings) for camera in document.cameras]
+        paths = [file.parent / camera.recording for camera in document.cameras]
+        site = site or self.site_file
+        self.recordings = [open_recording(path, own_settings, site if is_series(path) else None) for path in paths]
+        self.zone_is_assumed = not settings.start_time and any(
+            own.zone_is_assumed and not own.start_is_named for own in self.recordings
+        )
+        self.notes = [
+            f"{name}: {note}" for name, own in zip(self.names, self.recordings, strict=True) for note in own.notes
+        ]
         if len({recording.path.resolve() for recording in self.recordings}) < len(self.recordings):
             raise UserError(f"{file}: two cameras have the same 'recording'; give each its own")
         self.set_offsets(())
@@ -86,8 +98,18 @@ class DepthRig(Source):
         return min(recording.fps for recording in self.recordings)
 
     def fingerprint(self) -> str:
+        return self.fingerprint_up_to(self.extent())
+
+    def extent(self) -> tuple[int, ...]:
+        """If any camera's recording is a series: each camera's extent, filled up with 0 to two numbers."""
+        extents = [recording.extent() for recording in self.recordings]
+        return tuple(number for own in extents for number in (*own, 0, 0)[:2]) if any(extents) else ()
+
+    def fingerprint_up_to(self, extent: tuple[int, ...]) -> str:
         facts = self._settings.model_dump_json() + self.document.model_dump_json()
-        return digest_of(facts + "".join(recording.fingerprint() for recording in self.recordings), self.path, ())
+        for camera, recording in enumerate(self.recordings):
+            facts += recording.fingerprint_up_to(tuple(filter(None, extent[2 * camera : 2 * camera + 2])))
+        return digest_of(facts, self.path, ())
 
     def is_being_written(self) -> bool:
         return any(recording.is_being_written() for recording in self.recordings)

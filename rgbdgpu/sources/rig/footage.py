@@ -56,7 +56,10 @@ class Footage(Source):
         self._settings, self._log = settings or SourceSettings(), GapLog()
         self.file, document = read_rig(Path(path))
         if not isinstance(document, ColorDocument):
-            raise UserError(f"{self.file}: this is a rig of RGB-D cameras, but one of colour cameras is needed")
+            raise UserError(
+                f"{self.file}: this is a rig of RGB-D cameras, but one of colour cameras is needed. RGB-D cameras need "
+                "no scan: 'rgbdgpu track' and 'rgbdgpu calibrate' place them by the people whom they share"
+            )
         self.document, self.path, self.names = document, rig_path(self.file), document.names
         self._reels = [_open_reel(self.file.parent / camera.frames, self.file) for camera in document.cameras]
         if len({reel.path.resolve() for reel in self._reels}) < len(self._reels):

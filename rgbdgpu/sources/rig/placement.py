@@ -25,7 +25,7 @@ def viewpoints(document: ColorDocument, calibrations: Sequence[Calibration], rig
         if lens is None or rotation is None or translation is None:
             raise UserError(
                 f"{rig}: camera {name} has no {'lens' if lens is None else 'pose'}; give it a 'calibration', "
-                "or 'lens', 'rotation' and 'translation_m', or locate it with 'rgbdgpu scene'"
+                "or 'lens', 'rotation' and 'translation_m', or locate it with 'rgbdgpu scene SCAN --cameras RIG'"
             )
         rows = (rotation * (1, -1, -1) if document.z_down else rotation).tolist()
         views.append(Viewpoint(name=name, lens=lens, rotation=rows, translation_m=translation.tolist()))

@@ -25,7 +25,7 @@ def save_placements(rig: Path, placements: Mapping[int, Placement], to: Path | N
     with editing(file, {}, to) as text:
         for number, (camera, entry) in enumerate(zip(document.cameras, value_of(text, "cameras"), strict=True)):
             changes = _changes(camera, placements[number]) if number in placements else {}
-            if to and camera.recording and not camera.recording.is_absolute():
+            if to and "recording" in camera.model_fields_set and not camera.recording.is_absolute():
                 changes |= _path_from(to.absolute().parent.resolve(), file.parent.resolve(), camera.recording)
             for key, value in changes.items():
                 set_key(entry, key, value)
