@@ -62,12 +62,10 @@ class DepthRigFrontEnd:
         placements, refusal = place_cameras(
             rig, alone, mounts, self._site, self._settings, self._backend, replaces_wrong
         )
-        verdicts += [refusal] if refusal and not any(verdict.contradiction for verdict in verdicts) else []
         rig.set_offsets([own.offset_s for own in placements])
         views = self._views(mounts := [own.mount for own in placements])
         if not any(verdict.contradiction for verdict in verdicts):
-            self._refuse_area_unseen(views)
-            verdicts += [self.check(views).verdict()] if len(views) > 1 else []
+            verdicts += self._verdicts(views, refusal)
         residual_m = max((own.floor_residual_m for own in alone if own.floor_residual_m is not None), default=None)
         return Calibration(
             views=views,
@@ -77,6 +75,14 @@ class DepthRigFrontEnd:
             floor_residual_m=residual_m,
             verdict=Verdict.worst(verdicts),
         )
+
+    def _verdicts(self, views: Sequence[Viewpoint], refusal: Verdict | None) -> list[Verdict]:
+        """Of the cameras together. Poses that seem wrong may only have been given to the wrong cameras."""
+        if not refusal:
+            self._refuse_area_unseen(views)
+            return [self.check(views).verdict()] if len(views) > 1 else []
+        are_stated = len(views) > 1 and all(place for _, place in self._stated)
+        return [refusal.replace(reason=(are_stated and self.check(views).exchanged()) or refusal.reason)]
 
     def check(self, views: Sequence[Viewpoint]) -> RigCheck:
         rig = self._rig

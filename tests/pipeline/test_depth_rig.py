@@ -67,9 +67,10 @@ def test_two_cameras_give_one_track_a_person_however_their_poses_are_stated(film
     assert np.mean(views[0].sees(heads_m) & views[1].sees(heads_m)) > 0.2
 
 
-def restate(rig, cpu, *cameras):
-    """The verdict on the rig with these cameras."""
-    return Pipeline(restated(rig, *cameras), load_settings("calibrate.check=false"), backend=cpu).calibration.verdict
+def restate(rig, cpu, *cameras, refine=False):
+    """The verdict on the rig with these cameras. Without `refine`, it is that of the check alone."""
+    settings = load_settings("calibrate.check=false", f"calibrate.refine={refine}")
+    return Pipeline(restated(rig, *cameras), settings, backend=cpu).calibration.verdict
 
 
 def test_a_pose_that_is_roughly_right_passes(bare, cpu):
@@ -79,12 +80,12 @@ def test_a_pose_that_is_roughly_right_passes(bare, cpu):
     assert not verdict.contradiction and "to compare" not in verdict.reason
 
 
-@pytest.mark.parametrize(("key", "error"), [("y_m", -1.6), ("heading_deg", -180)])
-def test_a_wrong_place_or_heading_is_refused_with_the_right_one(bare, cpu, key, error):
+@pytest.mark.parametrize(("key", "error", "refine"), [("y_m", -0.6, False), ("heading_deg", -180, True)])
+def test_a_wrong_place_or_heading_is_refused_with_the_right_one(bare, cpu, key, error, refine):
     folder, (first, second) = bare
     restated(folder, {"pose": first}, {"pose": second | {key: second[key] + error}})
     with pytest.raises(UserError, match="camera c1 disagrees with c0") as refusal:
-        Pipeline(folder, backend=cpu).info()
+        Pipeline(folder, load_settings(f"calibrate.refine={refine}"), backend=cpu).info()
     told = {key: float(value) for key, value in re.findall(r"(\w+): (-?[\d.]+)", str(refusal.value))}
     assert math.dist((told["x_m"], told["y_m"]), (second["x_m"], second["y_m"])) < 0.25
     assert abs(math.remainder(told["heading_deg"] - second["heading_deg"], 360)) < 3
@@ -114,7 +115,9 @@ def test_two_real_kinects_pass_unless_they_are_mixed_up(shared, tmp_path, cpu):
     assert not restate(tmp_path, cpu, first, second).contradiction
     for camera, place in zip((first, second), poses(real)[::-1], strict=True):
         camera["pose"] |= place
-    assert "c0 needs that of c1, c1 needs that of c0" in restate(tmp_path, cpu, first, second).contradiction
+    assert (
+        "c0 needs that of c1, c1 needs that of c0" in restate(tmp_path, cpu, first, second, refine=True).contradiction
+    )
 
 
 def test_a_site_of_another_place_is_refused(rig, cpu):

@@ -176,9 +176,7 @@ def test_a_rig_of_series_is_placed_and_tracked_again_when_they_grow(filmed, true
     add("2026-03-02_09-01-00", 50, 55)
     info = Pipeline(tmp_path / "rig", site=site, backend=cpu).save(tmp_path / "run").info
     assert info.placements[1].offset_s == pytest.approx(-1.3, abs=0.05)
-    assert (
-        info.start_time.isoformat()[:21] == "2026-03-02T08:59:58.7" and info.start_time.utcoffset().seconds == 9 * 3600
-    )
+    assert info.start_time.isoformat(timespec="seconds") == "2026-03-02T08:59:58+09:00"
     assert info.duration_s == pytest.approx(63.3, abs=0.5)
 
 

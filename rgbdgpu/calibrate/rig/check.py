@@ -83,7 +83,7 @@ class RigCheck:
             least_m, most_m = _USUAL_M if adults and not self._allies(camera) else _POSSIBLE_M
             view = self.views[camera]
             if tall_m < least_m or short_m > most_m:
-                return self._exchanged() or (
+                return self.exchanged() or (
                     f"camera {view.name} hangs {view.position_m[2]:.3g} m high by its calibration, which makes people "
                     f"{usual_m:.3g} m tall; correct its unit or translation_m, or else its rotation or lens"
                 )
@@ -113,7 +113,7 @@ class RigCheck:
         ]
         if not disputed:
             return None
-        if exchanged := self._exchanged():
+        if exchanged := self.exchanged():
             return exchanged
         disputes = Counter(chain(*disputed))
         suspect = max(disputes, key=lambda own: (-self._allies(own), disputes[own], own))
@@ -128,7 +128,7 @@ class RigCheck:
 
         So it is with slow walkers and a wrong clock, or with two mixed-up cameras that face each other.
         """
-        if len(self.views) == 2 and self._pairs[0, 1].tally.misses and (reason := self._exchanged()):
+        if len(self.views) == 2 and self._pairs[0, 1].tally.misses and (reason := self.exchanged()):
             return reason
         doubts = [(pair.tally.missed, *own) for own, pair in self._pairs.items() if not all(map(self._allies, own))]
         _, a, b = max(doubts, default=(0, 0, 0))
@@ -143,7 +143,7 @@ class RigCheck:
             f"If {other} is right, {cure}"
         )
 
-    def _exchanged(self) -> str | None:
+    def exchanged(self) -> str | None:
         """Whether the cameras agree once their calibrations are dealt out anew."""
 
         @cache
