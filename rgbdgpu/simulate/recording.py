@@ -14,6 +14,7 @@ from rgbdgpu.core.files import replacing, write_yaml
 from rgbdgpu.core.frames import Frame
 from rgbdgpu.core.parallel import core_count, ordered_map
 from rgbdgpu.core.schema import Schema
+from rgbdgpu.core.spreadsheet import by_column, write_csv
 from rgbdgpu.simulate.mkv import MkvWriter
 from rgbdgpu.simulate.settings import SimulateSettings
 from rgbdgpu.simulate.simulation import Simulation
@@ -41,9 +42,12 @@ def beside(path: Path, name: str) -> Path:
 def write_recording(simulation: Simulation, path: str | Path, progress: Progress = None, mesh: bool = False) -> None:
     """A name that ends in .mkv gives an MKV, and any other a folder. Neither opens as a recording until it is whole."""
     path = Path(path)
-    with writing_anew(path):
+    with writing_anew(path, simulation.scene.truth):
         shots = (_write_mkv if is_mkv(path) else _write_folder)(simulation, path)
         write_truth(beside(path, "truth.csv"), (shot.people for shot in shots), progress)
+        for name, rows in simulation.scene.truth.items():
+            if rows:
+                write_csv(beside(path, name), [by_column(list(rows[0]), rows)], for_programs=True)
         site = stated(simulation.scene.site) | {"camera": simulation.pose.model_dump()}
         if mesh:
             write_ply(beside(path, "mesh.ply"), *triangulate(simulation.scene.setup.shop))
@@ -78,9 +82,9 @@ def in_threads(film: Callable[[int], T], frames: int) -> Iterator[T]:
 
 
 @contextmanager
-def writing_anew(path: Path) -> Iterator[None]:
+def writing_anew(path: Path, sidecars: Iterable[str] = ()) -> Iterator[None]:
     try:
-        _refuse_to_overwrite(path)
+        _refuse_to_overwrite(path, sidecars)
         yield
     except OSError as error:
         cause = f"cannot write the recording ({error.strerror})"
@@ -91,9 +95,9 @@ def is_mkv(path: Path) -> bool:
     return path.suffix.lower() == ".mkv"
 
 
-def _refuse_to_overwrite(path: Path) -> None:
+def _refuse_to_overwrite(path: Path, sidecars: Iterable[str]) -> None:
     if is_mkv(path):
-        for file in (path, *(beside(path, name) for name in ("truth.csv", "true-site.yaml", "mesh.ply"))):
+        for file in (path, *(beside(path, name) for name in ("truth.csv", "true-site.yaml", "mesh.ply", *sidecars))):
             if file.exists():
                 raise UserError(f"{file}: exists; remove it, or choose another name")
     elif path.exists() and not (path.is_dir() and not any(path.iterdir())):

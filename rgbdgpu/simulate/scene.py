@@ -1,7 +1,7 @@
 """What a simulation films: a shop, a camera and actors, either scripted or made up from settings."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -23,6 +23,7 @@ from rgbdgpu.simulate.studio import Setup
 from rgbdgpu.simulate.view import FieldOfView
 
 _AISLE_M = 0.95
+Truth = Mapping[str, Sequence[Mapping[str, object]]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Scene:
     """Things that move but are not in the truth. Each gives its solids at a time in seconds."""
     site: Site = field(default_factory=Site)
     """What a user would state about the place, apart from the camera's pose."""
+    truth: Truth = field(default_factory=dict)
+    """What its script knows beyond people's places: the rows of CSV files, by their names."""
 
 
 def device(name: str, fps: float) -> tuple[Camera, Sensor]:

@@ -92,10 +92,10 @@ class Visitor:
         yield from self._face_goal()
         for _ in range(count):
             self._adopt(activities)
-            yield from _wait(self._dice(1.2, 3.5))
+            yield from wait(self._dice(1.2, 3.5))
 
     def _face_goal(self) -> Iterator[None]:
-        for _ in _wait(1.0):
+        for _ in wait(1.0):
             self._rest(self.goal.heading)
             yield
 
@@ -105,7 +105,7 @@ class Visitor:
         self._wanted = np.array(stances.seated(self._dice, seat.height_m))
         if (yield from self._slide(seat_m)):
             for _ in range(self._dice.randint(1, 4)):
-                yield from _wait(self._dice(3, 7))
+                yield from wait(self._dice(3, 7))
                 self._wanted = np.array(stances.seated(self._dice, seat.height_m))
         while any(math.dist(other.xy_m, entry_m) < PERSONAL_SPACE_M for other in self._others()):
             yield
@@ -115,7 +115,7 @@ class Visitor:
 
     def _slide(self, end_m: np.ndarray) -> Generator[None, None, bool]:
         """On or off a seat, where there is no free floor. Whether they got there within two seconds."""
-        for _ in _wait(2.0):
+        for _ in wait(2.0):
             left_m = math.dist(self.xy_m, end_m)
             if left_m < 1e-3:
                 return True
@@ -178,7 +178,7 @@ class Visitor:
         return (np.square(places_m - others_m).sum(axis=2) >= PERSONAL_SPACE_M**2).all(axis=0)
 
 
-def _wait(duration_s: float) -> Iterator[None]:
+def wait(duration_s: float) -> Iterator[None]:
     return itertools.repeat(None, round(duration_s / STEP_S))
 
 

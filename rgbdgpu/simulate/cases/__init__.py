@@ -3,7 +3,7 @@
 from types import MappingProxyType
 
 from rgbdgpu.core.errors import UserError
-from rgbdgpu.simulate.cases import bodies, company, decoys, headroom, identities, mounts
+from rgbdgpu.simulate.cases import bodies, company, decoys, headroom, identities, mounts, store
 from rgbdgpu.simulate.cases.stage import Stage
 from rgbdgpu.simulate.dice import Dice
 from rgbdgpu.simulate.scene import Scene, random_scene
@@ -57,7 +57,7 @@ def named_scene(settings: SimulateSettings) -> Scene:
     """The case that `settings.scene` names, or a random shop."""
     if settings.scene == "shop":
         return random_scene(settings)
-    cases = CASES | MESH_CASES | identities.CASES
+    cases = CASES | MESH_CASES | identities.CASES | {"store": store.store}
     if settings.scene not in cases:
         raise UserError(f"there is no simulate.scene={settings.scene}; choose one of shop, {', '.join(cases)}")
     return cases[settings.scene](Stage(settings, Dice(settings.seed, settings.scene)))
