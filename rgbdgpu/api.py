@@ -45,12 +45,16 @@ def analyze(
     runs: Run | str | Path | Iterable[Run | str | Path],
     settings: Settings | None = None,
     site: Site | str | Path | None = None,
+    sales: str | Path | Iterable[str | Path] = (),
 ) -> "Analysis":
-    """Counts, dwell and the rest, of runs or of folders of runs. `site` stands in for their own site file."""
+    """Visitors, queues, dwell and the rest, of runs or of folders of runs.
+
+    `site` stands in for their own site file, and `sales` names the tills' CSV files.
+    """
     from rgbdgpu.analytics import analysis  # It loads pandas, which tracking does not need.
 
     settings = settings or load_settings()
-    return analysis.analyze(runs, settings.analytics, settings.watch, site)
+    return analysis.analyze(runs, settings.analytics, settings.watch, site, sales)
 
 
 def _backend_for(source: Source, settings: Settings) -> Backend:

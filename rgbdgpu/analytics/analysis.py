@@ -14,13 +14,17 @@ from rgbdgpu.analytics.chains import CountedRun, start_time, with_numbered_start
 from rgbdgpu.analytics.frames import in_shared_frames
 from rgbdgpu.analytics.grouping import by_place, place_keys
 from rgbdgpu.analytics.named import runs_among
-from rgbdgpu.analytics.place import Place
+from rgbdgpu.analytics.place import TABLES, Place
 from rgbdgpu.analytics.repeats import repeats
+from rgbdgpu.analytics.sales import Clock, read_sales
 from rgbdgpu.analytics.settings import AnalyticsSettings
+from rgbdgpu.analytics.store import STORE_TABLES, Store, by_store
 from rgbdgpu.calibrate.motion import MonitorSettings
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.site import COUNTED_WITH, Site, read_site
 from rgbdgpu.results.run import Run
+
+ALL_TABLES = (*TABLES, *STORE_TABLES)
 
 
 @dataclass(frozen=True)
@@ -30,10 +34,17 @@ class Analysis:
     repeats: dict[str, str]
     """Each run that was left out, and the counted run that holds its footage."""
     warnings: list[str]
+    stores: list[Store]
+    """The places again, by the `store` of their sites. One that names none is a store of its own."""
 
     def table(self, name: str) -> pd.DataFrame:
-        """Of all places."""
-        return pd.concat([place.table(name) for place in self.places], ignore_index=True)
+        """Of all places, or of all stores."""
+        return pd.concat(self.pieces(name), ignore_index=True)
+
+    def pieces(self, name: str) -> Iterator[pd.DataFrame]:
+        if name not in ALL_TABLES:
+            raise UserError(f"there is no table {name}; choose one of {', '.join(ALL_TABLES)}")
+        return (own.table(name) for own in (self.stores if name in STORE_TABLES else self.places))
 
 
 def analyze(
@@ -41,6 +52,7 @@ def analyze(
     settings: AnalyticsSettings,
     watch: MonitorSettings,
     site: Site | str | Path | None,
+    sales: str | Path | Iterable[str | Path] = (),
 ) -> Analysis:
     listed = [runs] if isinstance(runs, Run | str | Path) else runs
     opened, others = runs_among(listed)
@@ -75,7 +87,42 @@ def analyze(
         f"the site of {path} is {source.said(with_path=True)}; if that corrects this run's pose, track it again"
         for source, path in doubted.items()
     ]
-    return Analysis(places, {names[run]: names[holders[run]] for run in holders}, [*warnings, *_parted(places)])
+    stores = by_store(places)
+    for till in {
+        Path(own).resolve(): Path(own) for own in ([sales] if isinstance(sales, str | Path) else sales)
+    }.values():
+        warnings += _add_sales(till, stores)
+    repeated = {names[run]: names[holders[run]] for run in holders}
+    return Analysis(places, repeated, [*warnings, *_parted(places)], stores)
+
+
+def _add_sales(file: Path, stores: list[Store]) -> list[str]:
+    """Gives the warnings."""
+    if not (stores := [store for store in stores if store.doors]):
+        raise UserError(f"{file}: sales are held against visitors; list the line at each entrance in the site's doors")
+    clocks = {}
+    for store in stores:
+        if store.periods.zone is None:
+            raise UserError(
+                f"{file}: its sales cannot be matched with {store.name}, which has no time of day;"
+                " track it again with source.start_time"
+            )
+        clocks[store.key] = Clock(store.periods.zone, set(store.periods.times(store.periods.edges_s[:-1]).date))
+    found, others = read_sales(file, clocks, any(store.places[0].site.store for store in stores))
+    for store in stores:
+        if (receipts := found.get(store.key)) is not None:
+            first, last, days = receipts["time"].min().date(), receipts["time"].max().date(), clocks[store.key].days
+            if first > max(days) or last < min(days):
+                raise UserError(
+                    f"{file}: its sales are of {first} to {last}, and the runs of {store.name} are of {min(days)} to"
+                    f" {max(days)}; export the sales of those days"
+                )
+            if any(receipts.equals(own) for own in store.receipts):
+                raise UserError(f"{file}: it holds the same sales as an earlier file; leave one out")
+            store.receipts.append(receipts)
+    return (
+        [f"{file}: the sales of {', '.join(others):.200} are left out, as no door of theirs is here"] if others else []
+    )
 
 
 def _names(runs: list[Run]) -> list[str]:

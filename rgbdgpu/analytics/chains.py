@@ -15,15 +15,13 @@ from rgbdgpu.analytics.cameras import hang_alike, may_be_one, shift_m
 from rgbdgpu.analytics.census import census, static_radius_m
 from rgbdgpu.analytics.coverage import Coverage, Shape
 from rgbdgpu.analytics.floor import CroppedTracks
-from rgbdgpu.analytics.observed import Observed
+from rgbdgpu.analytics.observed import LONGEST_BREAK_S, Observed
 from rgbdgpu.analytics.sites import AppliedSite
 from rgbdgpu.core.naming import named_time, serial_numbers
 from rgbdgpu.geometry.pose import SAME_MOUNT_M
 from rgbdgpu.geometry.site import Site
 from rgbdgpu.results.run import TRACKS_FILE, Run, RunInfo
 
-LONGEST_BREAK_S = 2.0
-"""Nobody is joined across more time than this that was not observed."""
 DRIFT = 1e-4
 """A camera's clock may gain or lose this share on the computer's, which is 9 s in a day."""
 _WHOLE_SECOND_S, _SAME_RATE = 0.999, 0.1

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rgbdgpu.analytics.chains import LONGEST_BREAK_S
 from rgbdgpu.analytics.observed import Observed
 from rgbdgpu.analytics.periods import HOUR_S, Periods, dates
 from rgbdgpu.results.run import RunInfo
@@ -64,8 +63,7 @@ def downtime(
     observed: Observed, runs: list[tuple[float, RunInfo]], periods: Periods, usual: UsualHours
 ) -> pd.DataFrame:
     """`runs` has each one's start, in order."""
-    off_s = observed.off()
-    from_s, until_s = off_s[off_s[:, 1] - off_s[:, 0] > LONGEST_BREAK_S].T
+    from_s, until_s = observed.breaks().T
     # Whole steps, since a step does not say when within it time was missed.
     missed_s = np.minimum(usual.missed_by(until_s + _STEP_S) - usual.missed_by(from_s - _STEP_S), until_s - from_s)
     table = {"start": periods.times(from_s), "end": periods.times(until_s), "start_s": from_s}

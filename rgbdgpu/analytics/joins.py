@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rgbdgpu.analytics.census import static_radius_m
-from rgbdgpu.analytics.chains import LONGEST_BREAK_S, Chain, CountedRun
+from rgbdgpu.analytics.chains import Chain, CountedRun
+from rgbdgpu.analytics.observed import LONGEST_BREAK_S
 from rgbdgpu.geometry.site import Site, inside
 from rgbdgpu.geometry.visibility import VisibilityMap
 

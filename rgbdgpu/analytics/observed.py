@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from rgbdgpu.core.gaps import Gap
 from rgbdgpu.results.run import RunInfo
 
+LONGEST_BREAK_S = 2.0
+"""People are followed across this much time that was not observed, and no more."""
 _FEWEST_FPS = 0.2
 
 
@@ -37,6 +39,13 @@ class Observed:
         shifted = [observed._spans + np.array([start_s, start_s, 0]) for observed, start_s in runs]
         return cls(np.concatenate(shifted))
 
+    @classmethod
+    def common(cls, every: Sequence[Self]) -> Self:
+        """What all of them observed."""
+        knots_s = np.unique(np.concatenate([[0], *(own._knots_s for own in every)]))
+        share = np.min([np.diff(own.until(knots_s)) for own in every], axis=0) / np.diff(knots_s)
+        return cls(np.c_[knots_s[:-1], knots_s[1:], share.round(6)]) if len(every) > 1 else every[0]
+
     def until(self, time_s: ArrayLike) -> np.ndarray:
         """The seconds observed by then."""
         return np.interp(np.asarray(time_s, float), self._knots_s, self._totals_s)
@@ -44,6 +53,22 @@ class Observed:
     def off(self) -> np.ndarray:
         """From when until when (n, 2) nothing at all was observed."""
         return self._knots_s[np.flatnonzero(np.diff(np.r_[False, self._off, False]))].reshape(-1, 2)
+
+    def breaks(self) -> np.ndarray:
+        """Those of the times `off` that are long enough to lose people in."""
+        off_s = self.off()
+        return off_s[off_s[:, 1] - off_s[:, 0] > LONGEST_BREAK_S]
+
+    def holds(self, time_s: ArrayLike) -> np.ndarray:
+        """Which moments lie between the start and the end, and in no break."""
+        edges_s = np.r_[self._knots_s[0], self.breaks().ravel(), self.end_s]
+        return np.searchsorted(edges_s, np.asarray(time_s, float), "right") % 2 == 1
+
+    def within(self, from_s: float, until_s: float) -> tuple[float, float]:
+        """The first and the last observed moment between these two, where there is one."""
+        edges_s = np.r_[self._knots_s[0], self.breaks().ravel(), self.end_s].clip(from_s, until_s).reshape(-1, 2)
+        spans_s = edges_s[edges_s[:, 1] > edges_s[:, 0]]
+        return (spans_s[0, 0], spans_s[-1, 1]) if len(spans_s) else (from_s, until_s)
 
     def less(self, views: Sequence[Self], lost: Callable[[np.ndarray], np.ndarray]) -> Self:
         """Without the share of each period that is `lost`, given the share (periods, views) that each view loses."""

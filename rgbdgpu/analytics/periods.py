@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from rgbdgpu.analytics.observed import Observed
 from rgbdgpu.core.errors import UserError
@@ -21,6 +22,12 @@ _TICK_S = 1e-3
 def dates(times: pd.Series) -> pd.Series:
     """Local, as YYYY-MM-DD."""
     return pd.Series(np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), "D"), times.index, str)
+
+
+def by_date(table: pd.DataFrame, *keys: str) -> DataFrameGroupBy:
+    """Of a table over time. It has no groups without a wall clock."""
+    dated = table.dropna(subset="start")
+    return dated.assign(date=dates(dated["start"])).groupby(["date", *keys], sort=False)
 
 
 class Periods:
@@ -58,6 +65,10 @@ class Periods:
         times_ms = np.rint(1000 * (self._origin.timestamp() + np.asarray(times_s))).astype("datetime64[ms]")
         return pd.DatetimeIndex(times_ms, tz="UTC").tz_convert(self.zone)
 
+    def seconds(self, times: pd.Series) -> pd.Series:
+        """The reverse of `times`."""
+        return (times.dt.tz_convert("UTC") - pd.Timestamp(self._origin or 0).tz_convert("UTC")).dt.total_seconds()
+
     def table(self) -> pd.DataFrame:
         starts_s, share = self.edges_s[:-1], self.observed_s / np.diff(self.edges_s)
         columns = {"start": self.times(starts_s), "start_s": starts_s}
@@ -68,11 +79,19 @@ class Periods:
         counts = np.bincount(self._holding(np.asarray(times_s)), minlength=len(self.observed_s))
         return pd.arrays.IntegerArray(counts, (self.observed_s < _TICK_S) & (counts == 0))
 
+    def total(self, times_s: pd.Series, values: pd.Series) -> np.ndarray:
+        return np.bincount(self._holding(times_s.to_numpy()), values, len(self.observed_s))
+
     def presence(self, from_s: pd.Series, until_s: pd.Series) -> dict[str, object]:
         """How many of these stays go on at once in each period: the mean over its observed time, and the most."""
         # Somebody who leaves as another comes is gone first, whatever the rounding.
-        times_s = np.concatenate([self.edges_s, from_s + _TICK_S, until_s - _TICK_S])
-        changes = np.repeat([0, 1, -1], [len(self.edges_s), len(from_s), len(until_s)])
+        stays = from_s + 2 * _TICK_S < until_s
+        times_s = np.concatenate([from_s[stays] + _TICK_S, until_s[stays] - _TICK_S])
+        return self.level(times_s, np.repeat([1, -1], stays.sum()))
+
+    def level(self, times_s: np.ndarray, changes: np.ndarray) -> dict[str, object]:
+        """The same for a number of people that begins at 0, and changes by so much at each time."""
+        times_s, changes = np.append(self.edges_s, times_s), np.append(np.zeros(len(self.edges_s), int), changes)
         order = np.argsort(times_s, kind="stable")
         times_s, present = times_s[order], changes[order].cumsum()[:-1]
         seen_s, period = np.diff(self._observed.until(times_s)), self._holding(times_s[:-1])

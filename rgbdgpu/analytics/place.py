@@ -1,17 +1,17 @@
-"""The tables of one camera or rig, over all its runs. `docs/reports.md` lists their columns."""
+"""The tables of one camera or rig, over all its runs. `docs/report-tables.md` lists their columns."""
 
 from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from pandas.api.typing import DataFrameGroupBy
 
 from rgbdgpu.analytics import zones
 from rgbdgpu.analytics.chains import CountedRun, chains
 from rgbdgpu.analytics.downtime import UsualHours, downtime
 from rgbdgpu.analytics.observed import Observed
-from rgbdgpu.analytics.periods import Periods, dates
+from rgbdgpu.analytics.periods import Periods, by_date
+from rgbdgpu.analytics.queues import queue_totals
 from rgbdgpu.analytics.settings import AnalyticsSettings
 from rgbdgpu.analytics.summary import summarise
 from rgbdgpu.core.errors import UserError
@@ -19,6 +19,7 @@ from rgbdgpu.core.errors import UserError
 TABLES = (
     *("counts", "dwell", "flows", "footfall", "line_counts", "occupancy", "days", "line_days"),
     *("runs", "downtime", "gaps", "heat", "crossings", "visits", "people"),
+    *("queues", "queue_lengths", "queue_visits"),
 )
 _GAP_COLUMNS = {"time_s": float, "duration_s": float, "stream": str, "kind": str, "unobserved": bool}
 
@@ -30,7 +31,7 @@ class Place:
         self.chains = chains(summaries)
         self.summaries = summaries = [run for chain in self.chains for run in chain.runs]
         first, last = summaries[0], summaries[-1]
-        self.settings, self.site = settings, last.site
+        self.settings, self.site, self.start_time = settings, last.site, first.start_time
         self.visibility = last.info.replace(site=self.site).visibility
         self.name = self.site.name or (first.name if first is last else f"{first.name} to {last.name}")
         self._starts_s = {
@@ -40,9 +41,12 @@ class Place:
         self.observed = Observed.joined((run.observed, self._starts_s[run.name]) for run in summaries)
         self.periods = Periods(self.observed, first.start_time, self.site.time_zone, settings.period_s)
         self.lines, self.zones = list(map(str, self.site.lines)), list(map(str, self.site.zones))
-        self.people = self._gathered([own.people for own in self.totals], "enter_s")
+        groups = np.cumsum([0, *(own.people["group"].nunique() for own in self.totals)])
+        people = [own.people.assign(group=own.people["group"] + n) for own, n in zip(self.totals, groups, strict=False)]
+        self.people = self._gathered(people, "enter_s")
         self.crossings = self._tracked(self._gathered([own.crossings for own in self.totals], "time_s"), "line")
         self.visits = self._tracked(self._gathered([own.visits for own in self.totals], "enter_s"), "zone")
+        self.queue_visits = self._gathered([own.queue_visits for own in self.totals], "enter_s")
         self.gaps = self._gathered([_gaps(run) for run in summaries], "time_s")
 
     def table(self, name: str) -> pd.DataFrame:
@@ -56,8 +60,19 @@ class Place:
         return self.visibility.covered(xy_m) if self.visibility else np.ones(xy_m.shape[:-1], bool)
 
     def observed_at(self, kind: str, name: str) -> Observed:
-        """Of one "zone" or "line", which may have been observed for less time than the place."""
+        """Of one "zone", "line" or "queue", which may have been observed for less time than the place."""
+        if kind == "queue":
+            queue = next(own for key, own in self.site.queues.items() if str(key) == name)
+            return Observed.common([self.observed_at("zone", zone) for zone in (queue.wait, queue.service)])
         return Observed.joined((run.observed_at((kind, name)), self._starts_s[run.name]) for run in self.summaries)
+
+    def on_timeline(self, table: pd.DataFrame, column: str) -> pd.Series:
+        """Times within each row's run, as seconds from the start of the first run."""
+        return table[column] + table["run"].map(self._starts_s).astype(float)
+
+    @property
+    def customers(self) -> pd.DataFrame:
+        return self.people[~self.people["staff"]]
 
     @cached_property
     def counts(self) -> pd.DataFrame:
@@ -66,7 +81,7 @@ class Place:
 
     @cached_property
     def dwell(self) -> pd.DataFrame:
-        table = zones.dwell(self.visits, self.zones)
+        table = zones.dwell(self._counted_visits, self.zones)
         known = [self._periods_of("zone", zone).observed_s.any() for zone in self.zones]
         if all(known):
             return table
@@ -75,35 +90,46 @@ class Place:
 
     @cached_property
     def flows(self) -> pd.DataFrame:
-        return zones.flows(self.visits)
+        return zones.flows(self.visits[~self.visits["staff"]])
 
     @cached_property
     def footfall(self) -> pd.DataFrame:
-        people = self.periods.count(self._on_timeline(self.people, "enter_s"))
-        return self.periods.table().assign(people=people, **self._presence(self.periods, self.people))
+        people = self.periods.count(self.on_timeline(self.customers, "enter_s"))
+        return self.periods.table().assign(people=people, **self._presence(self.periods, self.customers))
 
     @cached_property
     def line_counts(self) -> pd.DataFrame:
         def counted(periods: Periods, crossings: pd.DataFrame) -> dict[str, object]:
-            times_s = self._on_timeline(crossings, "time_s")
+            times_s = self.on_timeline(crossings, "time_s")
             return {way: periods.count(times_s[crossings["direction"] == way]) for way in ("in", "out")}
 
         return self._over_time(self.crossings, "line", self.lines, counted)
 
     @cached_property
     def occupancy(self) -> pd.DataFrame:
-        return self._over_time(self.visits, "zone", self.zones, self._presence)
+        return self._over_time(self._counted_visits, "zone", self.zones, self._presence)
+
+    @cached_property
+    def queues(self) -> pd.DataFrame:
+        table = queue_totals(self.queue_visits, list(map(str, self.site.queues)))
+        known = np.array([self._periods_of("queue", name).observed_s.any() for name in table["queue"]], bool)
+        return table[["queue"]].join(table.drop(columns="queue")[known])
+
+    @cached_property
+    def queue_lengths(self) -> pd.DataFrame:
+        waits = self.queue_visits.assign(leave_s=self.queue_visits["enter_s"] + self.queue_visits["wait_s"])
+        return self._over_time(waits, "queue", list(map(str, self.site.queues)), self._presence)
 
     @cached_property
     def days(self) -> pd.DataFrame:
         """It has no rows without a wall clock."""
-        days = _by_date(self.footfall)
+        days = by_date(self.footfall)
         table = days[["observed_s", "people"]].sum(min_count=1).assign(most_present=days["most_present"].max())
         return table.assign(missed_s=self.usual_hours.missed_s.reindex(table.index)).reset_index()
 
     @cached_property
     def line_days(self) -> pd.DataFrame:
-        return _by_date(self.line_counts, "line")[["observed_s", "in", "out"]].sum(min_count=1).reset_index()
+        return by_date(self.line_counts, "line")[["observed_s", "in", "out"]].sum(min_count=1).reset_index()
 
     @cached_property
     def usual_hours(self) -> UsualHours:
@@ -122,7 +148,7 @@ class Place:
 
     @cached_property
     def runs(self) -> pd.DataFrame:
-        people, static = self.people["run"].value_counts(), pd.concat([own.static for own in self.totals])
+        people, static = self.customers["run"].value_counts(), pd.concat([own.static for own in self.totals])
         rows = [
             {"run": run.name, "start": start, "duration_s": run.observed.end_s, "observed_s": run.observed.total_s}
             | {"people": people.get(run.name, 0), "static_tracks": static.get(run.name, 0)}
@@ -132,13 +158,15 @@ class Place:
 
     def _gathered(self, tables: list[pd.DataFrame], when: str) -> pd.DataFrame:
         table = pd.concat(tables, ignore_index=True)
-        return table.assign(time=self.periods.times(self._on_timeline(table, when)))
+        return table.assign(time=self.periods.times(self.on_timeline(table, when)))
 
-    def _on_timeline(self, table: pd.DataFrame, column: str) -> pd.Series:
-        return table[column] + table["run"].map(self._starts_s).astype(float)
+    @property
+    def _counted_visits(self) -> pd.DataFrame:
+        """Staff count only in their own zones."""
+        return self.visits[~self.visits["staff"] | self.visits["zone"].isin(self.site.staff_zones)]
 
     def _presence(self, periods: Periods, stays: pd.DataFrame) -> dict[str, object]:
-        return periods.presence(self._on_timeline(stays, "enter_s"), self._on_timeline(stays, "leave_s"))
+        return periods.presence(self.on_timeline(stays, "enter_s"), self.on_timeline(stays, "leave_s"))
 
     def _periods_of(self, kind: str, name: str) -> Periods:
         return self.periods.observing(self.observed_at(kind, name)) if name else self.periods
@@ -161,11 +189,6 @@ class Place:
             periods = self._periods_of(kind, name)
             tables.append(periods.table().assign(**{kind: name}, **measure(periods, events[events[kind] == name])))
         return pd.concat(tables, ignore_index=True)[: len(tables[0]) * len(names)]
-
-
-def _by_date(table: pd.DataFrame, *keys: str) -> DataFrameGroupBy:
-    dated = table.dropna(subset="start")
-    return dated.assign(date=dates(dated["start"])).groupby(["date", *keys], sort=False)
 
 
 def _gaps(run: CountedRun) -> pd.DataFrame:

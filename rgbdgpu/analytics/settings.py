@@ -12,6 +12,12 @@ class AnalyticsSettings(Schema):
     longest_hole_s: float = Field(gt=10)
     zone_margin_m: float = Field(ge=0, le=5)
     shortest_visit_s: float = Field(ge=0)
+    staff_s: float = Field(gt=0)
+    child_height_m: float = Field(ge=0, le=2)
+    group_gap_s: float = Field(ge=0, le=10)
+    group_distance_m: float = Field(gt=0, le=5)
+    shortest_stop_s: float = Field(gt=0)
+    shortest_wait_s: float = Field(ge=0)
     heat_cell_m: float = Field(ge=0.05, le=5)
     period_s: int | None = Field(ge=1)
     include_static: bool

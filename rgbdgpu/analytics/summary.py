@@ -7,8 +7,11 @@ import pandas as pd
 
 from rgbdgpu.analytics.chains import Chain
 from rgbdgpu.analytics.crossings import crossings
+from rgbdgpu.analytics.groups import first_steps_m, groups
+from rgbdgpu.analytics.heights import standing_heights_m
 from rgbdgpu.analytics.joins import joined_census
 from rgbdgpu.analytics.lines import Line
+from rgbdgpu.analytics.queues import queue_visits
 from rgbdgpu.analytics.settings import AnalyticsSettings
 from rgbdgpu.analytics.tracks import Tracks, whole_tracks
 from rgbdgpu.analytics.zones import visits
@@ -17,6 +20,7 @@ MOST_PATHS = 250
 _POINTS_A_PATH = 120
 _CROSSINGS = {"line": str, "track_id": int, "time_s": float, "direction": str}
 _VISITS = {"zone": str, "track_id": int, "enter_s": float, "leave_s": float, "dwell_s": float, "cut_off": bool}
+_VISITS |= {"still_s": float, "lost": bool}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +28,11 @@ class Summary:
     people: pd.DataFrame
     crossings: pd.DataFrame
     visits: pd.DataFrame
+    queue_visits: pd.DataFrame
     heat: pd.Series
-    """Seconds, by the cell's column and row."""
+    """Customers' seconds, by the cell's column and row."""
     paths: dict[int, np.ndarray]
-    """Of a random sample of people, as (n, 2). A row of NaN stands for a hole."""
+    """Of a random sample of customers, as (n, 2). A row of NaN stands for a hole."""
     static: pd.Series
     """How many figures never moved, by the run's name."""
     joins: int
@@ -39,27 +44,39 @@ def summarise(chain: Chain, settings: AnalyticsSettings) -> Summary:
     wanted = everyone[~everyone["static"] | settings.include_static]
     persons = wanted["person"].drop_duplicates()
     sample = persons.sample(min(len(persons), MOST_PATHS), random_state=0).to_numpy()
-    people, crossed, visited, heat = [], [_empty(_CROSSINGS)], [_empty(_VISITS)], []
+    people, steps_m, crossed, visited, heat = [], [], [_empty(_CROSSINGS)], [_empty(_VISITS)], []
     paths: dict[int, np.ndarray] = {}
-    observed = {name: chain.observed_at(("zone", str(name))) for name in site.zones}
+    observed = {str(name): chain.observed_at(("zone", str(name))) for name in site.zones}
     for tracks in whole_tracks(chain, wanted):
-        people.append(_people(tracks))
+        stays = {
+            str(name): visits(tracks, str(name), zone, observed[str(name)], settings)
+            for name, zone in site.zones.items()
+        }
+        people.append(_people(tracks, [stays[name] for name in site.staff_zones], settings))
+        is_staff = people[-1]["staff"].to_numpy()
+        steps_m.append(first_steps_m(tracks))
         crossed += [crossings(tracks, Line(*line), settings) for line in site.lines.items()]
-        visited += [visits(tracks, str(name), zone, observed[name], settings) for name, zone in site.zones.items()]
-        heat.append(_heat(tracks, settings.heat_cell_m))
-        paths |= _paths(tracks, sample, settings.stride_s)
+        visited += stays.values()
+        heat.append(_heat(tracks, ~is_staff[tracks.number], settings.heat_cell_m))
+        paths |= _paths(tracks, np.setdiff1d(sample, people[-1]["track_id"][is_staff]), settings.stride_s)
+    everybody = _grouped(pd.concat(people, ignore_index=True), np.concatenate(steps_m), settings)
+    staff = everybody["track_id"][everybody["staff"]]
+    passed, stayed = (pd.concat(own, ignore_index=True) for own in (crossed, visited))
+    passed["staff"], stayed["staff"] = passed["track_id"].isin(staff), stayed["track_id"].isin(staff)
+    queued = queue_visits(stayed[~stayed["staff"]], everybody.set_index("track_id")["group"], site, settings)
     names, is_first = np.array([run.name for run in chain.runs], object), everyone["person"] == everyone.index
 
-    def in_own_runs(tables: list[pd.DataFrame], *times: str) -> pd.DataFrame:
-        table = pd.concat(tables).sort_values([times[0], "track_id"], ignore_index=True)
+    def in_own_runs(table: pd.DataFrame, *times: str) -> pd.DataFrame:
+        table = table.sort_values([times[0], "track_id"], ignore_index=True)
         track_id, run = (everyone[name].to_numpy(int)[table["track_id"].to_numpy(int)] for name in ("track_id", "run"))
         own_s = {name: table[name] - np.take(chain.offsets_s, run) for name in times}
         return table.assign(**own_s, track_id=track_id, run=pd.Series(names[run], dtype=str))
 
     return Summary(
-        in_own_runs(people, "enter_s", "leave_s"),
-        in_own_runs(crossed, "time_s"),
-        in_own_runs(visited, "enter_s", "leave_s"),
+        in_own_runs(everybody, "enter_s", "leave_s"),
+        in_own_runs(passed, "time_s"),
+        in_own_runs(stayed.drop(columns="lost"), "enter_s", "leave_s"),
+        in_own_runs(queued, "enter_s", "leave_s"),
         pd.concat(heat).groupby(level=[0, 1]).sum(),
         paths,
         pd.Series(names[everyone["run"][is_first & everyone["static"]]]).value_counts(),
@@ -71,21 +88,32 @@ def _empty(columns: dict[str, type]) -> pd.DataFrame:
     return pd.DataFrame(columns=list(columns)).astype(columns)
 
 
-def _people(tracks: Tracks) -> pd.DataFrame:
+def _people(tracks: Tracks, in_staff_zones: list[pd.DataFrame], settings: AnalyticsSettings) -> pd.DataFrame:
     first, last = tracks.first, tracks.last
     table = {"track_id": tracks.track_id[first], "enter_s": tracks.from_s[first], "leave_s": tracks.until_s[last]}
     for end, rows in (("first", first), ("last", last)):
         table |= {f"{end}_x_m": tracks.x_m[rows], f"{end}_y_m": tracks.y_m[rows]}
-    return pd.DataFrame(table)
+    height_m, worked_s = standing_heights_m(tracks, settings.child_height_m), np.zeros(len(tracks.starts))
+    for own in in_staff_zones:
+        np.add.at(worked_s, table["track_id"].searchsorted(own["track_id"]), own["dwell_s"])
+    staff = worked_s.round(6) >= np.minimum(settings.staff_s, (table["leave_s"] - table["enter_s"]) / 2)
+    return pd.DataFrame(table | {"height_m": height_m, "child": height_m < settings.child_height_m, "staff": staff})
 
 
-def _heat(tracks: Tracks, cell_m: float) -> pd.Series:
-    cells = [np.floor(metres / cell_m).astype(int) for metres in (tracks.x_m, tracks.y_m)]
-    return pd.Series(tracks.until_s - tracks.from_s).groupby(cells).sum()
+def _grouped(people: pd.DataFrame, steps_m: np.ndarray, settings: AnalyticsSettings) -> pd.DataFrame:
+    """Staff have no group."""
+    first_s = people["enter_s"][~people["staff"]].sort_values(kind="stable")
+    group = groups(first_s.to_numpy(), steps_m[first_s.index], settings)
+    return people.assign(group=pd.Series(group + 1, first_s.index, "Int64"))
+
+
+def _heat(tracks: Tracks, rows: np.ndarray, cell_m: float) -> pd.Series:
+    cells = [np.floor(metres[rows] / cell_m).astype(int) for metres in (tracks.x_m, tracks.y_m)]
+    return pd.Series(tracks.length_s[rows]).groupby(cells).sum()
 
 
 def _paths(tracks: Tracks, sample: np.ndarray, hole_s: float) -> dict[int, np.ndarray]:
-    paths, starts, ends = {}, np.flatnonzero(tracks.first), np.flatnonzero(tracks.last) + 1
+    paths, starts, ends = {}, tracks.starts, np.flatnonzero(tracks.last) + 1
     drawn = np.isin(tracks.track_id[starts], sample)
     for start, end in zip(starts[drawn], ends[drawn], strict=True):
         xy_m = np.c_[tracks.x_m[start:end], tracks.y_m[start:end]]

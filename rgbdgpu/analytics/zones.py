@@ -11,13 +11,18 @@ from rgbdgpu.geometry.site import Polygon
 
 
 def visits(tracks: Tracks, name: str, zone: Polygon, observed: Observed, settings: AnalyticsSettings) -> pd.DataFrame:
-    """A visit ends only clearly outside the zone, and its dwell is the time spent inside."""
+    """A visit ends only clearly outside the zone, and its dwell is the time spent inside.
+
+    It is `lost` if its track begins or ends while standing there, as when somebody is hidden for good.
+    """
     shape = shapely.Polygon(zone)
     near = _within(shape.buffer(settings.zone_margin_m), tracks)
     rows = np.flatnonzero(_within(shape, tracks))
     _, starts, counts = np.unique(np.cumsum(tracks.first | ~near)[rows], return_index=True, return_counts=True)
     first, last = rows[starts], rows[starts + counts - 1]
-    dwell_s = np.add.reduceat((tracks.until_s - tracks.from_s)[rows], starts)
+    length_s = tracks.length_s[rows]
+    dwell_s, still_s = (np.add.reduceat(own, starts) for own in (length_s, length_s * tracks.standing[rows]))
+    lost = (tracks.first[first] & tracks.standing[first]) | (tracks.last[last] & tracks.standing[last])
 
     # Cut off: they may have come earlier, or left later, in time that nobody observed.
     time_s, stride_s = tracks.time_s, settings.stride_s
@@ -26,7 +31,7 @@ def visits(tracks: Tracks, name: str, zone: Polygon, observed: Observed, setting
     cut_off = np.maximum(observed.lost(before_s, time_s[first]), observed.lost(time_s[last], after_s)) > stride_s
 
     table = {"zone": name, "track_id": tracks.track_id[first], "enter_s": tracks.from_s[first]}
-    table |= {"leave_s": tracks.until_s[last], "dwell_s": dwell_s, "cut_off": cut_off}
+    table |= {"leave_s": tracks.until_s[last], "dwell_s": dwell_s, "cut_off": cut_off, "still_s": still_s, "lost": lost}
     return pd.DataFrame(table)[dwell_s.round(6) >= settings.shortest_visit_s]
 
 

@@ -87,10 +87,14 @@ def parse(argv: Sequence[str]) -> Namespace:
     )
     output(site, "site.yaml", "the site file, new or to change")
 
-    usage = "OUT/NAME... -o report.html [--site FILE] [--tables DIR] [--overwrite] [key=value ...]"
-    report = command("report", "make one page of counts, dwell times and paths", usage, many, "run folder OUT/NAME")
+    usage = "OUT/NAME... -o report.html [--site FILE] [--sales FILE] [--tables DIR] [--overwrite] [key=value ...]"
+    report = command(
+        "report", "make one page of visitors, conversion, queues and dwell", usage, many, "run folder OUT/NAME"
+    )
     report.description = f"{report.description} OUT alone stands for all the runs in it."
     output(report, "report.html", "the page")
+    sales = "a till's CSV file of times and amounts, for conversion; give it again for each further file"
+    report.add_argument("--sales", type=Path, action="append", metavar="FILE", help=sales)
     report.add_argument("--tables", type=Path, metavar="DIR", help="also write its tables there, as CSV")
 
     usage = "RECORDING -o FILE [--picture FILE] [--overwrite] [key=value ...]"

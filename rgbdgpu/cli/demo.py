@@ -1,4 +1,4 @@
-"""`rgbdgpu demo`: simulate a shop, track it, and make a video and a report."""
+"""`rgbdgpu demo`: simulate a shop with a door and a till, track it, and make a video and a report."""
 
 from argparse import Namespace
 from pathlib import Path
@@ -14,10 +14,12 @@ from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import remove_own
 from rgbdgpu.geometry.site import Site, save_site
 from rgbdgpu.results.evaluation import evaluate
+from rgbdgpu.simulate.cases import store
 from rgbdgpu.sources import refuse_inside_recording
 
-_FILMED = r"(?:depth|color|c\d+)/|\d{6}\.(?:png|jpg)|truth\.csv|true-site\.yaml|mesh\.ply"
-_DRAWN = Site(
+_FILMED = r"(?:depth|color|c\d+)/|\d{6}\.(?:png|jpg)|(?:truth|true-\w+|sales)\.csv|true-site\.yaml|mesh\.ply"
+_STORE = ("simulate.scene=store", "simulate.duration_s=60", "simulate.fps=10", "simulate.seed=0")
+_FOR_OTHER_SCENES = Site(
     zones={
         "counter": ((0.2, 3.3), (2.4, 3.0), (2.55, 4.35), (0.35, 4.7)),
         "till": ((0.4, 5.9), (2.4, 5.6), (2.55, 6.8), (0.55, 7.1)),
@@ -28,14 +30,22 @@ _DRAWN = Site(
 
 
 def demo(arguments: Namespace) -> None:
-    chosen, folder = load_settings(*arguments.overrides), arguments.output
+    chosen, folder = _settings(arguments.overrides), arguments.output
     backend = announced_backend(chosen)
     shop = _filmed(folder, chosen, backend)
     pipeline = Pipeline(shop, chosen, backend=backend)
     run = track_one(pipeline, folder / "runs" / "shop", overwrite=True)
     print("against the simulation's truth:\n  " + evaluate(run, shop / "truth.csv").summary().replace("\n", "\n  "))
     render_run(run, pipeline.source, folder / "demo.mp4", chosen)
-    write_report(analyze(run, chosen), folder / "report.html")
+    write_report(analyze(run, chosen, sales=shop.glob("sales.csv")), folder / "report.html")
+
+
+def _settings(overrides: list[str]) -> Settings:
+    """The store, unless another scene or a rig is asked for. Its camera runs on the clock of its till."""
+    chosen = load_settings(*_STORE, *overrides)
+    if chosen.simulate.scene != "store" or chosen.simulate.rig != "none":
+        return load_settings(*overrides)
+    return chosen.replace(source=chosen.source.replace(start_time=chosen.source.start_time or store.OPENING))
 
 
 def _filmed(folder: Path, chosen: Settings, backend: Backend) -> Path:
@@ -55,5 +65,5 @@ def _filmed(folder: Path, chosen: Settings, backend: Backend) -> Path:
         recipe.write_text(wanted, "utf-8")
         simulate_into(shop, chosen, backend)
     if not (shop / "site.yaml").exists():
-        save_site(shop / "site.yaml", _DRAWN)
+        save_site(shop / "site.yaml", store.SITE if chosen.simulate.scene == "store" else _FOR_OTHER_SCENES)
     return shop

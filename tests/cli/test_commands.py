@@ -94,7 +94,7 @@ def test_demo_ends_with_a_video_and_a_report_and_can_run_again(cli, tmp_path):
     with av.open(tmp_path / "demo.mp4") as video:
         assert len(list(video.decode(video=0))) == 10
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert all(words in page for words in ("In at <bdi>entrance", "<bdi>shelves", "2 s of recording"))
+    assert all(words in page for words in ("<dt>Visitors", "<bdi>checkout", "<bdi>shelves", "09:00:00 to 09:00:02"))
 
 
 def test_demo_replaces_no_report_but_its_own(cli, tmp_path):

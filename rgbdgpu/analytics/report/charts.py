@@ -10,10 +10,11 @@ from rgbdgpu.analytics.periods import HOUR_S, dates
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.report import words
 from rgbdgpu.analytics.report.days import whole_dates
+from rgbdgpu.analytics.store import Store
 
 _MOST_BARS, _MOST_DAYS, _MOST_LABELS, _CALENDAR_DAYS = 48, 92, 8, 42
 _WHOLE, _MOSTLY_WHOLE, _NEARLY = 0.995, 0.97, 0.9
-_SERIES = {"people": "people", "in": "in", "out": "out", "most_present": "most at once", "mean_present": "average"}
+_SERIES = {"most_present": "most at once", "mean_present": "average"}
 
 Row = dict[Any, Any]
 
@@ -36,40 +37,40 @@ class Chart(NamedTuple):
     label_every: int
 
 
-def charts(place: Place, table: pd.DataFrame, series: list[str]) -> list[Chart]:
+def charts(place: Place | Store, table: pd.DataFrame, series: list[str]) -> list[Chart]:
     """`table` has a row for each of the place's periods."""
     table = _with_lengths(place, table)
-    if place.days.empty or np.ptp(table["start_s"]) < _MOST_BARS * HOUR_S:
-        return [_along(table, series, place.periods.period_s, len(place.days) > 1)]
+    if place.periods.zone is None or np.ptp(table["start_s"]) < _MOST_BARS * HOUR_S:
+        return [_along(table, series, place.periods.period_s, dates(table["start"]).nunique() > 1)]
     return [_by_day(table, series, whole_dates(place, table)), _average_day(_hours(table, series), series)]
 
 
-def calendar(place: Place) -> dict[str, Any] | None:
-    """People by day and hour, for the latest weeks. A repeated hour holds both, and a skipped one is None."""
-    if len(place.days) < 2 or not place.observed.total_s:
+def calendar(place: Place | Store, table: pd.DataFrame, column: str) -> dict[str, Any] | None:
+    """A count by day and hour, for the latest weeks. A repeated hour holds both, and a skipped one is None."""
+    date = dates(table["start"])
+    if len(days := date.unique()) < 2 or not place.observed.total_s:
         return None
-    table = _with_lengths(place, place.footfall)
-    date, shown = dates(table["start"]), place.days["date"].iloc[-_CALENDAR_DAYS:]
+    table, shown = _with_lengths(place, table), days[-_CALENDAR_DAYS:]
     table, date = table[date.isin(shown)], date[date.isin(shown)]
-    cells = _merged(table, [date, table["start"].dt.hour], ["people"])
-    known = [hour for _, hour in cells.index[cells["people"].notna()]]
+    cells = _merged(table, [date, table["start"].dt.hour], [column])
+    known = [hour for _, hour in cells.index[cells[column].notna()]]
     hours = range(min(known, default=0), max(known, default=-1) + 1)
     slots = {
-        key: _slot([], f"{row['start']:%H}:00", row, ["people"], row["share"] >= _WHOLE)
+        key: _slot([], f"{row['start']:%H}:00", row, [column], row["share"] >= _WHOLE)
         for key, row in cells.to_dict("index").items()
     }
     rows = {}
     for day in shown:
         in_span = [hour for own, hour in cells.index if own == day]
         off = Slot([], "not observed", [], "unknown")
-        is_edge = day in (place.days["date"].iloc[0], place.days["date"].iloc[-1])
+        is_edge = day in (days[0], days[-1])
         absent = {hour: off for hour in hours if is_edge and not min(in_span) < hour < max(in_span)}
         rows[words.day(pd.Timestamp(day))] = [slots.get((day, hour), absent.get(hour)) for hour in hours]
     most = max([1, *(value for slot in slots.values() for value in slot.values)])
-    return {"hours": hours, "days": rows, "most": most, "all": len(shown) == len(place.days)}
+    return {"hours": hours, "days": rows, "most": most, "all": len(shown) == len(days)}
 
 
-def _with_lengths(place: Place, table: pd.DataFrame) -> pd.DataFrame:
+def _with_lengths(place: Place | Store, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(length_s=np.diff(place.periods.edges_s))
 
 
@@ -138,7 +139,7 @@ def _slot(label: list[str], when: str, row: Row, series: list[str], whole: bool)
     values = [row[name] for name in series]
     if not all(map(math.isfinite, values)):
         return Slot(label, f"{when}: not observed", [], "unknown")
-    hint = f"{when}: " + ", ".join(f"{words.number(row[name])} {_SERIES[name]}" for name in series)
+    hint = f"{when}: " + ", ".join(f"{words.number(row[name])} {_SERIES.get(name, name)}" for name in series)
     if whole:
         return Slot(label, hint, values, "whole")
     return Slot(label, f"{hint}; partly observed, for {words.duration(row['observed_s'])}", values, "partly")
@@ -149,4 +150,4 @@ def _chart(title: str, series: list[str], slots: list[Slot]) -> Chart:
     step = next(step for power in range(12) for unit in (1, 2, 5) if 4 * (step := unit * 10**power) >= most)
     ticks = [step * count for count in range(math.ceil(most / step) + 1)]
     every = math.ceil(len(slots) / _MOST_LABELS) or 1
-    return Chart(title, [_SERIES[name] for name in series], slots, ticks, every)
+    return Chart(title, [_SERIES.get(name, name) for name in series], slots, ticks, every)

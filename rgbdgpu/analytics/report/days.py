@@ -9,6 +9,7 @@ from rgbdgpu.analytics.downtime import BETWEEN_RUNS, TOLERATED_S, tolerated_s
 from rgbdgpu.analytics.periods import dates
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.report import words
+from rgbdgpu.analytics.store import Store
 
 _LINES_A_TABLE = 2
 """More do not fit a phone."""
@@ -56,7 +57,7 @@ class Off(NamedTuple):
     is_usual: bool
 
 
-def whole_dates(place: Place, table: pd.DataFrame) -> set[str]:
+def whole_dates(place: Place | Store, table: pd.DataFrame) -> set[str]:
     """Of a table over time. A line or a zone may have been observed for less of a day than the place."""
     less_s = (place.periods.observed_s - table["observed_s"]).groupby(dates(table["start"])).sum()
     seen_s = table["observed_s"].groupby(dates(table["start"])).sum()

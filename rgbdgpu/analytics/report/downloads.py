@@ -31,9 +31,9 @@ def downloads(tables: Mapping[tuple[Key, str], pd.DataFrame]) -> dict[tuple[Key,
         if len(table) > _MOST_ROWS:
             continue
         file, kind, data = _packed(f"{key[1]}.csv", b"".join(csv_pieces([with_dates(table)])))
-        if len(data) <= left_bytes:
-            left_bytes -= len(data)
-            links[key] = Download(file, f"data:{kind};base64,{base64.b64encode(data).decode()}")
+        if (left_bytes := left_bytes - len(data)) < 0:
+            break
+        links[key] = Download(file, f"data:{kind};base64,{base64.b64encode(data).decode()}")
     return links
 
 

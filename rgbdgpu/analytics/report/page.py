@@ -12,30 +12,68 @@ from rgbdgpu.analytics.report import words
 from rgbdgpu.analytics.report.charts import calendar, charts
 from rgbdgpu.analytics.report.days import day_tables, off_rows, unlisted
 from rgbdgpu.analytics.report.downloads import downloads
+from rgbdgpu.analytics.report.overview import day_rows, hour_rows, latest_week, place_tiles, store_tiles, trend_rows
 from rgbdgpu.analytics.report.plan import SIDE, Plan
-from rgbdgpu.analytics.report.quality import notes
+from rgbdgpu.analytics.report.quality import notes, store_notes
+from rgbdgpu.analytics.store import STORE_TABLES, Store
 from rgbdgpu.analytics.summary import MOST_PATHS
 
 _PATHS_A_PAGE = 1000
+_FILTERS = (
+    *(words.number, words.duration, words.percent, words.counted),
+    *(words.rate, words.change, words.signed, words.money, words.dash),
+)
 _PRESENCE = ["most_present", "mean_present"]
 
 
 def report_page(analysis: Analysis) -> str:
     """One self-contained HTML document."""
     places = analysis.places
-    tables = {(number, name): getattr(place, name) for number, place in enumerate(places) for name in TABLES}
+    tables: dict[tuple[Place | Store, str], pd.DataFrame] = {}
+    tables |= {(place, name): getattr(place, name) for place in places for name in TABLES}
+    tables |= {(store, name): getattr(store, name) for store in analysis.stores for name in STORE_TABLES}
     tables = {key: table for key, table in tables.items() if len(table)}
     loader = PackageLoader(__package__)
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {
-        word.__name__: word for word in (words.number, words.duration, words.percent, words.counted)
-    }
+    environment.filters |= {word.__name__: word for word in _FILTERS}
     environment.globals |= {"downloads": downloads(tables), "tables": tables, "SIDE": SIDE}
     environment.tests["known"] = pd.notna
-    sections = [_section(place, analysis, min(MOST_PATHS, _PATHS_A_PAGE // len(places) + 1)) for place in places]
-    return environment.get_template("report.html").render(sections=sections, version=version("rgbdgpu"))
+    most_paths = min(MOST_PATHS, _PATHS_A_PAGE // len(places) + 1)
+    sections = {place: _section(place, analysis, most_paths) | {"n": n} for n, place in enumerate(places)}
+    overviews = [_overview(store, [sections[place] for place in store.places]) for store in analysis.stores]
+    return environment.get_template("report.html").render(overviews=overviews, version=version("rgbdgpu"))
+
+
+def _overview(store: Store, sections: list[dict[str, Any]]) -> dict[str, Any]:
+    queues = [
+        row
+        | {"label": row["queue"] if len(store.places) == 1 else f"{row['queue']} ({place.name})"}
+        | {"chart": charts(place, place.queue_lengths[place.queue_lengths["queue"] == row["queue"]], _PRESENCE)[-1]}
+        for place in store.places
+        for row in place.queues.to_dict("records")
+    ]
+    overview = {
+        "store": store,
+        "sections": sections,
+        "span": words.span(store),
+        "clock": words.clock(store),
+        "period": words.period(store.periods.period_s),
+        "tiles": list(store_tiles(store)),
+        "notes": store_notes(store),
+        "has_staff_zones": any(place.site.staff_zones for place in store.places),
+        "queues": queues,
+        "days": day_rows(store),
+        "hours": hour_rows(store),
+        "trends": trend_rows(store),
+        "week": latest_week(store),
+    }
+    if store.doors:
+        overview["visitors"] = charts(store, store.visitors, ["visitors"])
+        overview["calendar"] = calendar(store, store.visitors, "visitors")
+        overview["inside"] = charts(store, store.visitors, _PRESENCE)[-1]
+    return overview
 
 
 def _section(place: Place, analysis: Analysis, most_paths: int) -> dict[str, Any]:
@@ -45,9 +83,10 @@ def _section(place: Place, analysis: Analysis, most_paths: int) -> dict[str, Any
         "place": place,
         "span": words.span(place),
         "clock": words.clock(place),
-        "headline": _headline(place),
+        "tiles": list(place_tiles(place)),
+        "people": footfall["people"].sum(min_count=1),
         "footfall": charts(place, footfall, ["people"]),
-        "calendar": calendar(place),
+        "calendar": None if place.site.doors else calendar(place, footfall, "people"),
         "days": day_tables(place),
         "off": off_rows(place),
         "unlisted": unlisted(place),
@@ -60,23 +99,3 @@ def _section(place: Place, analysis: Analysis, most_paths: int) -> dict[str, Any
         "plan": Plan(place, most_paths),
         "notes": notes(place, analysis.repeats),
     }
-
-
-def _headline(place: Place) -> dict[str, Any]:
-    footfall, people, period_s = place.footfall, place.people, place.periods.period_s
-    figures = {
-        "people": footfall["people"].sum(min_count=1),
-        "stay_s": (people["leave_s"] - people["enter_s"]).median(),
-        "most": footfall["most_present"].max(),
-        "mean": (footfall["mean_present"] * footfall["observed_s"]).sum(min_count=1) / (place.observed.total_s or 1),
-        "busiest": None,
-    }
-    if len(people) and period_s >= 60:
-        row = footfall.loc[footfall["people"].idxmax()]
-        figures["busiest"] = {
-            "period": words.period(period_s),
-            "when": words.moment(row["start"], row["start_s"], period_s),
-            "day": words.day(row["start"]) if pd.notna(row["start"]) else "from the start",
-            "people": row["people"],
-        }
-    return figures

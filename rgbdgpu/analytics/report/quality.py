@@ -13,6 +13,7 @@ from rgbdgpu.analytics.frames import ReframedRun
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.report.days import cause, unusual
 from rgbdgpu.analytics.report.words import between, counted, duration, percent
+from rgbdgpu.analytics.store import Store
 from rgbdgpu.geometry.site import TRACKED_WITH
 from rgbdgpu.results.run import RunInfo
 
@@ -24,6 +25,8 @@ _PATH = re.compile(r"(?<!\S)/\S*/")
 class Note(NamedTuple):
     text: str
     warning: bool = False
+    leads: bool = False
+    """It puts all figures in doubt, so it stands above them too."""
 
 
 def notes(place: Place, repeats: dict[str, str]) -> list[Note]:
@@ -35,6 +38,30 @@ def notes(place: Place, repeats: dict[str, str]) -> list[Note]:
         if kept in names
     ]
     return sorted(every, key=lambda note: not note.warning)
+
+
+def store_notes(store: Store) -> list[Note]:
+    return [Note(text, True, leads=True) for text in _store(store)]
+
+
+def _store(store: Store) -> Iterator[str]:
+    cameras = dict(store.doors)
+    longest_s = max((place.observed.total_s for place in cameras), default=0)
+    if longest_s - store.observed.total_s > min(_DOUBTFUL_LOSS * longest_s, TOLERATED_S):
+        place, door = min(store.doors, key=lambda own: own[0].observed_at("line", own[1]).total_s)
+        yield (
+            f"Visitors are known only for the {duration(store.observed.total_s)} in which all doors were observed."
+            f" The door “{door}” at “{place.name}” was observed least."
+        )
+    if len(cameras) > 1 and not store.start_time:
+        yield "The cameras at the doors have no time of day, so they are taken to have started together."
+    if store.one_way_days:
+        yield (
+            f"Occupancy is unknown on {counted(store.one_way_days, 'day')}, on which entries and exits differ by half"
+            " or more. The site's doors may lack one, or a line may point the wrong way."
+        )
+    if store.receipts and not store.time_zone:
+        yield "The site states no time_zone, so the sales may be held against the visitors of other hours."
 
 
 def _time(place: Place) -> Iterator[Note]:
@@ -70,7 +97,7 @@ def _cameras(place: Place) -> Iterator[Note]:
     if moves := sum(move.frame > 0 for info in infos for move in info.moves):
         yield Note(f"A camera was knocked {counted(moves, 'time')}, and its new position was worked out.", True)
     yield from _views(place)
-    yield from _calibrations(infos)
+    yield from calibration_notes(infos)
     if joins := sum(own.joins for own in place.totals):
         yield Note(
             f"Somebody was in view as one run ended and the next began, {counted(joins, 'time')}. They count once."
@@ -111,18 +138,19 @@ def _views(place: Place) -> Iterator[Note]:
         yield Note(f"The {len(runs)} runs are added up, as their site has one name.")
 
 
-def _calibrations(infos: list[RunInfo]) -> Iterator[Note]:
+def calibration_notes(infos: list[RunInfo]) -> Iterator[Note]:
     def among(some: Sized) -> str:
         return f" in {len(some)} of the {len(infos)} runs" if len(some) < len(infos) else ""
 
     if doubted := [info for info in infos if info.pose_doubt]:
         text = f"The footage contradicts the camera's calibration{among(doubted)}, and was tracked all the same."
-        yield Note(f"{text} Its figures may be wrong.", True)
+        yield Note(f"{text} Its figures may be wrong.", True, leads=True)
     unverified = [info.verdict for info in infos if info.verdict and info.verdict.state == "unverified"]
     if unverified:
         reason = _PATH.sub("", Counter(verdict.reason for verdict in unverified).most_common(1)[0][0])
         text = f"The camera's calibration is unverified{among(unverified)}{': ' if reason else ''}{reason}."
-        yield Note(text, not any(info.verdict and info.verdict.state == "verified" for info in infos))
+        never = not any(info.verdict and info.verdict.state == "verified" for info in infos)
+        yield Note(f"{text} Heights and places may be wrong." if never else text, never, leads=never)
 
 
 def _site(place: Place) -> Iterator[Note]:
@@ -169,4 +197,11 @@ def _tracks(place: Place) -> Iterator[Note]:
     rows, seen = (sum(run.census[column].sum() for run in place.summaries) for column in ("rows", "seen"))
     if seen < rows:
         yield Note(f"{percent(1 - seen / rows)} of positions were filled in, while somebody was hidden for a moment.")
-    yield Note("Somebody who leaves the view and returns is seen as a new person. Staff are counted like anybody else.")
+    staff = "Staff are counted like anybody else, since the site has no staff_zones."
+    if place.site.staff_zones:
+        staff = (
+            f"Left out as staff: {counted(place.people['staff'].sum(), 'track')} with time in a staff zone. Staff who"
+            " pass through this view without stopping in one count as customers. The counting lines count everybody."
+        )
+    yield Note("Somebody who leaves the view and returns is seen as a new person.")
+    yield Note(staff)

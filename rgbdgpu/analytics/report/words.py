@@ -7,6 +7,7 @@ import pandas as pd
 
 from rgbdgpu.analytics.periods import HOUR_S
 from rgbdgpu.analytics.place import Place
+from rgbdgpu.analytics.store import Store
 
 UNKNOWN = "unknown"
 
@@ -37,6 +38,27 @@ def percent(share: float) -> str:
     return f"{min(max(round(100 * share), int(share > 1e-9)), 99 + (share > 1 - 1e-6))}%"
 
 
+def rate(share: Any) -> str:
+    return UNKNOWN if pd.isna(share) else f"{share:.1%}"
+
+
+def change(share: Any) -> str:
+    return UNKNOWN if pd.isna(share) else f"{share:+.1%}".replace("-", "\N{MINUS SIGN}")
+
+
+def signed(count: int) -> str:
+    return f"{count:+,}".replace("-", "\N{MINUS SIGN}") if count else "0"
+
+
+def money(amount: Any) -> str:
+    return UNKNOWN if pd.isna(amount) else f"{amount:,.2f}"
+
+
+def dash(text: str) -> str:
+    """For a table's cell."""
+    return "\N{EN DASH}" if text == UNKNOWN else text
+
+
 def period(period_s: int) -> str:
     return {1: "second", 60: "minute", HOUR_S: "hour"}.get(period_s) or duration(period_s)
 
@@ -54,7 +76,7 @@ def moment(time: pd.Timestamp, time_s: float, period_s: int) -> str:
     return f"{time_s / 60:.0f} min" if period_s % 60 == 0 else f"{time_s:.0f} s"
 
 
-def span(place: Place) -> str:
+def span(place: Place | Store) -> str:
     first, last = place.periods.times(pd.Series([0, place.observed.end_s]))
     if pd.isna(first):
         return f"{duration(place.observed.end_s)} of recording"
@@ -63,7 +85,7 @@ def span(place: Place) -> str:
     return f"{day(first)} {first.year}, {start} to {end}"
 
 
-def between(place: Place, from_s: float, until_s: float) -> str:
+def between(place: Place | Store, from_s: float, until_s: float) -> str:
     """With seconds if it is brief, and with the zone's names if the clocks changed."""
     if place.periods.zone is None:
         return f"{duration(from_s)} to {duration(until_s)} from the start"
@@ -80,12 +102,13 @@ def site(place: Place, with_path: bool) -> str:
     return f"{last}; earlier runs have their own, with the same zones and lines" if others else last
 
 
-def clock(place: Place) -> str:
+def clock(place: Place | Store) -> str:
     """What the hours are."""
+    places = place.places if isinstance(place, Store) else [place]
     if (zone := place.periods.zone) is None:
-        joined = ", with the runs laid end to end" if len(place.summaries) > 1 else ""
+        joined = ", with the runs laid end to end" if any(len(own.summaries) > 1 for own in places) else ""
         return f"The time of day was not recorded, so times count from the start{joined}."
-    if place.site.time_zone:
+    if any(own.site.time_zone for own in places):
         return f"Times are local, in {zone}."
-    offset = timezone(zone.utcoffset(place.summaries[0].start_time) or timedelta())
+    offset = timezone(zone.utcoffset(place.start_time) or timedelta())
     return f"Times are in {offset} and may not be local, since the site states no time zone."

@@ -1,4 +1,4 @@
-"""Measure the analytics, and write the tables of docs/reports.md."""
+"""Measure the analytics, and write the tables of docs/report-accuracy.md."""
 
 import argparse
 import subprocess
@@ -19,10 +19,10 @@ from rgbdgpu.compute import open_backend
 from rgbdgpu.core.parallel import core_count, ordered_map
 from rgbdgpu.results.run import TRACKS_FILE
 from rgbdgpu.simulate import Simulation
-from scripts.measure.analytics import made_up, seams, shop, truth
+from scripts.measure.analytics import drift, made_up, seams, shop, stores, truth
 from scripts.measure.page import ROOT, Row, write_table
 
-PAGE = ROOT / "docs" / "reports.md"
+PAGE = ROOT / "docs" / "report-accuracy.md"
 SEEDS = (2000, 2001)
 """No rule or setting was chosen on the second."""
 # getrusage would charge the child with this process's memory.
@@ -95,14 +95,20 @@ def _timed(name: str, runs: list[Path], work: Path) -> Row:
 
 
 def main() -> None:
-    parts = {"accuracy": accuracy, "scale": scale, "seams": lambda work: write_table(PAGE, "seams", seams.rows(work))}
+    parts = {
+        "stores": lambda work: write_table(PAGE, "stores", stores.rows(work)),
+        "drift": lambda _: write_table(PAGE, "drift", drift.rows()),
+        "accuracy": accuracy,
+        "seams": lambda work: write_table(PAGE, "seams", seams.rows(work)),
+        "scale": scale,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts, help="default: all")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the shops' detections there, for the next time")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the filmed runs there, for the next time")
     arguments = parser.parse_args()
     for name in [arguments.part] if arguments.part else parts:
         with TemporaryDirectory() as scratch:
-            parts[name](arguments.keep if name == "accuracy" and arguments.keep else Path(scratch))
+            parts[name](arguments.keep if name in ("accuracy", "stores") and arguments.keep else Path(scratch))
 
 
 if __name__ == "__main__":
