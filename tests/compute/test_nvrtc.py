@@ -62,7 +62,8 @@ def test_numpy_s_layouts_are_the_compiler_s(name):
     kernel = load_kernel(name)
     facts = [fact for p in kernel.parameters for fact in layout(f"(({p.c_type}*)0)[0]", p.dtype)]
     stores = "".join(f"out[{i}] = (int)(i64)({expression});" for i, (expression, _) in enumerate(facts))
-    ptx, _ = compiled(f'{kernel.source}\nextern "C" __global__ void facts(volatile int* out) {{ {stores} }}', 75)
+    types = f"#define KERNEL static __device__ void\n{kernel.source}"  # The kernel itself is then left out.
+    ptx, _ = compiled(f'{types}\nextern "C" __global__ void facts(volatile int* out) {{ {stores} }}', 75)
     probe = ptx[ptx.index(".entry facts") :]
     registers = dict(re.findall(r"mov\.\w32\s+(%r\d+), (\d+);", probe))
     stored = re.findall(r"st\.volatile\S+\s+\[.*\], (\S+);", probe)

@@ -54,7 +54,7 @@ def test_the_multiview_kernels_equal_their_twins(cpu):
 @pytest.mark.parametrize("spare", [1, 20])
 def test_a_chain_that_takes_every_kind_of_move_equals_its_twin(cpu, spare):
     *_, arguments = (deepcopy(launch.before) for launch in record_multiview(cpu) if launch.kernel == "run_chains")
-    arguments["prior_parameters"]["nats_per_unit"] /= 30
+    arguments["prior_parameters"]["nats_per_unit"] /= 60
     arguments["cells"]["log_arrivals"] = -6
     arguments["beliefs"]["log_odds"] = 0
     recorder = Recorder(cpu)
