@@ -47,6 +47,12 @@ def test_unusual_footage_is_not_refused(kind):
         assert found.verdict.state == "unverified"
 
 
+def test_a_couple_who_shuffle_past_do_not_contradict_the_frame_rate():
+    camera, depths, _ = filmed("shop", 2004)
+    assert "move at 0.2" in (verdict := settle(ArraySource(camera, depths)).verdict).reason
+    assert verdict.state == "unverified"
+
+
 @pytest.mark.parametrize(("kind", "seed"), [("wall", 0), ("wall", 1), ("low", 0), ("low", 2)])
 def test_people_show_a_floor_that_the_planes_do_not(kind, seed):
     camera, depths, pose = filmed(kind, seed)

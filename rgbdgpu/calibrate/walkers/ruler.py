@@ -17,6 +17,7 @@ _UPPER_SHARE = 0.3  # Stature and speed are those of the taller and the faster, 
 _ADULT_M, _HEAD_M = 1.76, 0.21  # A head as a depth camera sees it: with hair, and from any side.
 _SHORT_M, _TALL_M, _USUAL_HEAD_M = 1.5, 1.98, (0.15, 0.3)
 _WALKING_M_S, _USUAL_M_S, _POSSIBLE_M_S = 1.1, (0.4, 2.5), (0.24, 5.1)
+_BROWSING_S = 25.0  # For so long, the only people in view may be a few who shuffle along a shelf.
 _LEAST_WALKS, _MOST_PEOPLE = 3, 80
 _IMPOSSIBLE, _EXPLAINED, _AS_GOOD = 9.0, 7.0, 2.5  # Sums of squared standard deviations.
 _USUAL_UNITS_M = np.array([0.0001, 0.000125, 0.0002, 0.00025, 0.0005, 0.001, 0.002, 0.01])
@@ -130,9 +131,10 @@ class Ruler:
             return Verdict(state="verified")
         pace = f"people here move at {speed_m_s:.2g} m/s"
         cause = f"fps is about {float(f'{fps * _WALKING_M_S / speed_m_s:.2g}'):g}, not {fps:g}"
-        if speed_m_s > _POSSIBLE_M_S[0] and (speed_m_s < _POSSIBLE_M_S[1] or slower_m_s < 2 * _WALKING_M_S):
-            return Verdict(state="unverified", reason=f"{pace}; if they walk at an ordinary pace, {cause}")
-        return Verdict(state="contradicted", reason=f"{pace}: {cause}")
+        too_slow = speed_m_s < _POSSIBLE_M_S[0] and np.ptp(self._bodies.time_s[self._people]) > _BROWSING_S
+        if too_slow or (speed_m_s > _POSSIBLE_M_S[1] and slower_m_s > 2 * _WALKING_M_S):
+            return Verdict(state="contradicted", reason=f"{pace}: {cause}")
+        return Verdict(state="unverified", reason=f"{pace}; if they walk at an ordinary pace, {cause}")
 
 
 def probable_unit(unit_m: float, factor: float) -> str:
