@@ -47,10 +47,11 @@ def test_unusual_footage_is_not_refused(kind):
         assert found.verdict.state == "unverified"
 
 
-def test_a_couple_who_shuffle_past_do_not_contradict_the_frame_rate():
-    camera, depths, _ = filmed("shop", 2004)
-    assert "move at 0.2" in (verdict := settle(ArraySource(camera, depths)).verdict).reason
-    assert verdict.state == "unverified"
+def test_a_slow_pace_contradicts_the_frame_rate_only_if_it_lasts(arrays):
+    camera, depths, _ = arrays
+    brief, lasting = (settle(ArraySource(mistyped(camera, fps=1 / 6), own)).verdict for own in (depths[-24:], depths))
+    assert "move at 0.1" in brief.reason or "move at 0.2" in brief.reason
+    assert (brief.state, lasting.state) == ("unverified", "contradicted")
 
 
 @pytest.mark.parametrize(("kind", "seed"), [("wall", 0), ("wall", 1), ("low", 0), ("low", 2)])
