@@ -40,6 +40,7 @@ NOT_RUN = {
     r"python -m scripts\.": "measures for minutes, and rewrites the page",
     r"dask |.*batch\.scheduler=": "needs terminals of its own; see batch/test_cluster.py",
     r"rgbdgpu site ": "serves until Ctrl-C; see page/",
+    r"rgbdgpu track .*--watch": "runs until Ctrl-C; see batch/test_watch.py",
     r"rgbdgpu live (?!.*--replay)": "needs a Kinect",
     r"rgbdgpu scene |rgbdgpu track model ": "needs a scan, and minutes; see scene/",
     r"with MkvWriter": "a fragment that writes 100,000 frames",

@@ -11,6 +11,7 @@ import numpy as np
 
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.sources import Source, SourceSettings, open_recording, open_source
+from rgbdgpu.sources.growth import Settled
 from rgbdgpu.sources.seams import same_view
 
 
@@ -19,6 +20,8 @@ class Input:
     path: Path
     truth: Path | None = None
     tally: Path | None = None
+    settled: Settled | None = None
+    """Of one in a watched folder."""
 
     @property
     def real_path(self) -> Path:
@@ -33,7 +36,7 @@ class Input:
         return self if self.truth or not own.is_file() else Input(self.path, own, self.tally)
 
     def open(self, settings: SourceSettings, site: Path | None = None) -> Source:
-        return open_source(self.path, settings, site)
+        return open_source(self.path, settings, site, self.settled)
 
 
 def paired(paths: Sequence[Path], truths: Sequence[Path] | None, tallies: Sequence[Path] | None = None) -> list[Input]:

@@ -47,6 +47,10 @@ class LocalPool:
     def close(self) -> None:
         self._closing.set()
         self._threads.shutdown(cancel_futures=True)
+        self.rest()
+
+    def rest(self) -> None:
+        """Between two runs: the workers end, and start again when they are needed."""
         for worker in self._workers:
             worker.close()
 

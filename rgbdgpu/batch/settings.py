@@ -18,6 +18,8 @@ class BatchSettings(Schema):
     retries: int = Field(ge=0, le=100)
     scheduler: str | None
     wait_s: float = Field(gt=0)
+    settle_s: float = Field(gt=0)
+    abandon_s: float = Field(gt=0)
 
     @field_validator("scheduler")
     @classmethod

@@ -10,10 +10,12 @@ from typing import Literal
 from rgbdgpu.api import Pipeline, analyze
 from rgbdgpu.batch.inputs import Input
 from rgbdgpu.batch.settings import Metric
+from rgbdgpu.batch.watch.renewal import holds_all_of, is_up_to_date
 from rgbdgpu.config import Settings
 from rgbdgpu.core.errors import UserError, printable
 from rgbdgpu.results.run import Run, RunInfo, read_info
-from rgbdgpu.results.store import has_checkpoint
+from rgbdgpu.results.store import NeedsOverwrite, has_checkpoint
+from rgbdgpu.sources.growth import StillWritten
 
 Status = Literal["tracked", "resumed", "skipped", "unfinished", "failed"]
 
@@ -53,7 +55,8 @@ def perform(task: Task) -> Outcome:
         run, status = _track(task)
         return Outcome(status, run.info, scores(run, task))
     except UserError as error:
-        return Outcome("failed", error=str(error))
+        is_awaited = task.input.settled and isinstance(error, StillWritten)
+        return Outcome("unfinished") if is_awaited else Outcome("failed", error=str(error))
     except OSError as error:
         return Outcome("failed", error=printable(f"{error.filename or task.folder}: {error.strerror or error}"))
     except Exception as error:
@@ -99,7 +102,21 @@ def _track(task: Task) -> tuple[Run, Status]:
         status = "tracked"
 
     pipeline = Pipeline(task.input.open(task.settings.source, task.site), task.settings, task.site, cache=task.cache)
-    run = pipeline.save(task.folder, task.overwrite, note, keep_others=True)
+    try:
+        run = pipeline.save(task.folder, task.overwrite, note, keep_others=True)
+    except NeedsOverwrite:
+        if not task.input.settled:
+            raise
+        if is_up_to_date(earlier := read_info(task.folder), pipeline.source, pipeline.identity):
+            return Run(task.folder), "skipped"
+        if not holds_all_of(pipeline.source, earlier):
+            if pipeline.source.is_being_written():
+                raise StillWritten(f"{task.input.path} is still being written") from None
+            raise UserError(
+                f"{task.input.path} no longer has all the footage of {task.folder}, which is kept as it is; "
+                "to track what it has now, rename the recording"
+            ) from None
+        run, resuming = pipeline.save(task.folder, True, note, keep_others=True), False
     if run.info.growing:
         return run, "unfinished"
     return run, "resumed" if resuming and (status == "tracked" or not was_finished) else status

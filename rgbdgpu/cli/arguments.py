@@ -55,7 +55,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     output(demo, "DIR", "where all of it goes (default: %(default)s)", "rgbdgpu-demo")
 
     usage = "RECORDING... -o OUT [--site FILE] [--model FILE] [--truth FILE] [--overwrite] [-m [--tally FILE]]"
-    usage += " [key=value ...]"
+    usage += " [--watch [--report FILE]] [key=value ...]"
     track = command(
         "track",
         "find and follow the people in recordings, from RGB-D cameras or a rig of colour cameras",
@@ -71,6 +71,10 @@ def parse(argv: Sequence[str]) -> Namespace:
     track.add_argument(
         "--tally", type=Path, action="append", metavar="FILE", help="once a recording: rank a sweep by its count error"
     )
+    track.add_argument(
+        "--watch", action="store_true", help="keep running, and track each recording that is finished in these folders"
+    )
+    track.add_argument("--report", type=Path, metavar="FILE", help="with --watch: keep this report of OUT up to date")
     track.add_argument("-m", "--multirun", action="store_true", help="sweep key=a,b,c into OUT/JOB/NAME")
 
     usage = "-o OUT [--rig FILE] [--replay RECORDING] [--site FILE] [--model FILE] [--jsonl] [key=value ...]"

@@ -24,6 +24,13 @@ from rgbdgpu.sources.formats import rig_file
 
 
 def track(arguments: Namespace) -> None:
+    if arguments.watch:
+        from rgbdgpu.cli.watch import watch
+
+        watch(arguments)
+        return
+    if arguments.report:
+        raise UserError("--report goes with --watch; otherwise run 'rgbdgpu report' afterwards")
     refuse_inside_recording(arguments.output, *arguments.paths)
     if arguments.tally and not arguments.multirun:
         raise UserError("--tally ranks a sweep, so add -m; 'rgbdgpu audit' compares one run with a tally")

@@ -144,7 +144,7 @@ class Pipeline:
         if start_time and zone and self.source.zone_is_assumed:  # It was opened without this site.
             start_time = start_time.replace(tzinfo=zone)
         return RunInfo(
-            **self._identity,
+            **self.identity,
             **{name: getattr(self.calibration, name) for name in ("camera", "views", "floor_residual_m", "verdict")},
             outline=self.calibration.outline,
             placements=self.calibration.placements,
@@ -185,7 +185,7 @@ class Pipeline:
     def _is_done(self, folder: Path) -> bool:
         earlier = store.earlier_info(folder)
         if earlier and not self._continues(earlier):
-            store.refuse_to_replace(folder, earlier, self._identity)
+            store.refuse_to_replace(folder, earlier, self.identity)
             return False
         return earlier is not None and earlier.source_extent == self._extent and store.is_whole(folder, earlier)
 
@@ -241,7 +241,8 @@ class Pipeline:
         return self.settings.model_dump(mode="json", include=set(self.front_end.setting_groups))
 
     @cached_property
-    def _identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, Any]:
+        """What its run.json will say of the input, the settings and the code."""
         config = {group: value for group, value in self._detection_config.items() if value is not None}
         config["tracker"] = self._tracker.model_dump(mode="json")
         return {"input": self.source.origin, "config": config, "algorithm": algorithm_version()}
@@ -280,7 +281,7 @@ def _read_checkpoint(file: store.CheckpointFile) -> Checkpoint:
     try:
         return Checkpoint.model_validate_json(file.read())
     except (ValidationError, TypeError):
-        raise UserError(f"{file.path}: damaged; start the run again with --overwrite") from None
+        raise store.NeedsOverwrite(f"{file.path}: damaged; start the run again with --overwrite") from None
 
 
 def _digest(*facts: object) -> str:

@@ -23,6 +23,10 @@ _OWN = rf"lock|checkpoint\.(?:json|sealed)|run\.json|{_TABLE}/?|\d{{8,12}}\.parq
 _DRAFT = re.compile(rf"\.\d+\.(?:{_OWN})")
 
 
+class NeedsOverwrite(UserError):
+    """The run in a folder can be neither kept as this one, nor carried on."""
+
+
 class CheckpointFile:
     """It holds an image of the room and people's colours, which a finished run must not give away.
 
@@ -80,7 +84,7 @@ def refuse_to_replace(folder: Path, earlier: RunInfo, wanted: dict[str, object])
     if earlier.live:
         kind, cause = "a live run", causes["input"]
     cause = cause or "from before the recording, the site or the model changed"
-    raise UserError(f"{folder} holds {kind} {cause}; choose another -o, or replace it with --overwrite")
+    raise NeedsOverwrite(f"{folder} holds {kind} {cause}; choose another -o, or replace it with --overwrite")
 
 
 def refuse_another_recordings(folder: Path, origin: str) -> None:

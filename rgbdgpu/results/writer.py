@@ -102,7 +102,7 @@ class RunWriter:
         with suppress(pa.ArrowInvalid):
             if cut_back(table, SCHEMAS[name], frames) == rows:
                 return GrowingTable(table, SCHEMAS[name], frames)
-        raise UserError(f"{table}: damaged, so the run cannot go on; start it again with --overwrite")
+        raise store.NeedsOverwrite(f"{table}: damaged, so the run cannot go on; start it again with --overwrite")
 
     def _save(self, info: RunInfo, save: SavePoint, found: list[DetectionBlock], tracked: list[TrackBlock]) -> None:
         timeline, final, provisional = save.timeline, _track_rows(tracked), _track_rows([save.provisional])

@@ -13,7 +13,7 @@ from rgbdgpu.core.files import read_yaml, require_utf8
 from rgbdgpu.core.naming import named_time
 from rgbdgpu.geometry.site import Site, read_site
 from rgbdgpu.sources.foreign import refuse_foreign
-from rgbdgpu.sources.growth import file_state
+from rgbdgpu.sources.growth import Settled, StillWritten, file_state
 from rgbdgpu.sources.recording import Recording
 from rgbdgpu.sources.settings import SourceSettings
 from rgbdgpu.sources.sidecars import site_beside
@@ -40,18 +40,24 @@ OPEN3D_INTRINSICS = ("intrinsic.json", "camera_intrinsic.json")
 
 
 def open_source(
-    path: str | Path, settings: SourceSettings | None = None, site: Site | str | Path | None = None
+    path: str | Path,
+    settings: SourceSettings | None = None,
+    site: Site | str | Path | None = None,
+    settled: Settled | None = None,
 ) -> Source:
     """A rig, or one camera's recording."""
     if not rig_file(path := Path(path)):
-        return open_recording(path, settings, site)
+        return open_recording(path, settings, site, settled)
     require_utf8(path)
     with _reading(path):
         return import_module("rgbdgpu.sources.rig").open_rig(path, settings or SourceSettings(), site)
 
 
 def open_recording(
-    path: str | Path, settings: SourceSettings | None = None, site: Site | str | Path | None = None
+    path: str | Path,
+    settings: SourceSettings | None = None,
+    site: Site | str | Path | None = None,
+    settled: Settled | None = None,
 ) -> Recording:
     """One recording, or a series of them. Times in names are read in the zone of `site`, or of the recording's own."""
     path, settings = Path(path), settings or SourceSettings()
@@ -63,10 +69,12 @@ def open_recording(
     with _reading(path):
         if is_series(path):
             series = import_module("rgbdgpu.sources.series")
-            recording = series.Series(path, settings, _zone(site or series.series_site(path)))
+            recording = series.Series(path, settings, _zone(site or series.series_site(path)), settled)
         else:
             state, recording = file_state(path), _open(path, _format(path, settings), settings)
             recording.opened_as = state
+            if settled and (settled.may_grow(path, recording.outline().lacks_its_end) or recording.is_being_written()):
+                raise StillWritten(f"{path} is still being written")
             if recording.start_time is None and (named := named_time(path) or named_time(Path(recording.first_name))):
                 zone = _zone(site or site_beside(path))
                 recording.start_time = named.instant(zone)
@@ -84,8 +92,12 @@ def open_unchecked(path: Path, settings: SourceSettings) -> Recording:
 
 
 def is_series(path: Path) -> bool:
-    is_other = not path.is_dir() or (path / "depth").is_dir() or _folder_format(path) or rig_file(path)
-    return not is_other and any(_recordings_in(path))
+    return path.is_dir() and not is_one_recording(path) and any(_recordings_in(path))
+
+
+def is_one_recording(folder: Path) -> bool:
+    """Or one rig."""
+    return bool((folder / "depth").is_dir() or _folder_format(folder) or rig_file(folder))
 
 
 def recordings_in(folder: Path) -> list[Path]:

@@ -6,6 +6,9 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
+
+from rgbdgpu.core.errors import UserError
 
 _MOMENT_S, _MOMENT_PERIODS, _LONGEST_MOMENT_S, _POLL_S = 1.0, 3, 3.0, 0.05
 _CONTENTS = ("depth", "color", "rgb", "image", "depth.txt", "rgb.txt")
@@ -13,6 +16,22 @@ _STORAGE = (".db3", ".db3-wal", ".mcap")
 
 FileState = dict[str, tuple[int, float]]
 """The size and the time of the last change, by real path."""
+
+
+class StillWritten(UserError):
+    """Nothing of the recording is whole yet."""
+
+
+class Settled(NamedTuple):
+    """What only somebody who has watched the recordings for a while can know."""
+
+    quiet: frozenset[Path]
+    """They have stopped changing."""
+    abandoned: frozenset[Path]
+    """They have been still for so long that a missing end will not come."""
+
+    def may_grow(self, path: Path, lacks_its_end: bool) -> bool:
+        return path not in (self.abandoned if lacks_its_end else self.quiet)
 
 
 def file_state(path: Path) -> FileState:

@@ -63,6 +63,11 @@ class Outline(NamedTuple):
     """Its bytes or, for a folder of images, its frames."""
     states_rate: bool
 
+    @property
+    def lacks_its_end(self) -> bool:
+        """A folder of images has none to lack."""
+        return bool(self.stored_bytes) and not self.is_closed
+
 
 class _Plan(NamedTuple):
     """A block whose images are not decoded yet."""

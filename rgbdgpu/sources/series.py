@@ -21,7 +21,7 @@ from rgbdgpu.core.naming import named_time, serial_numbers
 from rgbdgpu.geometry.camera import Camera, Lens
 from rgbdgpu.sources.camera_file import read_camera
 from rgbdgpu.sources.formats import is_named_like_recording, open_unchecked, recordings_in
-from rgbdgpu.sources.growth import being_written, file_state
+from rgbdgpu.sources.growth import Settled, StillWritten, being_written, file_state
 from rgbdgpu.sources.pairing import Damage, Packet
 from rgbdgpu.sources.recording import Outline, Recording
 from rgbdgpu.sources.seams import NoSeries, Part, PlacedPart, lay_out
@@ -35,13 +35,15 @@ _USUAL_PERIOD_S = 1 / 30
 class Series(Recording):
     """A position is the part's number, and then the position in that part. A packet's content names its part too."""
 
-    def __init__(self, path: Path, settings: SourceSettings, zone: tzinfo | None = None) -> None:
+    def __init__(
+        self, path: Path, settings: SourceSettings, zone: tzinfo | None = None, settled: Settled | None = None
+    ) -> None:
         self._states = {member: file_state(member) for member in recordings_in(path)}
         self._part_settings, self._faults = settings.replace(start_time=None), dict[Path, str]()
         self._outlines, self._cameras = dict[Path, Outline](), dict[Path, Camera]()
         self._first_images = dict[Path, list[ImageDigest]]()
         self._survey(path)
-        finished = self._finished(path)
+        finished = self._finished(path, settled)
         self._open = lru_cache(_PARTS_KEPT_OPEN)(partial(_open_part, self._part_settings, self._camera))
         period_s = 1 / self._camera.fps
         parts = [Part(own, self._outlines[own], period_s, partial(self._open, own)) for own in finished]
@@ -147,18 +149,23 @@ class Series(Recording):
                     self._faults[member] = str(error)
         return lacking
 
-    def _finished(self, path: Path) -> list[Path]:
+    def _finished(self, path: Path, settled: Settled | None) -> list[Path]:
         """The readable parts that come before any that is still being written."""
         unclosed = [own for own in self._states if not (own in self._outlines and self._outlines[own].is_closed)]
         period_s = 1 / self._camera.fps if self._cameras else _USUAL_PERIOD_S
         growing = being_written(self._states, unclosed, period_s).intersection([*self._outlines, *self._faults])
+        if settled:
+            growing |= {own for own in self._faults if settled.may_grow(own, True)}
+            growing |= {own for own, outline in self._outlines.items() if settled.may_grow(own, outline.lacks_its_end)}
         self._unfinished = [
             own for own in self._states if own in growing or any(self._precedes(other, own) for other in growing)
         ]
         if finished := [own for own in self._states if own in self._outlines and own not in self._unfinished]:
             return finished
         if growing:
-            raise UserError(f"{path}: {min(growing).name} is still being written; track the folder once that is whole")
+            raise StillWritten(
+                f"{path}: {min(growing).name} is still being written; track the folder once that is whole"
+            )
         raise UserError(next(iter(self._faults.values()), f"{path}: holds no recording"))
 
     def _precedes(self, one: Path, other: Path) -> bool:

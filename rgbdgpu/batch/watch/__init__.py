@@ -1,0 +1,1 @@
+"""`track --watch`: track what recorders put into a folder, for months."""
