@@ -108,15 +108,16 @@ def _track(task: Task) -> tuple[Run, Status]:
         if not task.input.settled:
             raise
         if is_up_to_date(earlier := read_info(task.folder), pipeline.source, pipeline.identity):
-            return Run(task.folder), "skipped"
-        if not holds_all_of(pipeline.source, earlier):
-            if pipeline.source.is_being_written():
-                raise StillWritten(f"{task.input.path} is still being written") from None
+            run, resuming = Run(task.folder), False
+        elif holds_all_of(pipeline.source, earlier):
+            run, resuming = pipeline.save(task.folder, True, note, keep_others=True), False
+        elif pipeline.source.is_being_written():
+            raise StillWritten(f"{task.input.path} is still being written") from None
+        else:
             raise UserError(
                 f"{task.input.path} no longer has all the footage of {task.folder}, which is kept as it is; "
                 "to track what it has now, rename the recording"
             ) from None
-        run, resuming = pipeline.save(task.folder, True, note, keep_others=True), False
-    if run.info.growing:
-        return run, "unfinished"
+    if run.info.growing or (task.input.settled and pipeline.source.is_being_written()):
+        return run, "unfinished"  # A finished series stays as it is until its next part is whole.
     return run, "resumed" if resuming and (status == "tracked" or not was_finished) else status

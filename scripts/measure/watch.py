@@ -1,6 +1,6 @@
 """The soak of docs/batches.md: a simulated week through `track --watch`, in compressed time. It needs Linux.
 
-One camera writes a series each day, and another single files. Each hour of a day is a few seconds of one simulated shop,
+One camera writes a series each day, and another single files. Each file is a few seconds of one simulated shop,
 with noise of its own. The week's runs must equal those that plain `track` makes of the same files afterwards.
 """
 
@@ -27,11 +27,11 @@ from scripts.measure.page import ROOT, Row, write_tables
 _ZONE = ZoneInfo("Europe/Berlin")
 _FIRST_DAY = datetime(2026, 10, 22, tzinfo=_ZONE)
 _HOURS = {"door": (9, 11, 13, 15, 17), "till": (10, 16)}
-_FRAMES, _FPS, _PATIENCE_S = 20, 5, 900
+_FRAMES, _FPS, _PATIENCE_S = 20, 5, 300
 _SHOP = ("sensor=azure_kinect", "color=false", f"fps={_FPS}", "duration_s=20", "people=6", "seed=3")
 _SETTINGS = ("backend=cpu", "checkpoint_s=0.05")
 _EVENTS = (
-    "`kill -9` in mid-run, at each file",
+    "`kill -9` in mid-run, three times",
     "the worker is killed; the recorder dies in mid-file",
     "the disk is full for three files",
     "summer time ends; an empty and a foreign file",
@@ -55,7 +55,7 @@ class Week:
 
     def start(self) -> None:
         words = ["track", self.inbox, "-o", self.out, "--watch", "--report", self.report, *_SETTINGS]
-        own = ["batch.workers=1", "batch.settle_s=0.5", "batch.abandon_s=15"]
+        own = ["batch.workers=1", "batch.settle_s=0.5", "batch.abandon_s=20"]
         self.watch = psutil.Popen(
             [sys.executable, "-m", "rgbdgpu", *words, *own], stdout=subprocess.PIPE, stderr=subprocess.PIPE
         )
@@ -69,7 +69,7 @@ class Week:
         return found
 
     def film(self, camera: str, start: datetime, midway: Callable[[], object] = int) -> str:
-        """As a recorder does, in place. Gives the run's name. If `midway` raises InterruptedError, the recorder dies."""
+        """In place, as a recorder does. Gives the run's name. `midway` may raise InterruptedError to end it."""
         name = f"door-{start:%F}" if camera == "door" else f"till-{start:%F_%H}"
         path = self.inbox / name / f"{start:%H}.mkv" if camera == "door" else self.inbox / f"{name}.mkv"
         path.parent.mkdir(exist_ok=True)
@@ -113,7 +113,7 @@ class Week:
             if (day, number) == (3, 0):
                 (self.inbox / name / "10.mkv").touch()
                 (self.inbox / "notes.bag").write_text("no recording")
-            if day == 0 or (day, number) == (1, 0):
+            if (day, number) in ((0, 0), (0, 2), (0, 4), (1, 0)):
                 self.wait_for(lambda name=name: (self.out / name / "unfinished").exists() or self.is_tracked(name))
                 time.sleep(0.1 * number)
                 for process in self.workers if day else [self.watch]:

@@ -85,12 +85,15 @@ def test_a_recording_is_taken_once_it_is_whole_and_never_again(watch, capsys):
 
 
 def test_a_file_that_was_cut_off_is_taken_in_the_end_and_again_if_it_grows(watch):
-    whole = record(watch.inbox / "a.mkv", 0, 10).read_bytes()
-    (watch.inbox / "a.mkv").write_bytes(whole[: len(whole) * 55 // 100])
-    os.utime(watch.inbox / "a.mkv", (1e9, 1e9))
-    assert watch.after(600) == {"a": (5, True)}
-    record(watch.inbox / "a.mkv", 0, 10)
-    assert watch.after(10) == {"a": (10, True)}
+    record(watch.inbox / "day" / "0.mkv", 0, 10)
+    watch.after(10)
+    for path in (record(watch.inbox / "a.mkv", 0, 4), record(watch.inbox / "day" / "1.mkv", 10, 14)):
+        os.truncate(path, path.stat().st_size * 6 // 10)
+        os.utime(path, (1e9, 1e9))
+    assert watch.after(10) == {"day": (10, True)}
+    assert watch.after(600) == {"a": (2, True), "day": (12, True)}
+    record(watch.inbox / "a.mkv", 0, 4)
+    assert watch.after(10)["a"] == (4, True)
 
 
 def test_a_series_carries_on_and_loses_nothing(watch, capsys):

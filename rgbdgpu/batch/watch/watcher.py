@@ -128,7 +128,7 @@ class Watcher:
             _tell(message)
         if info or outcome.error:
             self._unsaved[path] = dict(summary_row(task, outcome))
-        if info and outcome.status != "skipped":
+        if info:
             self._report_is_stale = True
             if self._report:
                 self._retries.pop(self._report.path, None)
