@@ -10,6 +10,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import linear_sum_assignment
 
 from rgbdgpu import Pipeline, UserError, analyze
 from rgbdgpu.analytics.audit.matching import match, wilson_interval
@@ -207,6 +208,14 @@ def test_several_runs_and_places(audit, door, site, settings):
 def test_matching_makes_the_most_pairs_and_then_the_closest():
     assert match(np.array([0, 2.0]), np.array([1.9, 3.9]), 2).tolist() == [0, 1]
     assert match(np.array([0, 1, 9.0]), np.array([0.9]), 2).tolist() == [-1, 0, -1]
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        tallied_s, counted_s = (np.sort(random.uniform(0, 20, random.integers(15))).round(1) for _ in range(2))
+        costs = (tallied_s[:, None] - counted_s) ** 2
+        best = costs[linear_sum_assignment(np.where(costs < 4.001, costs, 1000))]
+        partners = match(tallied_s, counted_s, 2)
+        found, best = costs[partners >= 0, partners[partners >= 0]], best[best < 4.001]
+        assert len(set(partners) - {-1}) == len(found) == len(best) and found.sum() == pytest.approx(best.sum())
     assert wilson_interval(20, 20) == pytest.approx((0.8389, 1), abs=1e-4)
 
 

@@ -34,7 +34,7 @@ class Comparison:
         self.lines = [line for line in place.lines if line in set(tally.rows["line"])]
         self._observed = {line: place.observed_at("line", line) for line in self.lines}
         crossings = place.crossings[["line", "direction", "track_id", "run", "time_s"]]
-        on_timeline_s = crossings["time_s"] + crossings["run"].map(self._starts_s).astype(float)
+        on_timeline_s = place.on_timeline(crossings, "time_s")
         self._counted = crossings.assign(time_s=on_timeline_s).sort_values("time_s", kind="stable")
 
     @cached_property

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 _Z_95 = 1.959964
 _TICK_S = 1e-3
@@ -12,18 +11,23 @@ _TICK_S = 1e-3
 def match(tallied_s: np.ndarray, counted_s: np.ndarray, tolerance_s: float) -> np.ndarray:
     """For each tallied time, the index of its counted one, or -1. Both rise.
 
-    As many pairs are made as can be, and among those ways the one with the least squared differences.
+    As many pairs are made as can be, and among those ways the one with the least squared differences. Such pairs keep
+    their order, so this aligns two sequences by dynamic programming, within the band that the tolerance leaves.
     """
     partners, reach_s = np.full(len(tallied_s), -1), tolerance_s + _TICK_S
     firsts, ends = counted_s.searchsorted(tallied_s - reach_s), counted_s.searchsorted(tallied_s + reach_s, "right")
-    # Only those that could take each other's partners are solved together.
-    for rivals in np.split(np.arange(len(tallied_s)), np.flatnonzero(firsts[1:] >= ends[:-1]) + 1):
-        if len(rivals):
-            first, end = firsts[rivals[0]], ends[rivals[-1]]
-            costs = ((tallied_s[rivals, None] - counted_s[first:end]) / reach_s) ** 2
-            rows, columns = linear_sum_assignment(np.where(costs <= 1, costs, len(rivals) + 1))
-            near = costs[rows, columns] <= 1
-            partners[rivals[rows[near]]] = first + columns[near]
+    best, reached, steps = np.zeros(len(counted_s) + 1), 0, []  # The score with the first so many counted ones.
+    for row in np.flatnonzero(ends > firsts):
+        first, end = firsts[row], ends[row]
+        best[reached : end + 1], reached = best[reached], end
+        paired = best[first:end] + len(tallied_s) + 1 - ((tallied_s[row] - counted_s[first:end]) / reach_s) ** 2
+        without = best[first + 1 : end + 1].copy()
+        best[first + 1 : end + 1] = now = np.maximum.accumulate(np.maximum(paired, without))
+        steps.append((row, first, now > without, now == paired))
+    free = len(counted_s)
+    for row, first, gains, pairs in reversed(steps):
+        if (count := min(free - first, len(gains))) > 0 and gains[count - 1]:
+            partners[row] = free = first + np.flatnonzero(pairs[:count])[-1]
     return partners
 
 

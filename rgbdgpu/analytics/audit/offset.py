@@ -53,7 +53,8 @@ class Search(NamedTuple):
 
 def search_offset(streams: Sequence[Stream], tolerance_s: float, max_offset_s: float) -> Search:
     """A long tally is judged by its first half day within the runs."""
-    step_s, end_s = tolerance_s / _STEPS_A_TOLERANCE, max(own.observed.end_s for own in streams)
+    step_s = max(tolerance_s / _STEPS_A_TOLERANCE, max_offset_s / _MOST_STEPS)
+    end_s = max(own.observed.end_s for own in streams)
     everyone_s = np.sort(np.concatenate([own.tallied_s for own in streams]))
     near_s = everyone_s[(everyone_s >= -max_offset_s) & (everyone_s <= end_s + max_offset_s)]
     if not len(near_s):

@@ -220,6 +220,8 @@ def _timed(cells: pd.DataFrame, entries: pd.DataFrame, place: Place, clock: str,
     crowded = rows[(rows["count"] > _MOST_AT_ONCE) | (is_running & (rows["count"] > 3))]
     remedy = "so many do not cross at once. Remove a running count, or give each total a start and an end"
     _refuse_rows(cells["time"], crowded, remedy)
+    if rows["count"].sum() > MAX_ROWS:
+        raise CsvFault(f"has over {MAX_ROWS:,} crossings; audit a part of it at a time")
     return Tally(rows, _checked_marks(entries[is_mark], cells["time"]), clock)
 
 
