@@ -4,14 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from rgbdgpu.results.run import RunInfo
 
 _MEANS = ("x_m", "y_m", "height_m")
-_BOUNDS = {f"{how}_{axis}": (axis, how) for axis in ("x_m", "y_m") for how in ("min", "max")}
-_FOLDS = {"static": "all", "first_s": "min", "last_s": "max"} | dict.fromkeys(("rows", "seen", *_MEANS), "sum")
-_FOLDS |= {name: how for name, (_, how) in _BOUNDS.items()}
+_BOUNDS = {"first_s": np.fmin, "last_s": np.fmax}
+_BOUNDS |= {f"{end}_{axis}": fold for axis in ("x_m", "y_m") for end, fold in (("min", np.fmin), ("max", np.fmax))}
 _STATIC_RADIUS_M = 0.5
 
 
@@ -24,22 +22,30 @@ def census(parts: Iterable[pd.DataFrame], static_within_m: float = 0) -> pd.Data
 
     What is left of a cropped track is static too if it stays within `static_within_m`.
     """
-    table = pa.concat_tables(_folded(_as_census(part)) for part in parts)
-    whole = _folded(table).to_pandas().set_index("track_id").sort_index()
+    pieces = [_folded(_as_census(part)) for part in parts]
+    whole = pd.DataFrame(_folded({name: np.concatenate([own[name] for own in pieces]) for name in pieces[0]}))
+    whole = whole.set_index("track_id")
+    whole["static"] = whole.pop("moving") == 0
     extent_m = np.hypot(*(whole.pop(f"max_{axis}") - whole.pop(f"min_{axis}") for axis in ("x_m", "y_m")))
     whole["static"] |= extent_m < static_within_m
     return whole.assign(**{name: whole[name] / whole["rows"] for name in _MEANS})
 
 
-def _as_census(rows: pd.DataFrame) -> pa.Table:
+def _as_census(part: pd.DataFrame) -> dict[str, np.ndarray]:
     """Each row as a track of its own."""
-    time_s, seen = rows["time_s"].to_numpy(float), rows["observed"].to_numpy(np.int64)
-    columns = {"track_id": rows["track_id"].to_numpy(np.int64), "rows": np.ones_like(seen), "seen": seen}
-    columns |= {"static": rows["static"].to_numpy(bool), "first_s": time_s, "last_s": time_s}
-    columns |= {name: rows[name].to_numpy(float) for name in _MEANS}
-    return pa.table(columns | {name: columns[axis] for name, (axis, _) in _BOUNDS.items()})
+    rows = {name: part[name].to_numpy() for name in ("track_id", "time_s", *_MEANS)}
+    columns = {"track_id": rows["track_id"], "rows": np.ones(len(part), bool), "seen": part["observed"].to_numpy(bool)}
+    columns |= {"moving": ~part["static"].to_numpy(bool), "first_s": rows["time_s"], "last_s": rows["time_s"]}
+    columns |= {name: rows[name] for name in _MEANS}
+    return columns | {f"{end}_{axis}": rows[axis] for end in ("min", "max") for axis in ("x_m", "y_m")}
 
 
-def _folded(table: pa.Table) -> pa.Table:
-    folded = table.group_by("track_id", use_threads=False).aggregate(list(_FOLDS.items()))
-    return folded.rename_columns({f"{name}_{how}": name for name, how in _FOLDS.items()})
+def _folded(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """One row for each track, in order of id. What is no bound is summed."""
+    order = np.argsort(columns["track_id"], kind="stable")
+    ids = columns.pop("track_id")[order].astype(np.int64)
+    starts = np.flatnonzero(np.diff(ids, prepend=ids[:1] - 1))
+    return {"track_id": ids[starts]} | {
+        name: _BOUNDS.get(name, np.add).reduceat(own[order], starts, dtype=float if own.dtype.kind == "f" else np.int64)
+        for name, own in columns.items()
+    }

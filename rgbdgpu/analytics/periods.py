@@ -21,7 +21,8 @@ _TICK_S = 1e-3
 
 def dates(times: pd.Series) -> pd.Series:
     """Local, as YYYY-MM-DD."""
-    return pd.Series(np.datetime_as_string(times.dt.tz_localize(None).to_numpy(), "D"), times.index, str)
+    days, which = np.unique(times.dt.tz_localize(None).to_numpy().astype("datetime64[D]"), return_inverse=True)
+    return pd.Series(pd.array(np.datetime_as_string(days), str).take(which), times.index)
 
 
 def by_date(table: pd.DataFrame, *keys: str) -> DataFrameGroupBy:

@@ -1,26 +1,30 @@
 """The tables of one camera or rig, over all its runs. `docs/report-tables.md` lists their columns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from rgbdgpu.analytics import zones
-from rgbdgpu.analytics.chains import CountedRun, chains
+from rgbdgpu.analytics.chains import Chain, CountedRun, chains
 from rgbdgpu.analytics.downtime import UsualHours, downtime
 from rgbdgpu.analytics.observed import Observed
 from rgbdgpu.analytics.periods import Periods, by_date
-from rgbdgpu.analytics.queues import queue_totals
+from rgbdgpu.analytics.queues import queue_totals, queue_visits
 from rgbdgpu.analytics.settings import AnalyticsSettings
-from rgbdgpu.analytics.summary import summarise
+from rgbdgpu.analytics.summary import MOST_PATHS, Summary, summarise
 from rgbdgpu.core.errors import UserError
+from rgbdgpu.core.parallel import core_count, ordered_map
 
 TABLES = (
     *("counts", "dwell", "flows", "footfall", "line_counts", "occupancy", "days", "line_days"),
     *("runs", "downtime", "gaps", "heat", "crossings", "visits", "people"),
     *("queues", "queue_lengths", "queue_visits"),
 )
+_MOST_THREADS = 3
+"""Each holds a batch of tracks, which takes about 100 MB."""
 _GAP_COLUMNS = {"time_s": float, "duration_s": float, "stream": str, "kind": str, "unobserved": bool}
 
 
@@ -37,7 +41,7 @@ class Place:
         self._starts_s = {
             run.name: start_s for chain in self.chains for run, start_s in zip(chain.runs, chain.starts_s, strict=True)
         }
-        self.totals = [summarise(chain, settings) for chain in self.chains]
+        self.totals = _summaries(self.chains, settings)
         self.observed = Observed.joined((run.observed, self._starts_s[run.name]) for run in summaries)
         self.periods = Periods(self.observed, first.start_time, self.site.time_zone, settings.period_s)
         self.lines, self.zones = list(map(str, self.site.lines)), list(map(str, self.site.zones))
@@ -45,8 +49,10 @@ class Place:
         people = [own.people.assign(group=own.people["group"] + n) for own, n in zip(self.totals, groups, strict=False)]
         self.people = self._gathered(people, "enter_s")
         self.crossings = self._tracked(self._gathered([own.crossings for own in self.totals], "time_s"), "line")
-        self.visits = self._tracked(self._gathered([own.visits for own in self.totals], "enter_s"), "zone")
-        self.queue_visits = self._gathered([own.queue_visits for own in self.totals], "enter_s")
+        visits = self._tracked(self._gathered([own.visits for own in self.totals], "enter_s"), "zone")
+        self.visits, self.queue_visits = visits.drop(columns="lost"), self._queue_visits(visits)
+        # A month's events are too many to hold twice.
+        self.totals = [replace(own, crossings=pd.DataFrame(), visits=pd.DataFrame()) for own in self.totals]
         self.gaps = self._gathered([_gaps(run) for run in summaries], "time_s")
 
     def table(self, name: str) -> pd.DataFrame:
@@ -165,6 +171,22 @@ class Place:
         """Staff count only in their own zones."""
         return self.visits[~self.visits["staff"] | self.visits["zone"].isin(self.site.staff_zones)]
 
+    def _queue_visits(self, visits: pd.DataFrame) -> pd.DataFrame:
+        """They are worked out on the timeline, with each person's row in `people` as their id."""
+        zones = [zone for queue in self.site.queues.values() for zone in (queue.wait, queue.service)]
+        people, visits = self.people[["run", "track_id"]], visits[~visits["staff"] & visits["zone"].isin(zones)]
+        visits = visits.merge(people.reset_index(names="person"))
+        times_s = {name: self.on_timeline(visits, name) for name in ("enter_s", "leave_s")}
+        rows = queue_visits(
+            visits.assign(track_id=visits["person"], **times_s), self.people["group"], self.site, self.settings
+        )
+        rows = rows.sort_values("enter_s", ignore_index=True)
+        rows = rows.assign(
+            **people.loc[rows["track_id"]].reset_index(drop=True), time=self.periods.times(rows["enter_s"])
+        )
+        start_s = rows["run"].map(self._starts_s).astype(float)
+        return rows.assign(enter_s=rows["enter_s"] - start_s, leave_s=rows["leave_s"] - start_s)
+
     def _presence(self, periods: Periods, stays: pd.DataFrame) -> dict[str, object]:
         return periods.presence(self.on_timeline(stays, "enter_s"), self.on_timeline(stays, "leave_s"))
 
@@ -189,6 +211,16 @@ class Place:
             periods = self._periods_of(kind, name)
             tables.append(periods.table().assign(**{kind: name}, **measure(periods, events[events[kind] == name])))
         return pd.concat(tables, ignore_index=True)[: len(tables[0]) * len(names)]
+
+
+def _summaries(every: list[Chain], settings: AnalyticsSettings) -> list[Summary]:
+    """Each chain keeps twice its share of the paths that can be drawn, by its length."""
+    total_s = sum(chain.observed.end_s for chain in every) or 1
+
+    def summary(chain: Chain) -> Summary:
+        return summarise(chain, settings, min(MOST_PATHS, int(2 * MOST_PATHS * chain.observed.end_s / total_s) + 1))
+
+    return list(ordered_map(summary, every, min(core_count(), _MOST_THREADS, len(every))))
 
 
 def _gaps(run: CountedRun) -> pd.DataFrame:

@@ -11,7 +11,6 @@ from rgbdgpu.analytics.groups import first_steps_m, groups
 from rgbdgpu.analytics.heights import standing_heights_m
 from rgbdgpu.analytics.joins import joined_census
 from rgbdgpu.analytics.lines import Line
-from rgbdgpu.analytics.queues import queue_visits
 from rgbdgpu.analytics.settings import AnalyticsSettings
 from rgbdgpu.analytics.tracks import Tracks, whole_tracks
 from rgbdgpu.analytics.zones import visits
@@ -28,9 +27,8 @@ class Summary:
     people: pd.DataFrame
     crossings: pd.DataFrame
     visits: pd.DataFrame
-    queue_visits: pd.DataFrame
     heat: pd.Series
-    """Customers' seconds, by the cell's column and row."""
+    """Customers' seconds, by the cell's column and row. A cell may come more than once."""
     paths: dict[int, np.ndarray]
     """Of a random sample of customers, as (n, 2). A row of NaN stands for a hole."""
     static: pd.Series
@@ -39,11 +37,11 @@ class Summary:
     """How many tracks continue one of an earlier run."""
 
 
-def summarise(chain: Chain, settings: AnalyticsSettings) -> Summary:
+def summarise(chain: Chain, settings: AnalyticsSettings, most_paths: int) -> Summary:
     everyone, site = joined_census(chain), chain.runs[0].site
     wanted = everyone[~everyone["static"] | settings.include_static]
     persons = wanted["person"].drop_duplicates()
-    sample = persons.sample(min(len(persons), MOST_PATHS), random_state=0).to_numpy()
+    sample = persons.sample(min(len(persons), most_paths), random_state=0).to_numpy()
     people, steps_m, crossed, visited, heat = [], [], [_empty(_CROSSINGS)], [_empty(_VISITS)], []
     paths: dict[int, np.ndarray] = {}
     observed = {str(name): chain.observed_at(("zone", str(name))) for name in site.zones}
@@ -63,7 +61,6 @@ def summarise(chain: Chain, settings: AnalyticsSettings) -> Summary:
     staff = everybody["track_id"][everybody["staff"]]
     passed, stayed = (pd.concat(own, ignore_index=True) for own in (crossed, visited))
     passed["staff"], stayed["staff"] = passed["track_id"].isin(staff), stayed["track_id"].isin(staff)
-    queued = queue_visits(stayed[~stayed["staff"]], everybody.set_index("track_id")["group"], site, settings)
     names, is_first = np.array([run.name for run in chain.runs], object), everyone["person"] == everyone.index
 
     def in_own_runs(table: pd.DataFrame, *times: str) -> pd.DataFrame:
@@ -75,9 +72,8 @@ def summarise(chain: Chain, settings: AnalyticsSettings) -> Summary:
     return Summary(
         in_own_runs(everybody, "enter_s", "leave_s"),
         in_own_runs(passed, "time_s"),
-        in_own_runs(stayed.drop(columns="lost"), "enter_s", "leave_s"),
-        in_own_runs(queued, "enter_s", "leave_s"),
-        pd.concat(heat).groupby(level=[0, 1]).sum(),
+        in_own_runs(stayed, "enter_s", "leave_s"),
+        pd.concat(heat),
         paths,
         pd.Series(names[everyone["run"][is_first & everyone["static"]]]).value_counts(),
         int((~is_first & ~everyone["static"]).sum()),
@@ -108,8 +104,10 @@ def _grouped(people: pd.DataFrame, steps_m: np.ndarray, settings: AnalyticsSetti
 
 
 def _heat(tracks: Tracks, rows: np.ndarray, cell_m: float) -> pd.Series:
-    cells = [np.floor(metres[rows] / cell_m).astype(int) for metres in (tracks.x_m, tracks.y_m)]
-    return pd.Series(tracks.length_s[rows]).groupby(cells).sum()
+    column, row = (np.floor(metres[rows] / cell_m).astype(np.int64) for metres in (tracks.x_m, tracks.y_m))
+    cell, keys = pd.factorize((column << 32) + (row + 2**31))
+    index = pd.MultiIndex.from_arrays([keys >> 32, (keys & 0xFFFFFFFF) - 2**31])
+    return pd.Series(np.bincount(cell, tracks.length_s[rows]), index, float)
 
 
 def _paths(tracks: Tracks, sample: np.ndarray, hole_s: float) -> dict[int, np.ndarray]:

@@ -50,14 +50,15 @@ class Tracks:
 def whole_tracks(chain: Chain, wanted: pd.DataFrame) -> Iterator[Tracks]:
     """Those in `wanted`, a part of the joined census, on the chain's timeline and with each `person` as their id.
 
-    A batch is held only until its last row is read. The first is empty.
+    A batch is held only until its last row is read. There is always one, which may be empty.
     """
     people = wanted.groupby("person").agg({"rows": "sum", "last_s": "max"})
     sizes = people.sort_values("last_s")["rows"]
     batch_of = sizes.cumsum() // _ROWS_A_BATCH
     missing, held = sizes.groupby(batch_of).sum().to_dict(), defaultdict(list)
     period_s = 1 / chain.runs[0].info.fps
-    yield Tracks(dict.fromkeys(_COLUMNS, np.zeros(0)), period_s)
+    if wanted.empty:
+        yield Tracks(dict.fromkeys(_COLUMNS, np.zeros(0)), period_s)
     for number, own in wanted.groupby("run"):
         run, offset_s = chain.runs[cast(int, number)], chain.offsets_s[cast(int, number)]
         ids, person = pd.Index(own["track_id"]), own["person"].to_numpy()

@@ -16,9 +16,11 @@ def visits(tracks: Tracks, name: str, zone: Polygon, observed: Observed, setting
     It is `lost` if its track begins or ends while standing there, as when somebody is hidden for good.
     """
     shape = shapely.Polygon(zone)
-    near = _within(shape.buffer(settings.zone_margin_m), tracks)
-    rows = np.flatnonzero(_within(shape, tracks))
-    _, starts, counts = np.unique(np.cumsum(tracks.first | ~near)[rows], return_index=True, return_counts=True)
+    near = _within(shape.buffer(settings.zone_margin_m) | shape, tracks.x_m, tracks.y_m)
+    stay = np.cumsum(tracks.first[near] | (np.diff(near, prepend=-2) > 1))
+    inside = _within(shape, tracks.x_m[near], tracks.y_m[near])
+    rows = near[inside]
+    _, starts, counts = np.unique(stay[inside], return_index=True, return_counts=True)
     first, last = rows[starts], rows[starts + counts - 1]
     length_s = tracks.length_s[rows]
     dwell_s, still_s = (np.add.reduceat(own, starts) for own in (length_s, length_s * tracks.standing[rows]))
@@ -27,12 +29,13 @@ def visits(tracks: Tracks, name: str, zone: Polygon, observed: Observed, setting
     # Cut off: they may have come earlier, or left later, in time that nobody observed.
     time_s, stride_s = tracks.time_s, settings.stride_s
     before_s = np.where(tracks.first[first], time_s[first] - 2 * stride_s, time_s[first - 1])
-    after_s = np.where(tracks.last[last], time_s[last] + 2 * stride_s, np.roll(time_s, -1)[last])
+    after_s = np.where(tracks.last[last], time_s[last] + 2 * stride_s, time_s.take(last + 1, mode="clip"))
     cut_off = np.maximum(observed.lost(before_s, time_s[first]), observed.lost(time_s[last], after_s)) > stride_s
 
-    table = {"zone": name, "track_id": tracks.track_id[first], "enter_s": tracks.from_s[first]}
+    table = {"track_id": tracks.track_id[first], "enter_s": tracks.from_s[first]}
     table |= {"leave_s": tracks.until_s[last], "dwell_s": dwell_s, "cut_off": cut_off, "still_s": still_s, "lost": lost}
-    return pd.DataFrame(table)[dwell_s.round(6) >= settings.shortest_visit_s]
+    kept = dwell_s.round(6) >= settings.shortest_visit_s
+    return pd.DataFrame({"zone": name} | {key: column[kept] for key, column in table.items()})
 
 
 def dwell(visits: pd.DataFrame, zones: list[str]) -> pd.DataFrame:
@@ -57,9 +60,9 @@ def flows(visits: pd.DataFrame) -> pd.DataFrame:
     return moves.value_counts().reset_index(name="moves")
 
 
-def _within(shape: shapely.Geometry, tracks: Tracks) -> np.ndarray:
+def _within(shape: shapely.Geometry, x_m: np.ndarray, y_m: np.ndarray) -> np.ndarray:
+    """The numbers of the places that lie in the shape."""
     left_m, low_m, right_m, high_m = shape.bounds
-    within = (left_m <= tracks.x_m) & (tracks.x_m <= right_m) & (low_m <= tracks.y_m) & (tracks.y_m <= high_m)
+    boxed = np.flatnonzero((left_m <= x_m) & (x_m <= right_m) & (low_m <= y_m) & (y_m <= high_m))
     shapely.prepare(shape)
-    within[within] = shapely.intersects_xy(shape, tracks.x_m[within], tracks.y_m[within])
-    return within
+    return boxed[shapely.intersects_xy(shape, x_m[boxed], y_m[boxed])]

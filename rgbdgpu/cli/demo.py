@@ -18,7 +18,7 @@ from rgbdgpu.simulate.cases import store
 from rgbdgpu.sources import refuse_inside_recording
 
 _FILMED = r"(?:depth|color|c\d+)/|\d{6}\.(?:png|jpg)|(?:truth|true-\w+|sales)\.csv|true-site\.yaml|mesh\.ply"
-_STORE = ("simulate.scene=store", "simulate.duration_s=60", "simulate.fps=10", "simulate.seed=0")
+_STORE = ("simulate.scene=store", "simulate.duration_s=60", "simulate.fps=10", "simulate.seed=3")
 _FOR_OTHER_SCENES = Site(
     zones={
         "counter": ((0.2, 3.3), (2.4, 3.0), (2.55, 4.35), (0.35, 4.7)),

@@ -14,6 +14,7 @@ from rgbdgpu.analytics.store import Store
 
 _MOST_BARS, _MOST_DAYS, _MOST_LABELS, _CALENDAR_DAYS = 48, 92, 8, 42
 _WHOLE, _MOSTLY_WHOLE, _NEARLY = 0.995, 0.97, 0.9
+_PRESENCE = ["most_present", "mean_present"]
 _SERIES = {"most_present": "most at once", "mean_present": "average"}
 
 Row = dict[Any, Any]
@@ -40,9 +41,16 @@ class Chart(NamedTuple):
 def charts(place: Place | Store, table: pd.DataFrame, series: list[str]) -> list[Chart]:
     """`table` has a row for each of the place's periods."""
     table = _with_lengths(place, table)
-    if place.periods.zone is None or np.ptp(table["start_s"]) < _MOST_BARS * HOUR_S:
+    if _is_short(place, table):
         return [_along(table, series, place.periods.period_s, dates(table["start"]).nunique() > 1)]
     return [_by_day(table, series, whole_dates(place, table)), _average_day(_hours(table, series), series)]
+
+
+def presence_chart(place: Place | Store, table: pd.DataFrame) -> Chart:
+    """How many were there: period by period or, for several days, on an average one."""
+    if _is_short(place, table):
+        return charts(place, table, _PRESENCE)[0]
+    return _average_day(_hours(_with_lengths(place, table), _PRESENCE), _PRESENCE)
 
 
 def calendar(place: Place | Store, table: pd.DataFrame, column: str) -> dict[str, Any] | None:
@@ -68,6 +76,10 @@ def calendar(place: Place | Store, table: pd.DataFrame, column: str) -> dict[str
         rows[words.day(pd.Timestamp(day))] = [slots.get((day, hour), absent.get(hour)) for hour in hours]
     most = max([1, *(value for slot in slots.values() for value in slot.values)])
     return {"hours": hours, "days": rows, "most": most, "all": len(shown) == len(days)}
+
+
+def _is_short(place: Place | Store, table: pd.DataFrame) -> bool:
+    return place.periods.zone is None or np.ptp(table["start_s"]) < _MOST_BARS * HOUR_S
 
 
 def _with_lengths(place: Place | Store, table: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rgbdgpu.analytics.analysis import Analysis
 from rgbdgpu.analytics.place import TABLES, Place
 from rgbdgpu.analytics.report import words
-from rgbdgpu.analytics.report.charts import calendar, charts
+from rgbdgpu.analytics.report.charts import calendar, charts, presence_chart
 from rgbdgpu.analytics.report.days import day_tables, off_rows, unlisted
 from rgbdgpu.analytics.report.downloads import downloads
 from rgbdgpu.analytics.report.overview import day_rows, hour_rows, latest_week, place_tiles, store_tiles, trend_rows
@@ -23,7 +23,6 @@ _FILTERS = (
     *(words.number, words.duration, words.percent, words.counted),
     *(words.rate, words.change, words.signed, words.money, words.dash),
 )
-_PRESENCE = ["most_present", "mean_present"]
 
 
 def report_page(analysis: Analysis) -> str:
@@ -50,7 +49,7 @@ def _overview(store: Store, sections: list[dict[str, Any]]) -> dict[str, Any]:
     queues = [
         row
         | {"label": row["queue"] if len(store.places) == 1 else f"{row['queue']} ({place.name})"}
-        | {"chart": charts(place, place.queue_lengths[place.queue_lengths["queue"] == row["queue"]], _PRESENCE)[-1]}
+        | {"chart": presence_chart(place, place.queue_lengths[place.queue_lengths["queue"] == row["queue"]])}
         for place in store.places
         for row in place.queues.to_dict("records")
     ]
@@ -72,7 +71,7 @@ def _overview(store: Store, sections: list[dict[str, Any]]) -> dict[str, Any]:
     if store.doors:
         overview["visitors"] = charts(store, store.visitors, ["visitors"])
         overview["calendar"] = calendar(store, store.visitors, "visitors")
-        overview["inside"] = charts(store, store.visitors, _PRESENCE)[-1]
+        overview["inside"] = presence_chart(store, store.visitors)
     return overview
 
 
@@ -95,7 +94,7 @@ def _section(place: Place, analysis: Analysis, most_paths: int) -> dict[str, Any
         "lines": {
             name: charts(place, table, ["in", "out"]) for name, table in place.line_counts.groupby("line", sort=False)
         },
-        "presence": [(name, charts(place, table, _PRESENCE)[-1]) for name, table in present],
+        "presence": [(name, presence_chart(place, table)) for name, table in present],
         "plan": Plan(place, most_paths),
         "notes": notes(place, analysis.repeats),
     }

@@ -74,13 +74,15 @@ def _zone(walks_m: dict[str, list[np.ndarray]], dwell: pd.Series) -> Row:
 def scale(work: Path) -> None:
     day = datetime(2026, 10, 5, 8, tzinfo=made_up.SITE.time_zone)
     one = [made_up.write_day(work / "day", day, 12, 8500, 30)]
-    many = [made_up.write_day(work / f"day-{n}", day + pd.Timedelta(days=n), 12, 1700, 5) for n in range(30)]
-    write_table(PAGE, "scale", [_timed("one day at 30 fps", one, work), _timed("30 days at 5 fps", many, work)])
+    month = made_up.write_month(work, day, 10, 30, 1700, 5)
+    sales = made_up.write_sales(work / "sales.csv", day, 30, 5000)
+    rows = [_timed("one camera, one day at 30 fps", one, work)]
+    write_table(PAGE, "scale", [*rows, _timed("ten cameras, 30 days at 5 fps", month, work, "--sales", sales)])
 
 
-def _timed(name: str, runs: list[Path], work: Path) -> Row:
+def _timed(name: str, runs: list[Path], work: Path, *more: str | Path) -> Row:
     page, rows = work / "report.html", sum(pq.read_metadata(run / TRACKS_FILE).num_rows for run in runs)
-    words: list[str | Path] = ["report", *runs, "-o", page, "--tables", work / "tables", "--overwrite"]
+    words: list[str | Path] = ["report", *runs, "-o", page, "--tables", work / "tables", "--overwrite", *more]
     started_s = time.perf_counter()
     output = subprocess.run([sys.executable, "-c", _REPORT, *words], check=True, capture_output=True, text=True).stdout
     cpu_s, peak_kb = map(float, output.splitlines()[-1].split())

@@ -1,7 +1,8 @@
 """Runs whose tracks are made up, not filmed: any number of rows in a few seconds."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import product
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,9 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rgbdgpu.core.contents import Contents
 from rgbdgpu.geometry.pose import Pose
-from rgbdgpu.geometry.site import Site
-from rgbdgpu.results.run import TRACKS_FILE, TRACKS_SCHEMA, RunInfo
+from rgbdgpu.geometry.site import Queue, Site
+from rgbdgpu.results.run import TRACKS_FILE, TRACKS_SCHEMA, RunInfo, read_info
 from rgbdgpu.results.store import write_info
 
 _DOOR_M, _HALL_M = (0.0, 0.8), (0.0, 3.4)
@@ -31,6 +33,13 @@ SITE = Site(
     zones={name: (_SQUARE_M + middle_m).tolist() for name, middle_m in _STOPS_M.items()},
     lines={"Door": ((-1.0, 2.0), (1.0, 2.0)), "Wine aisle": ((0.9, 5.9), (0.9, 4.0))},
     time_zone=ZoneInfo("Europe/Lisbon"),
+)
+STORE = SITE.replace(
+    store="High Street",
+    doors=["Door"],
+    zones=SITE.zones | {"Counter": (_SQUARE_M + (2.9, 3.2)).tolist()},
+    staff_zones=["Counter"],
+    queues={"Tills": Queue(wait="Offers", service="Tills")},
 )
 
 
@@ -59,6 +68,32 @@ def write_day(folder: Path, start_time: datetime, hours: float, people: int, fps
     arrivals_s = np.sort(random.beta(2, 1.8, people)) * (3600 * hours - 300)
     tracks = pd.concat(_shoppers(random, arrivals_s, fps))
     return write_run(folder, tracks, 3600 * hours, fps, start_time=start_time, **facts)
+
+
+def write_month(folder: Path, start_time: datetime, cameras: int, days: int, people: int, fps: float) -> list[Path]:
+    """Of one store, with a door and a till at every camera. The cameras take turns at one day's tracks each."""
+    made = [write_day(folder / f"made-{n}", start_time + timedelta(n), 12, people, fps) for n in range(cameras)]
+    runs = []
+    for camera, day in product(range(cameras), range(days)):
+        own, run = made[(camera + day) % cameras], folder / "runs" / f"{camera}-{day}"
+        facts: dict[str, Any] = {
+            "input": f"{run}.mkv",
+            "fingerprint": str(run),
+            "start_time": start_time + timedelta(day),
+        }
+        facts["contents"] = Contents(digests=(run.name,), times_s=(0,))
+        write_info(run, read_info(own).replace(site=STORE.replace(name=f"camera {camera}"), **facts))
+        (run / TRACKS_FILE).hardlink_to(own / TRACKS_FILE)
+        runs.append(run)
+    return runs
+
+
+def write_sales(path: Path, start_time: datetime, days: int, each_day: int) -> Path:
+    random = np.random.default_rng(0)
+    times_s = 86400 * np.arange(days).repeat(each_day) + (12 * 3600 * random.beta(2, 1.8, days * each_day)).round()
+    times = start_time.replace(tzinfo=None) + pd.to_timedelta(np.sort(times_s), "s")
+    pd.DataFrame({"time": times, "amount": random.lognormal(2.6, 0.7, len(times)).round(2)}).to_csv(path, index=False)
+    return path
 
 
 def _shoppers(random: np.random.Generator, arrivals_s: np.ndarray, fps: float) -> Iterator[pd.DataFrame]:
