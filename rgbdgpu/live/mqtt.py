@@ -67,8 +67,10 @@ class Publisher:
         self.publish([_idle("stopped", datetime.now().astimezone(), trouble)])
         self._later(setattr, self, "_closes_s", time.monotonic() + _CLOSING_S)
         self._thread.join()
-        if waiting := len(self._outbox):
+        if waiting := len(self._outbox) - self._outbox.unsaved:
             self._say(f"mqtt: {waiting} events wait in {OUTBOX_FILE} for the next start")
+        if self._outbox.unsaved:
+            self._say(f"mqtt: {self._outbox.unsaved} events could be neither sent nor saved to {OUTBOX_FILE}")
         if self._outbox.left_out:
             self._say(f"mqtt: {self._outbox.left_out} events were left out, because too many were waiting")
 

@@ -42,6 +42,10 @@ class Outbox:
     def __len__(self) -> int:
         return sum(map(len, self._waiting.values()))
 
+    @property
+    def unsaved(self) -> int:
+        return len(self._unsaved)
+
     def add(self, event: Event) -> None:
         if event.id not in (waiting := self._waiting[event.kind]):
             waiting[event.id] = self._unsaved[event.id] = event

@@ -22,7 +22,7 @@ from rgbdgpu.page.counters import Counters
 from rgbdgpu.page.health import Health
 from rgbdgpu.pipeline.loop import Checkpoint
 from rgbdgpu.results import store
-from rgbdgpu.results.run import Run, RunInfo
+from rgbdgpu.results.run import INFO_FILE, Run, RunInfo
 from rgbdgpu.results.writer import RunWriter
 
 _MOST_GAPS = 3000  # run.json is written whole at every save.
@@ -144,6 +144,8 @@ class Segment:
         try:
             yield
         except OSError as error:
+            if not (self.writer.folder / INFO_FILE).exists():
+                store.remove(self.writer.folder)
             raise UserError(
                 f"{self.writer.folder}: cannot be written ({error.strerror or error}), so tracking has stopped. "
                 "What was saved can be read; make room or choose another -o, and start again"

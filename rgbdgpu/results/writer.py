@@ -16,7 +16,7 @@ from rgbdgpu.core.gaps import Gap, in_order
 from rgbdgpu.core.timeline import SavePoint, Step, Timeline
 from rgbdgpu.results import store
 from rgbdgpu.results.parts import GrowingTable, Parts, cut_back, latest_static, part_file, parts_in, record_type
-from rgbdgpu.results.run import DETECTIONS_FILE, SCHEMAS, TRACKS_FILE, Run, RunInfo, read_info
+from rgbdgpu.results.run import DETECTIONS_FILE, INFO_FILE, SCHEMAS, TRACKS_FILE, Run, RunInfo, read_info
 
 T = TypeVar("T")
 _TRACK, _DETECTION = record_type(SCHEMAS[TRACKS_FILE]), record_type(SCHEMAS[DETECTIONS_FILE])
@@ -152,7 +152,10 @@ def recover(out: Path) -> Iterator[Run]:
     """Finish the live runs that a crash left in `out`. One that cannot be finished stays as it is."""
     for folder in sorted(work.parent for work in out.glob(f"*/{store.WORK_FOLDER}")):
         with suppress(UserError, OSError, pa.ArrowInvalid):
-            if (info := read_info(folder)).finished:
+            if not (folder / INFO_FILE).exists():  # It failed before its first save, and would be taken for damaged.
+                with store.claimed(folder):
+                    store.remove(folder)
+            elif (info := read_info(folder)).finished:
                 store.tidy_if_idle(folder)
             elif info.live:
                 with store.claimed(folder):

@@ -1,30 +1,31 @@
 """Measure `rgbdgpu live`, and write the tables of docs/live.md.
 
-`latency` needs idle cores, and takes about 3 minutes. `soak` takes about 15, busy or not.
+`latency` needs idle cores, and takes about 3 minutes. `rig-check` takes about 4, busy or not.
 """
 
 import json
-import os
-import signal
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
+from itertools import combinations, starmap
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, get_args
 from unittest.mock import patch
 
 import numpy as np
-import psutil
 
-from rgbdgpu import Run
-from rgbdgpu.cli import main as command
+from rgbdgpu import Run, load_settings
 from rgbdgpu.compute import open_backend
-from rgbdgpu.page.server import Page
-from rgbdgpu.results.run import TRACKS_FILE
+from rgbdgpu.core.frames import Frame
+from rgbdgpu.core.verdict import State, Verdict
+from rgbdgpu.geometry.pose import Mount
+from rgbdgpu.live.check import LiveCheck
+from rgbdgpu.live.film import RigFile
+from rgbdgpu.simulate.rig import DepthRigSimulation
+from rgbdgpu.sources.rig.document import DepthDocument
 from scripts.measure.footage import simulated
-from scripts.measure.page import ROOT, Row, write_table, write_tables
-from tests.live import stand_in
+from scripts.measure.page import ROOT, Row, write_tables
+from tests.live.helpers import AtOnce
 
 PAGE = ROOT / "docs" / "live.md"
 _SHOP = ("seed=1002", "fps=30", "people=8")
@@ -32,11 +33,9 @@ _REPLAYS = {
     "640x480 PNG and JPEG": ("shop", "duration_s=60"),
     "Kinect MKV: 640x576 and 720p": ("shop.mkv", "duration_s=20", "sensor=azure_kinect"),
 }
-_SOAK_FRAMES, _FRAMES_A_CONNECTION, _FRAMES_WITH_COLOR = 500_000, 1000, 100
-_SOAK_SETTINGS = (
-    *("backend=cpu", "page.port=0", "live.depth_mode=nfov_2x2binned", "detector.points.spacing_mrad=16"),
-    *("live.stall_s=0.2", "live.retry_s=0.01", "live.save_s=0.25", "live.survey_s=1"),
-)
+_RIG = ("rig=depth", "cameras=3", "duration_s=62", "fps=1", "people=6", "fixtures=6", "color=false")
+_SEEDS = range(3000, 3008)
+_FAULTS = {"none": (0, 0), "15 cm and 2° off": (0.15, 2), "60 cm off": (0.6, 0), "turned by 15°": (0, 15)}
 
 
 def latency(work: Path) -> list[Row]:
@@ -60,53 +59,49 @@ def latency(work: Path) -> list[Row]:
     return rows
 
 
-def soak(work: Path) -> list[Row]:
-    footage = stand_in.film(work / "footage.npz", open_backend("cpu"), *_SHOP, "people=4", "duration_s=10")
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        rows = pool.submit(_soaked, footage, work / "soak").result()
-    runs = [Run(info.parent) for info in work.glob("soak/*/run.json")]
-    stored = {
-        "frames tracked": sum(run.info.frames_read for run in runs),
-        "dropped": sum(run.info.frames_dropped for run in runs),
-        "outages": sum(gap.events for run in runs for gap in run.info.gaps if gap.kind == "outage"),
-        "tracks": sum(run.info.moving_tracks + run.info.static_tracks for run in runs),
-        "track rows": sum(len(part) for run in runs for part in run.parts(TRACKS_FILE)),
-        "run.json, kB": sum((run.path / "run.json").stat().st_size for run in runs) // 1000,
-    }
-    write_table(PAGE, "soak-run", [{name: f"{count:,}" for name, count in stored.items()}])
-    return rows
+def rig_check(work: Path) -> list[Row]:
+    backend, settings, rigs = open_backend("cpu"), load_settings(), []
+    for seed in _SEEDS:
+        scene = load_settings(*(f"simulate.{own}" for own in (*_RIG, f"seed={seed}"))).simulate
+        simulation = DepthRigSimulation(scene, backend)
+        depths = [[own.frame.depth[2::4, 2::4].copy() for own in shot.shots] for shot in simulation]
+        camera = simulation.setups[0].camera
+        camera = camera.replace(depth=camera.depth.shrunk(4))
+        rigs.append((depths, [Mount.from_matrix(view.world_from_camera) for view in simulation.views]))
 
+    def checked(depths: Any, mounts: list[Mount]) -> tuple[str, int]:
+        """The first verdict that is not unverified, and after how many seconds it came."""
+        document = DepthDocument.model_validate({"cameras": [{"serial": n} for n in range(len(mounts))]})
+        feed: Any = SimpleNamespace(
+            path=work, cameras=[camera] * len(mounts), rig=RigFile(work, document), recording=None
+        )
+        with patch("rgbdgpu.live.check.ThreadPoolExecutor", AtOnce):
+            check = LiveCheck(feed, settings, Verdict(state="unverified"), mounts, work)
+        for second, images in enumerate(depths):
+            check.add(second, [Frame(second, second, image) for image in images], mounts)
+            if check.verdict.state != "unverified":
+                break
+        return check.verdict.state, second
 
-def _soaked(footage: Path, out: Path) -> list[Row]:
-    """The whole command, with its page and its stream. The camera sends a frame as soon as the last is shown."""
-    camera, process, show = stand_in.Camera(footage, interval_s=0.1), psutil.Process(), Page.show
-    marks, shown, rows = (_SOAK_FRAMES // 50, *range(0, _SOAK_FRAMES + 1, _SOAK_FRAMES // 5)), 0, list[Row]()
+    def with_fault(mounts: list[Mount], off_m: float, off_deg: float) -> list[Mount]:
+        first, wrong, *rest = mounts
+        shift_m = wrong.shift_m[0] + off_m, wrong.shift_m[1]
+        return [first, wrong.replace(shift_m=shift_m, turn_deg=wrong.turn_deg + off_deg), *rest]
 
-    def drive(page: Page, frame: Any, *rest: Any) -> None:
-        nonlocal shown
-        show(page, frame, *rest)
-        if frame is None:
-            camera.plugged = True
-            return
-        shown += 1
-        connection, step = divmod(shown, _FRAMES_A_CONNECTION)
-        camera.has_color = step < _FRAMES_WITH_COLOR
-        if shown in marks:
-            memory = {"memory, MB": f"{process.memory_info().rss / 1e6:.1f}", "open files": process.num_fds()}
-            rows.append({"frames": f"{shown:,}", "connections": camera.connections, **memory})
-            print(rows[-1], file=sys.stderr)
-        if shown == _SOAK_FRAMES:
-            signal.raise_signal(signal.SIGTERM)
-        elif step == 0:
-            camera.plugged, camera.stalled = connection % 2 == 0, connection % 2 == 0
-        camera.hurry.release()
-
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    with patch.dict(sys.modules, pyk4a=stand_in.sdk(camera)), patch.object(Page, "show", drive):
-        if command(["live", "-o", str(out), "--jsonl", *_SOAK_SETTINGS]):
-            raise RuntimeError("the soak failed")
+    cases = {name: [(depths, with_fault(mounts, *off)) for depths, mounts in rigs] for name, off in _FAULTS.items()}
+    cases["two swapped"] = [(depths, [mounts[1], mounts[0], *mounts[2:]]) for depths, mounts in rigs]
+    cases["none; two cameras in different rooms"] = [
+        ([(a[0], b[1]) for a, b in zip(one[0], other[0], strict=True)], with_fault([one[1][0], other[1][1]], 30, 0))
+        for one, other in combinations(rigs, 2)
+    ]
+    rows: list[Row] = []
+    for name, own in cases.items():
+        verdicts = list(starmap(checked, own))
+        counts = {state: sum(found == state for found, _ in verdicts) for state in get_args(State)}
+        after_s = [second for state, second in verdicts if state != "unverified"]
+        rows.append({"fault": name, **counts, "after, s": f"{min(after_s)} to {max(after_s)}" if after_s else ""})
     return rows
 
 
 if __name__ == "__main__":
-    write_tables(PAGE, {"latency": latency, "soak": soak}, __doc__)
+    write_tables(PAGE, {"latency": latency, "rig-check": rig_check}, __doc__)

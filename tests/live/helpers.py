@@ -1,4 +1,5 @@
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -8,6 +9,14 @@ QUICK = (
     *("live.fps=5", "live.survey_s=0", "live.retry_s=0.01", "live.save_s=0.1", "calibrate.frames=3"),
 )
 FILES = ["detections.parquet", "run.json", "tracks.parquet"]
+
+
+class AtOnce(ThreadPoolExecutor):
+    """So that a check's answer comes with the next frame, however busy the machine is."""
+
+    def submit(self, work):
+        wait([future := super().submit(work)])
+        return future
 
 
 def wait_for(condition):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,6 +16,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from rgbdgpu import Run, analyze
+from rgbdgpu.cli.arguments import parse
 from rgbdgpu.live.nonblocking import NonBlockingWriter
 from rgbdgpu.page.server import Page
 from tests.live.helpers import QUICK, assert_whole, wait_for
@@ -170,3 +173,13 @@ def test_a_replay_takes_its_real_time_and_never_touches_an_earlier_run(cli, shop
     assert "into the recording" in cli("live", "-o", shop_copy / "out", "--replay", shop_copy).err
     assert "is a run; give -o" in cli("live", "-o", tmp_path / "out/shop-2", "--replay", shop_copy).err
     assert "is a file; give -o" in cli("live", "-o", tmp_path / "out/shop/run.json", "--replay", shop_copy).err
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
+def test_the_service_is_valid(tmp_path):
+    text = (Path(__file__).parents[2] / "systemd" / "rgbdgpu-live@.service").read_text()
+    program, words = re.search(r"(?m)^ExecStart=(\S+) (.*) \$OPTIONS", text).groups()
+    assert parse(words.split()).command == "live"
+    (unit := tmp_path / "rgbdgpu-live@door.service").write_text(text.replace(program, sys.executable))
+    checked = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
+    assert checked.returncode == 0 and "rgbdgpu" not in checked.stderr

@@ -5,7 +5,6 @@ import json
 import sys
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 from threading import Semaphore
 from types import SimpleNamespace
@@ -28,7 +27,7 @@ from rgbdgpu.simulate.rig import DepthRigSimulation, write_rig
 from rgbdgpu.sources import open_source
 from rgbdgpu.sources.rig.document import read_rig
 from tests.live import stand_in
-from tests.live.helpers import QUICK, assert_whole, frames, gaps, until
+from tests.live.helpers import QUICK, AtOnce, assert_whole, frames, gaps, until
 
 SCENE = ("rig=depth", "seed=1", "duration_s=12", "fps=3", "people=7", "fixtures=0", "color=false", "sensor=ideal")
 PATIENT = (
@@ -66,12 +65,6 @@ class InStep:
         for arrival in self.given(SimpleNamespace(wait=lambda _: stop.is_set()), note):
             self.turn.acquire(timeout=60 if self.has_begun else 0.05)
             yield arrival._replace(at_s=time.monotonic())
-
-
-class AtOnce(ThreadPoolExecutor):
-    def submit(self, work):
-        wait([future := super().submit(work)])
-        return future
 
 
 def tracked(feed, out, cpu, site=None):

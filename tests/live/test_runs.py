@@ -183,6 +183,17 @@ def test_a_run_is_readable_while_it_goes_after_a_full_disk_and_after_any_step_of
         pd.testing.assert_frame_equal(Run(copy).tracks(), tracks)
 
 
+def test_a_start_on_a_full_disk_leaves_nothing_that_a_report_would_take_for_a_damaged_run(session, tmp_path):
+    def script(live):
+        yield from until(lambda moment: False)
+
+    with patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space")), pytest.raises(UserError, match="No space"):
+        session(script)
+    assert not any(tmp_path.iterdir())
+    (tmp_path / "killed" / "unfinished").mkdir(parents=True)
+    assert not any(recover(tmp_path)) and not any(tmp_path.iterdir())
+
+
 def test_the_report_joins_people_across_a_rollover(session, camera):
     camera.interval_s = 0.2  # In real time, since the runs start by the wall clock.
 
