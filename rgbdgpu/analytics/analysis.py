@@ -16,7 +16,7 @@ from rgbdgpu.analytics.grouping import by_place, place_keys
 from rgbdgpu.analytics.named import runs_among
 from rgbdgpu.analytics.place import TABLES, Place
 from rgbdgpu.analytics.repeats import repeats
-from rgbdgpu.analytics.sales import Clock, read_sales
+from rgbdgpu.analytics.sales import Clock, overlap, read_sales
 from rgbdgpu.analytics.settings import AnalyticsSettings
 from rgbdgpu.analytics.store import STORE_TABLES, Store, by_store
 from rgbdgpu.calibrate.motion import MonitorSettings
@@ -117,8 +117,8 @@ def _add_sales(file: Path, stores: list[Store]) -> list[str]:
                     f"{file}: its sales are of {first} to {last}, and the runs of {store.name} are of {min(days)} to"
                     f" {max(days)}; export the sales of those days"
                 )
-            if any(receipts.equals(own) for own in store.receipts):
-                raise UserError(f"{file}: it holds the same sales as an earlier file; leave one out")
+            if any(overlap(receipts, own) for own in store.receipts):
+                raise UserError(f"{file}: an earlier file holds some of the same sales; give each sale once")
             store.receipts.append(receipts)
     return (
         [f"{file}: the sales of {', '.join(others):.200} are left out, as no door of theirs is here"] if others else []

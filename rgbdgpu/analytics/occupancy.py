@@ -10,7 +10,11 @@ _MISSED_SHARE, _MOST_MISSED_SHARE = 0.02, 0.25
 """Of the crossings: how many a door is expected to miss, and how many it may."""
 _OPENING_S = 900
 _FEWEST_ONE_WAY, _ONE_WAY_S = 20, 3600
-_ROUNDS = 3
+_QUIET_VISITS = 2
+"""A store is empty if somebody leaves, and nobody crosses a door for this many mean visits."""
+_FEWEST_SIGNS = 3
+"""A day that balances is left as it is, unless it has somebody inside in this many quiet spells in a row."""
+_ROUNDS = 6
 
 
 class Day(NamedTuple):
@@ -26,10 +30,9 @@ def reconciled(
 ) -> Day | None:
     """Of one day's crossings, each +1 or -1, in order. None if they cannot be those of all the doors.
 
-    Those who came in just before the end are still inside, and so are the `staying`, who are in view then. The rest of
-    the day's imbalance is shared out in proportion to the variance of each thing that may have caused it: the
-    crossings, an outage, and more people who were already or still inside. These depend on the length of a visit, which
-    in turn depends on the result.
+    The error is known where the store must be empty. Between such moments it grows in proportion to the variance of
+    what may cause it: crossings, outages, and people who were already or still inside. All of that depends on the
+    length of a visit, which in turn depends on the result. `staying` people are in view at the end.
     """
     came_s, left_s = times_s[changes > 0], times_s[changes < 0]
     fewer, more = sorted([len(came_s), len(left_s)])
@@ -52,10 +55,15 @@ def reconciled(
 
     plausible = np.clip(imbalance, -_MOST_MISSED_SHARE * more, _MOST_MISSED_SHARE * more)
     found = day(plausible * variance / (variance[-1] or 1))
-    for _ in range(_ROUNDS if imbalance else 0):
+    for _ in range(_ROUNDS):
         visit_s = np.nan_to_num(found.visit_s, nan=np.inf)
-        already = np.sum(left_s < from_s + visit_s / 2) ** 2 if imbalance < 0 else 0
-        still = max(staying, np.sum(came_s > until_s - 2 * visit_s)) ** 2 if imbalance > 0 else 0
-        expected = np.clip(imbalance, 0, max(staying, 2 * np.sum(came_s > until_s - visit_s / 2)))
-        found = day((imbalance - expected) * (already + variance) / (already + variance[-1] + still))
+        empty = 1 + np.flatnonzero((seen_s[1:-1] > _QUIET_VISITS * visit_s) & (np.diff(counted)[:-1] < 0))
+        in_a_row = np.diff(np.flatnonzero(np.r_[True, counted[empty] == 0, True])).max() - 1
+        if not imbalance and counted.min() >= 0 and in_a_row < _FEWEST_SIGNS:
+            break
+        errors = np.r_[0, counted[empty], imbalance]
+        errors[-1] -= np.clip(errors[-1] - errors[-2], 0, max(staying, 2 * np.sum(came_s > until_s - visit_s / 2)))
+        already = np.sum(left_s < from_s + visit_s / 2) if errors[1] < 0 else 0
+        still = max(staying, np.sum(came_s > until_s - 2 * visit_s)) if errors[-1] > errors[-2] else 0
+        found = day(np.interp(variance, np.r_[-(already**2), variance[empty], variance[-1] + still**2], errors))
     return found

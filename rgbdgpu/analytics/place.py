@@ -181,6 +181,10 @@ class Place:
             visits.assign(track_id=visits["person"], **times_s), self.people["group"], self.site, self.settings
         )
         rows = rows.sort_values("enter_s", ignore_index=True)
+        for name in map(str, self.site.queues):  # Who leaves the queue may be served at a till that is not observed.
+            unsure = rows["abandoned"] & (rows["queue"] == name)
+            unsure &= ~self.observed_at("queue", name).holds(rows["leave_s"] + self.settings.stride_s)
+            rows = rows.assign(abandoned=rows["abandoned"] & ~unsure, cut_off=rows["cut_off"] | unsure)
         rows = rows.assign(
             **people.loc[rows["track_id"]].reset_index(drop=True), time=self.periods.times(rows["enter_s"])
         )

@@ -1,6 +1,7 @@
 """A till's CSV file: when each sale was made, and for how much."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping
 from datetime import date, tzinfo
 from pathlib import Path
@@ -29,9 +30,12 @@ _COLUMNS = TIME_COLUMNS | {
     "store": (r"(store|shop|branch|location|outlet)(_name)?",),
     "type": (r"(transaction|event|sale)_type",),
 }
+_COUNTS = (
+    r"transactions|receipts|orders|(transaction|receipt|sales?)_count|(number|no)_of_(sales|transactions|receipts)"
+)
 _REFUND, _VOID = r"refund(ed)?|return(ed)?", r"void(ed)?|cancell?ed|no sale"
 _CURRENCY = r"\p{Sc}|\b[A-Z]{1,3}\p{Sc}|^\pL{1,3}\.?|\pL{1,3}\.?$"
-_GROUPED = r"-?[1-9]\d{0,2}(?:%s\d{2,3})*%s\d{3}"
+_GROUPED = r"[1-9]\d{0,2}(?:%s\d{2,3})*%s\d{3}"
 
 
 class Clock(NamedTuple):
@@ -41,12 +45,19 @@ class Clock(NamedTuple):
     days: Collection[date]
 
 
+def store_key(name: str) -> str:
+    """The same for a store's name however it is typed."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
 def read_sales(path: Path, stores: Mapping[str, Clock], are_named: bool) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """Each store's receipts, as `time, amount, is_sale`; and the names of the other stores that the file has."""
     with opened_csv(path, MOST_BYTES) as content:
         cells = without_totals(csv_cells(content, ["time|date"], _COLUMNS))
         if cells.empty:
             raise CsvFault("it holds no sales; export them again, with a row for each")
+        if counts := [name for name in cells.columns if re.fullmatch(_COUNTS, name)]:
+            raise CsvFault(f"its column {counts[0]} sums up several sales; export them with a row for each")
         amounts, owners = _amounts(cells), _owners(cells, list(stores), are_named)
         found = {
             name: _receipts(own, wall_times(own, *stores[name]), amounts[own.index])
@@ -56,6 +67,13 @@ def read_sales(path: Path, stores: Mapping[str, Clock], are_named: bool) -> tupl
         return found, sorted(set(cells["store"][owners.isna()])) if "store" in cells else []
 
 
+def overlap(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Whether two files' receipts are the same for as long as both have any, as in two exports of one till."""
+    span = max(one["time"].min(), other["time"].min()), min(one["time"].max(), other["time"].max())
+    a, b = (own[own["time"].between(*span)].sort_values(["time", "amount"], ignore_index=True) for own in (one, other))
+    return len(a) > 0 and a.equals(b)
+
+
 def _owners(cells: pd.DataFrame, stores: list[str], are_named: bool) -> pd.Series:
     """The store of each row, if it is one of these. One store whose sites do not name it may go by any name."""
     if len(stores) == 1 and ("store" not in cells or (cells["store"].nunique() == 1 and not are_named)):
@@ -63,7 +81,8 @@ def _owners(cells: pd.DataFrame, stores: list[str], are_named: bool) -> pd.Serie
     if "store" not in cells:
         raise CsvFault(f"the report has several stores; add a column named store, with {' or '.join(stores):.200}")
     refuse(cells["store"], cells["store"] == "", "name the store of each sale")
-    owners = cells["store"].str.casefold().map({name.casefold(): name for name in stores})
+    by_key = {store_key(name): name for name in stores}
+    owners = cells["store"].map({name: by_key.get(store_key(name)) for name in cells["store"].unique()})
     if owners.isna().all():
         named = ", ".join(cells["store"].unique())
         raise CsvFault(f"its stores are {named:.200}, not {' or '.join(stores):.200}; name the site's store alike")

@@ -14,6 +14,7 @@ from rgbdgpu.analytics.observed import LONGEST_BREAK_S, Observed
 from rgbdgpu.analytics.periods import HOUR_S, Periods, by_date, dates
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.queues import queue_totals
+from rgbdgpu.analytics.sales import store_key
 from rgbdgpu.analytics.trends import trends
 from rgbdgpu.core.errors import UserError
 
@@ -26,7 +27,7 @@ def by_store(places: list[Place]) -> list["Store"]:
     """A place whose site names no store is one of its own."""
     grouped: dict[object, list[Place]] = defaultdict(list)
     for place in places:
-        grouped[place.site.store.casefold() if place.site.store else place].append(place)
+        grouped[store_key(place.site.store) if place.site.store else place].append(place)
     return [Store(own) for own in grouped.values()]
 
 
@@ -47,9 +48,8 @@ class Store:
             place: place.start_time.timestamp() - origin.timestamp() if origin and place.start_time else 0
             for place in timed
         }
-        self.time_zone = zone = next(
-            (place.site.time_zone for place in (*timed, *places) if place.site.time_zone), None
-        )
+        zones = (place.site.time_zone for place in places if place.site.time_zone)
+        self.time_zone = zone = next(zones, None)
         self.observed = self._at_all_doors() if self.doors else self._joined({own: own.observed for own in timed})
         self.hours = Periods(self.observed, origin, zone, self.settings.period_s or HOUR_S)
         self.periods = Periods(self.observed, origin, zone, self.settings.period_s)
@@ -121,11 +121,8 @@ class Store:
         sold, visitors = self.conversion.dropna(subset="sales"), self.visitors
         row: dict[str, Any] = {"observed_s": self.observed.total_s, **visitors[_COUNTS].sum(min_count=1)}
         row |= {"most_present": visitors["most_present"].max(), "mean_visit_s": self._mean_visit_s()}
-        row |= (
-            with_rates(sold[["visitors", "groups", "sales", "takings"]].sum(min_count=1).to_frame().T)
-            .iloc[0, 2:]
-            .to_dict()
-        )
+        sums = sold[["visitors", "groups", "sales", "takings"]].sum(min_count=1).to_frame().T
+        row |= with_rates(sums).drop(columns=["visitors", "groups"]).iloc[0].to_dict()
         visits = pd.concat([place.queue_visits for place in self.places], ignore_index=True).assign(queue="all")
         queued = queue_totals(visits, ["all"]).iloc[0][["served", "abandoned", "mean_wait_s"]]
         is_known = any(place.queues["served"].notna().any() for place in self.places)

@@ -152,7 +152,7 @@ def test_several_stores_are_compared_first(door, settings, tmp_path):
     (sales := tmp_path / "sales.csv").write_text("time\n2026-03-23 09:10\n")
     with pytest.raises(UserError, match="add a column named store"):
         analyze(runs, settings, sales=sales)
-    sales.write_text("time,shop\n2026-03-23 09:10,high street\n2026-03-23 09:10,Outlet\n")
+    sales.write_text("time,shop\n2026-03-23 09:10,high\N{NO-BREAK SPACE}street\n2026-03-23 09:10,Outlet\n")
     analysis = analyze(runs, settings, sales=sales)
     table = analysis.table("stores")
     assert table[["store", "visitors"]].values.tolist() == [["High Street", 6], ["<b>Mall", 1]]
@@ -172,6 +172,10 @@ def test_sales_that_cannot_be_matched_are_refused(door, run, settings, tmp_path)
     ]:
         with pytest.raises(UserError, match=cause):
             analyze(runs, settings, sales=sales)
+    sales.write_text("time\n2026-03-23 09:10\n2026-03-23 09:20\n")
+    (later := tmp_path / "later.csv").write_text("time\n2026-03-23 09:20\n2026-03-23 09:30\n")
+    with pytest.raises(UserError, match="some of the same sales"):
+        analyze(door([100]), settings, sales=[sales, later])
 
 
 @pytest.mark.parametrize(
@@ -217,7 +221,7 @@ def test_trends_compare_the_local_times_that_both_weeks_observed(door, settings)
         ["day", "2026-03-31", 600, 2, 1, 1],
         ["week", "2026-03-30", 4200, 5, 3, pytest.approx(2 / 3)],
     ]
-    assert "<dt>On the week before</dt><dd>+66.7%</dd>" in report_page(analysis)
+    assert "<dt>Week on week</dt><dd>+66.7%</dd>" in report_page(analysis)
 
 
 @pytest.mark.parametrize(
@@ -235,6 +239,12 @@ def test_occupancy_neither_drifts_nor_goes_negative(missed, until_s, lost_s):
     true = changes @ (times_s[:, None] <= day.times_s)
     assert (day.inside.min(), np.abs(day.inside - true).max() <= 1) == (0, True)
     assert day.visit_s == pytest.approx(601, rel=0.05)
+
+
+def test_one_missed_exit_does_not_lengthen_a_quiet_stores_visits():
+    times_s = np.delete((1000 * np.arange(1, 31)[:, None] + [0, 120.0]).ravel(), 9)
+    day = reconciled(times_s, np.delete(np.tile([1, -1], 30), 9), 0, 32000, Observed(np.array([(0, 32000.0, 1)])))
+    assert day.visit_s == pytest.approx(120, rel=0.3)
 
 
 def test_a_door_that_nobody_leaves_by_gives_no_occupancy(door, settings):

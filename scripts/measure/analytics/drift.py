@@ -8,28 +8,31 @@ from rgbdgpu.analytics.observed import Observed
 from rgbdgpu.analytics.occupancy import reconciled
 from scripts.measure.page import Row
 
-_DAY_S, _CLOSING_S, _VISIT_S, _DAYS = 10 * 3600, 1200, 600, 20
+_DAY_S, _CLOSING_S, _DAYS = 10 * 3600, 1200, 20
 
 
 def rows(first_seed: int = 100) -> list[Row]:
     """The rule was chosen on seeds below 100."""
     table = []
-    for visitors in (200, 2000):
+    for visitors, visit_s in ((100, 120), (200, 600), (2000, 600)):
         for missed in ((0, 0), (0.005, 0.005), (0, 0.02), (0.02, 0.02)):
-            days = [list(_day(seed, visitors, missed)) for seed in range(first_seed, first_seed + _DAYS)]
+            days = [list(_day(seed, visitors, visit_s, missed)) for seed in range(first_seed, first_seed + _DAYS)]
             plain, close, off, visit = np.mean(days, axis=0)
             table.append(
-                {"visitors a day": visitors, "missed: in, out": f"{missed[0]:.1%}, {missed[1]:.1%}"}
+                {
+                    "visitors, and their mean visit": f"{visitors:,}, {visit_s // 60} min",
+                    "missed: in, out": f"{missed[0]:.1%}, {missed[1]:.1%}",
+                }
                 | {"minutes within 1 person or 5%": f"{close:.0%}", "without reconciling": f"{plain:.0%}"}
                 | {"mean error, people": f"{off:.1f}", "mean error of a visit's length": f"{visit:.1%}"}
             )
     return table
 
 
-def _day(seed: int, visitors: int, missed: tuple[float, float]) -> Iterator[float]:
+def _day(seed: int, visitors: int, visit_s: float, missed: tuple[float, float]) -> Iterator[float]:
     random = np.random.default_rng(seed)
     came_s = random.beta(2, 1.8, visitors) * (_DAY_S - _CLOSING_S)
-    left_s = np.minimum(came_s + random.gamma(2, _VISIT_S / 2, visitors), _DAY_S - 1)
+    left_s = np.minimum(came_s + random.gamma(2, visit_s / 2, visitors), _DAY_S - 1)
     times_s, changes = np.r_[came_s, left_s], np.repeat([1, -1], visitors)
     kept = np.flatnonzero(random.random(2 * visitors) >= np.repeat(missed, visitors))
     kept = kept[times_s[kept].argsort()]

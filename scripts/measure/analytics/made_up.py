@@ -37,7 +37,7 @@ SITE = Site(
 STORE = SITE.replace(
     store="High Street",
     doors=["Door"],
-    zones=SITE.zones | {"Counter": (_SQUARE_M + (2.9, 3.2)).tolist()},
+    zones=SITE.zones | {"Counter": (_SQUARE_M + np.array([2.9, 3.2])).tolist()},
     staff_zones=["Counter"],
     queues={"Tills": Queue(wait="Offers", service="Tills")},
 )
