@@ -10,11 +10,12 @@ _MISSED_SHARE, _MOST_MISSED_SHARE = 0.02, 0.25
 """Of the crossings: how many a door is expected to miss, and how many it may."""
 _OPENING_S = 900
 _FEWEST_ONE_WAY, _ONE_WAY_S = 20, 3600
-_QUIET_VISITS = 2
-"""A store is empty if somebody leaves, and nobody crosses a door for this many mean visits."""
+_QUIET_VISITS = (1, 1, 2, 2, 2, 2)
+"""A store is empty if somebody leaves, and nobody crosses a door for this many mean visits. There is one for each
+round; the first are lower, because a missed exit makes visits look long."""
+_LEAST_QUIET_S = 180
 _FEWEST_SIGNS = 3
 """A day that balances is left as it is, unless it has somebody inside in this many quiet spells in a row."""
-_ROUNDS = 6
 
 
 class Day(NamedTuple):
@@ -53,14 +54,17 @@ def reconciled(
         ended = max(len(left_s), len(came_s) + inside[0] - inside[-1])
         return Day(all_s, inside, float(inside @ seen_s / ended) if len(left_s) else np.nan)
 
+    def quiet(for_s: float) -> np.ndarray:
+        return 1 + np.flatnonzero((seen_s[1:-1] > max(for_s, _LEAST_QUIET_S)) & (np.diff(counted)[:-1] < 0))
+
     plausible = np.clip(imbalance, -_MOST_MISSED_SHARE * more, _MOST_MISSED_SHARE * more)
     found = day(plausible * variance / (variance[-1] or 1))
-    for _ in range(_ROUNDS):
-        visit_s = np.nan_to_num(found.visit_s, nan=np.inf)
-        empty = 1 + np.flatnonzero((seen_s[1:-1] > _QUIET_VISITS * visit_s) & (np.diff(counted)[:-1] < 0))
-        in_a_row = np.diff(np.flatnonzero(np.r_[True, counted[empty] == 0, True])).max() - 1
-        if not imbalance and counted.min() >= 0 and in_a_row < _FEWEST_SIGNS:
-            break
+    in_a_row = np.diff(np.flatnonzero(np.r_[True, counted[quiet(_QUIET_VISITS[-1] * found.visit_s)] == 0, True])) - 1
+    if not imbalance and counted.min() >= 0 and in_a_row.max() < _FEWEST_SIGNS:
+        return found
+    for visits in _QUIET_VISITS:
+        visit_s = np.inf if np.isnan(found.visit_s) else found.visit_s
+        empty = quiet(visits * visit_s)
         errors = np.r_[0, counted[empty], imbalance]
         errors[-1] -= np.clip(errors[-1] - errors[-2], 0, max(staying, 2 * np.sum(came_s > until_s - visit_s / 2)))
         already = np.sum(left_s < from_s + visit_s / 2) if errors[1] < 0 else 0
