@@ -124,7 +124,7 @@ def parse(argv: Sequence[str]) -> Namespace:
     )
     audit = command("audit", "compare the counts with a tally of crossings", usage, many, "run folder OUT/NAME")
     output(audit, "audit.html", "the page; with --json it may be left out")
-    audit.add_argument("--tally", type=Path, required=True, metavar="FILE", help="time, line, direction; or totals")
+    audit.add_argument("--tally", type=Path, metavar="FILE", help="time, line, direction; or totals")
     audit.add_argument("--json", action="store_true", help="print the figures as JSON")
     audit.add_argument("--recording", type=Path, metavar="PATH", help="for the clips, if the recording has moved")
 
@@ -208,6 +208,8 @@ def _sort_words(arguments: Namespace, words: list[str]) -> Namespace:
         return arguments
     if arguments.resolve:
         arguments.parser.error("--resolve goes with --cfg job")
+    if arguments.command == "audit" and not arguments.tally:
+        arguments.parser.error("the following arguments are required: --tally")
     if "output" in arguments and arguments.output is None and not (arguments.command == "audit" and arguments.json):
         arguments.parser.error("the following arguments are required: -o/--output")
     if len(arguments.paths) not in arguments.path_count:

@@ -33,7 +33,7 @@ _ROWS_AT_ONCE = 50_000
 _TOTAL = r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|totaal|totale)\b\D*"
 
 # Excel's plain "CSV" is Windows-1252. Its "CSV UTF-8" and "Unicode text" say what they are by a byte-order mark.
-codecs.register_error("cp1252", lambda at: (at.object[at.start : at.end].decode("cp1252", "replace"), at.end))  # type: ignore[attr-defined]
+codecs.register_error("cp1252", lambda at: (at.object[at.start : at.end].decode("cp1252", "replace"), at.end))  # type: ignore[union-attr]
 
 
 class CsvFault(Exception):

@@ -65,13 +65,16 @@ def draw_lines(
         for end in points[[0, -1]]:
             if np.isfinite(end).all():
                 painter.fill(image, end + outline(3 * painter.unit_px), _COLOR)
-        _label(image, line.label, points[middle], -way, painter)
+        _label(image, line.label, points[shown[[0, -1]]], painter)
 
 
-def _label(image: np.ndarray, text: str, anchor: np.ndarray, away: np.ndarray, painter: Painter) -> None:
-    """On a dark plate beside the line, within the image."""
+def _label(image: np.ndarray, text: str, ends: np.ndarray, painter: Painter) -> None:
+    """On a dark plate beyond the end that has more room, where those who cross do not cover it."""
     half_px = np.array([painter.width_px(text, _TEXT_SIZE, True) / 2 + 5 * painter.unit_px, 10 * painter.unit_px])
-    place = (anchor + away * (np.abs(away) @ half_px + 5 * painter.unit_px)).clip(half_px, image.shape[1::-1] - half_px)
+    outward = (ends - ends[::-1]) / max(np.hypot(*(ends[1] - ends[0])), 1e-9)
+    wanted = ends + outward * (np.abs(outward[0]) @ half_px + 8 * painter.unit_px)
+    places = wanted.clip(half_px, image.shape[1::-1] - half_px)
+    place = places[np.abs(places - wanted).sum(axis=1).argmin()]
     (left, top), (right, bottom) = np.rint([place - half_px, place + half_px]).astype(int).clip(0)
     image[top:bottom, left:right] //= 4
     painter.text(image, text, place, _COLOR, _TEXT_SIZE, bold=True)
