@@ -7,7 +7,9 @@ from rgbdgpu.analytics.tracks import WALKING_M_S, Tracks
 
 _STEP_S, _STEPS = 0.5, 40
 """People are compared for their first 20 s in view."""
-_LEAST_S, _LEAST_SHARE = 1.0, 0.7
+_LEAST_S, _LEAST_SHARE = 1.0, 0.6
+_ENTRY_STEPS, _CLOSE_SHARE = 4, 2 / 3
+"""Two who are within this share of the distance for their first 2 s need to stay near for only half as long."""
 
 
 def first_steps_m(tracks: Tracks) -> np.ndarray:
@@ -50,5 +52,8 @@ def _are_together(
     other_m = steps_m[later]
     speeds_m_s = np.abs(np.diff([one_m, other_m])) / _STEP_S
     walking = speeds_m_s.max(axis=0) >= WALKING_M_S
-    near = walking & (np.abs(one_m - other_m)[:, 1:] <= within_m)
-    return near.sum(axis=1) >= np.maximum(_LEAST_SHARE * walking.sum(axis=1), _LEAST_S / _STEP_S)
+    apart_m = np.abs(one_m - other_m)[:, 1:]
+    near_steps = (walking & (apart_m <= within_m)).sum(axis=1)
+    came_close = ~(apart_m[:, :_ENTRY_STEPS] > _CLOSE_SHARE * within_m).any(axis=1)
+    share = np.where(came_close, _LEAST_SHARE / 2, _LEAST_SHARE)
+    return near_steps >= np.maximum(share * walking.sum(axis=1), _LEAST_S / _STEP_S)

@@ -17,8 +17,8 @@ from rgbdgpu.simulate.view import FieldOfView
 from scripts.measure.analytics.made_up import write_run
 from scripts.measure.page import Row
 
-SEEDS = range(100, 104)
-"""The rules were chosen on 0 to 5."""
+SEEDS = range(200, 203)
+"""The rules were chosen on 0 to 5 and 100 to 103."""
 DURATION_S, FPS = 400, 5
 _SETTLED_S = 60
 """Who comes later than this before the end may not have paid by then, so queues are not scored for them."""
