@@ -69,9 +69,9 @@ def _print_place(place: Place) -> None:
     for off in off_rows(place):
         print(f"  off: {off.when} ({words.duration(off.duration_s)}): {off.cause}")
     for line, ins, outs in place.counts.itertuples(index=False):
-        print(f"  line {line}: {words.number(ins)} in, {words.number(outs)} out")
+        print(f"  line {line}: {words.number(ins)} in, {words.number(outs)} out{_partly(place, 'line', line)}")
     for zone in place.dwell.to_dict("records"):
-        print(f"  zone {zone['zone']}: {_visits(zone)}")
+        print(f"  zone {zone['zone']}: {_visits(zone)}{_partly(place, 'zone', zone['zone'])}")
     for queue in place.queues.to_dict("records"):
         print(f"  queue {queue['queue']}: {_waits(queue)}")
     if not (place.lines or place.zones):
@@ -86,6 +86,11 @@ def _waits(queue: dict[Any, Any]) -> str:
     return (
         f"{counts}; on average {wait} of waiting and {service} of service" if pd.notna(queue["mean_wait_s"]) else counts
     )
+
+
+def _partly(place: Place, kind: str, name: str) -> str:
+    observed_s = place.observed_at(kind, name).total_s
+    return f", in only {words.duration(observed_s)} observed" if 0 < observed_s < 0.995 * place.observed.total_s else ""
 
 
 def _visits(zone: dict[Any, Any]) -> str:

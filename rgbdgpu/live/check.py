@@ -44,8 +44,7 @@ class _Part:
         """For another question. It first takes the last one's answer, if that has come."""
         if self._pending and self._pending[0].done():
             (answer, since_s), self._pending = self._pending, None
-            if self._is_news(verdict := answer.result()):
-                self.verdict, self.since_s, self.is_settled = verdict, since_s, verdict.state == "verified"
+            self._take(answer.result(), since_s)
         return not (self._pending or self.is_settled)
 
     def ask(self, pool: ThreadPoolExecutor, question: Callable[[], Verdict], since_s: float) -> None:
@@ -54,8 +53,8 @@ class _Part:
     def reopen(self) -> None:
         self.is_settled, self._pending = False, None
 
-    def _is_news(self, verdict: Verdict) -> bool:
-        return not verdict.reason.startswith(NOBODY.reason)
+    def _take(self, verdict: Verdict, since_s: float) -> None:
+        self.verdict, self.since_s, self.is_settled = verdict, since_s, verdict.state == "verified"
 
 
 class _Floor(_Part):
@@ -63,6 +62,15 @@ class _Floor(_Part):
 
     film: Film
     due_s: float
+    doubted_s: float | None = None
+
+    def _take(self, verdict: Verdict, since_s: float) -> None:
+        """The first few people may all be short, so it takes two contradictions in a row."""
+        doubted_s, self.doubted_s = self.doubted_s, since_s if verdict.contradiction else None
+        if not verdict.contradiction and not verdict.reason.startswith(NOBODY.reason):
+            super()._take(verdict, since_s)
+        elif verdict.contradiction and doubted_s is not None:
+            super()._take(verdict, doubted_s)
 
 
 class _Agreement(_Part):
@@ -91,9 +99,10 @@ class _Agreement(_Part):
             self._asked = self._kept
         return is_due
 
-    def _is_news(self, verdict: Verdict) -> bool:
+    def _take(self, verdict: Verdict, since_s: float) -> None:
         """People who keep out of the overlap do not put a wrong pose right."""
-        return verdict.state != "unverified" or not (self.verdict and self.verdict.contradiction)
+        if verdict.state != "unverified" or not (self.verdict and self.verdict.contradiction):
+            super()._take(verdict, since_s)
 
 
 class LiveCheck:
@@ -146,7 +155,7 @@ class LiveCheck:
     def _begin(self, view: int, time_s: float) -> None:
         floor = self._floors[view]
         floor.film = Film(self._feed.path, self._cameras[view], _BURST_S, _BURSTS, self._feed.recording is None)
-        floor.due_s = time_s + _CHECK_S
+        floor.due_s, floor.doubted_s = time_s + _CHECK_S, None
         floor.reopen()
         self._agreement.reopen()
 

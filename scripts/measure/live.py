@@ -34,7 +34,7 @@ _REPLAYS = {
     "Kinect MKV: 640x576 and 720p": ("shop.mkv", "duration_s=20", "sensor=azure_kinect"),
 }
 _RIG = ("rig=depth", "cameras=3", "duration_s=62", "fps=1", "people=6", "fixtures=6", "color=false")
-_SEEDS = range(3000, 3008)
+_SEEDS = range(3100, 3108)
 _FAULTS = {"none": (0, 0), "15 cm and 2° off": (0.15, 2), "60 cm off": (0.6, 0), "turned by 15°": (0, 15)}
 
 

@@ -1,4 +1,4 @@
-"""Run `rgbdgpu live` through a simulated week, and write its table in docs/unattended.md. It takes about 5 minutes."""
+"""Run `rgbdgpu live` through a simulated week, and write its table in docs/unattended.md. It takes about 6 minutes."""
 
 import json
 import os
