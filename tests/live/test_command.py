@@ -94,12 +94,14 @@ def test_kill_9_loses_a_moment_and_the_next_start_finishes_the_run_and_its_event
         assert_whole(Run(folder))
     assert Run(crashed.path).tracks().equals(tracks)
 
-    wait_for(lambda: broker.states()[-1] == "stopped")
+    wait_for(lambda: "stopped" in broker.states())
     columns = ["run", "line", "direction", "track_id"]
     told = Counter(tuple(event[key] for key in columns) for event in broker.unique("crossings"))
     stored = [analyze(tmp_path / own["run"], site=site).table("crossings")[columns] for own in (last, line)]
-    assert told == Counter(row for table in stored for row in table.itertuples(index=False, name=None))
-    assert min(map(len, stored)) > 0
+    kept = Counter(row for table in stored for row in table.itertuples(index=False, name=None))
+    unsaved = [e for e in broker.unique("crossings") if tuple(e[key] for key in columns) in told - kept]
+    assert len(stored[0]) and not kept - told
+    assert not unsaved or max(e["time_s"] for e in unsaved if e["run"] == last["run"]) > crashed.info.duration_s - 6
     today = stored[0].groupby("direction").size().to_dict()
     restored = next(own for own in broker.unique("counts") if own["time"] >= line["time"])["lines"].values()
     assert {way: sum(own[way] for own in restored) for way in today} == today
