@@ -90,10 +90,10 @@ class RealSenseDevice:
             )
         self._depth, self._color = depths[settings.realsense_size], None
         if settings.color != "none":
-            rows, colors = int(settings.color.removesuffix("p")), self._modes(sensors, "color", _ENCODINGS)
-            if not (colors := sorted(colors, key=lambda mode: abs(mode[1].height() - rows))):
+            if not (colors := list(self._modes(sensors, "color", _ENCODINGS))):
                 raise UserError(f"camera {self.serial} has no colour at {settings.fps} fps; add live.color=none")
-            self._color = colors[0]
+            rows = int(settings.color.removesuffix("p"))
+            self._color = min(colors, key=lambda mode: abs(mode[1].height() - rows))
         self._syncer = self._rs.syncer()
         for sensor in sensors:
             if profiles := [profile for own, profile in filter(None, (self._depth, self._color)) if own is sensor]:

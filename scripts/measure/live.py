@@ -64,7 +64,7 @@ def rig_check(work: Path) -> list[Row]:
     for seed in _SEEDS:
         scene = load_settings(*(f"simulate.{own}" for own in (*_RIG, f"seed={seed}"))).simulate
         simulation = DepthRigSimulation(scene, backend)
-        depths = [[own.frame.depth[2::4, 2::4].copy() for own in shot.shots] for shot in simulation]
+        depths = [[own.frame.depth[2::4, 2::4].copy() for own in shot.shots if own] for shot in simulation]
         camera = simulation.setups[0].camera
         camera = camera.replace(depth=camera.depth.shrunk(4))
         rigs.append((depths, [Mount.from_matrix(view.world_from_camera) for view in simulation.views]))
@@ -91,7 +91,7 @@ def rig_check(work: Path) -> list[Row]:
     cases = {name: [(depths, with_fault(mounts, *off)) for depths, mounts in rigs] for name, off in _FAULTS.items()}
     cases["two swapped"] = [(depths, [mounts[1], mounts[0], *mounts[2:]]) for depths, mounts in rigs]
     cases["none; two cameras in different rooms"] = [
-        ([(a[0], b[1]) for a, b in zip(one[0], other[0], strict=True)], with_fault([one[1][0], other[1][1]], 30, 0))
+        ([[a[0], b[1]] for a, b in zip(one[0], other[0], strict=True)], with_fault([one[1][0], other[1][1]], 30, 0))
         for one, other in combinations(rigs, 2)
     ]
     rows: list[Row] = []

@@ -134,7 +134,7 @@ def _tracker(footage: Path, words: list[str], ahead_s: Any, pipe: Any, is_full: 
     closes = pipe.recv()
     Thread(target=obey, daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    clocks = {"monotonic": lambda: monotonic() + ahead_s[0], "time": lambda: wall() + sum(ahead_s)}
+    clocks: dict[str, Any] = {"monotonic": lambda: monotonic() + ahead_s[0], "time": lambda: wall() + sum(ahead_s)}
     with patch.dict(sys.modules, pyk4a=stand_in.sdk(camera)), patch.object(Page, "show", drive):  # noqa: SIM117
         with patch.multiple(time, **clocks):
             sys.exit(command(words))
