@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from rgbdgpu.analytics import zones
 from rgbdgpu.analytics.chains import Chain, CountedRun, chains
@@ -51,8 +52,11 @@ class Place:
         self.crossings = self._tracked(self._gathered([own.crossings for own in self.totals], "time_s"), "line")
         visits = self._tracked(self._gathered([own.visits for own in self.totals], "enter_s"), "zone")
         self.visits, self.queue_visits = visits.drop(columns="lost"), self._queue_visits(visits)
-        # A month's events are too many to hold twice.
-        self.totals = [replace(own, crossings=pd.DataFrame(), visits=pd.DataFrame()) for own in self.totals]
+        # A month's events are too many to hold twice, and Arrow would keep the memory of all that was read.
+        self.totals = [
+            replace(own, people=own.people[[]], crossings=pd.DataFrame(), visits=pd.DataFrame()) for own in self.totals
+        ]
+        pa.default_memory_pool().release_unused()
         self.gaps = self._gathered([_gaps(run) for run in summaries], "time_s")
 
     def table(self, name: str) -> pd.DataFrame:

@@ -82,7 +82,7 @@ def scale(work: Path) -> None:
 
 def _timed(name: str, runs: list[Path], work: Path, *more: str | Path) -> Row:
     page, rows = work / "report.html", sum(pq.read_metadata(run / TRACKS_FILE).num_rows for run in runs)
-    words: list[str | Path] = ["report", *runs, "-o", page, "--tables", work / "tables", "--overwrite", *more]
+    words: list[str | Path] = ["report", *runs, "-o", page, "--overwrite", *more]
     started_s = time.perf_counter()
     output = subprocess.run([sys.executable, "-c", _REPORT, *words], check=True, capture_output=True, text=True).stdout
     cpu_s, peak_kb = map(float, output.splitlines()[-1].split())
