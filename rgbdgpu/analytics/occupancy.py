@@ -66,8 +66,9 @@ def reconciled(
         visit_s = np.inf if np.isnan(found.visit_s) else found.visit_s
         empty = quiet(visits * visit_s)
         errors = np.r_[0, counted[empty], imbalance]
-        errors[-1] -= np.clip(errors[-1] - errors[-2], 0, max(staying, 2 * np.sum(came_s > until_s - visit_s / 2)))
-        already = np.sum(left_s < from_s + visit_s / 2) if errors[1] < 0 else 0
-        still = max(staying, np.sum(came_s > until_s - 2 * visit_s)) if errors[-1] > errors[-2] else 0
-        found = day(np.interp(variance, np.r_[-(already**2), variance[empty], variance[-1] + still**2], errors))
+        errors[-1] -= np.clip(errors[-1] - errors[-2], 0, max(staying, 2 * int(np.sum(came_s > until_s - visit_s / 2))))
+        already = int(np.sum(left_s < from_s + visit_s / 2)) if errors[1] < 0 else 0
+        still = max(staying, int(np.sum(came_s > until_s - 2 * visit_s))) if errors[-1] > errors[-2] else 0
+        known_at = np.r_[-(already**2), variance[empty], variance[-1] + still**2]
+        found = day(np.asarray(np.interp(variance, known_at, errors)))
     return found

@@ -163,7 +163,11 @@ class _Person(Visitor):
     def visit(self, alone: bool) -> Iterator[None]:
         dice = self._dice
         for _ in range(dice.randint(1, 2)):
-            seats = [Spot(*_SEAT.entry, _SEAT.heading, _SEAT)] if alone and self.look.load == "none" else []
+            seats = (
+                [Spot(_SEAT.entry[0], _SEAT.entry[1], _SEAT.heading, _SEAT)]
+                if alone and self.look.load == "none"
+                else []
+            )
             yield from self._browse([*_DISPLAYS, *_OUT_OF_VIEW, *seats])
         if dice.chance(0.7) and len(self._trade.queue) < len(_ROW):
             yield from self._queue(patience_s=dice(8, 50))
