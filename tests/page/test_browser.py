@@ -4,7 +4,9 @@ import re
 import signal
 import subprocess
 import sys
+from datetime import datetime
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -381,8 +383,12 @@ def test_the_drawing_lies_on_the_floor_of_the_depth_view(serve, tab):
 
 
 def test_a_blocked_view_is_a_notice_and_a_dash(serve, tab):
-    served = serve(ZONE)
+    served = serve("lines: {door: [[-1, 3], [1, 3]]}\ntime_zone: Asia/Kathmandu")
     plan = tab(served)
+    since = datetime.fromtimestamp(served.get("state")["counts"]["lines"][0]["since_s"], ZoneInfo("Asia/Kathmandu"))
+    expect(plan["#line-counts"]).to_contain_text(f"{since:%-I:%M}")
+    served.page.show(None, [], Health(0, None, 0, "reconnecting", "no camera is connected; check its power"))
+    expect(plan["#outage"]).to_contain_text("No camera is connected; check its power.")
     served.page.show(None, [], Health(0, None, 0, "starting again"))  # As a recording's loop does.
     expect(plan["#status"]).to_have_text("Starting again")
     expect(plan["#outage"]).to_be_hidden()
