@@ -1,4 +1,5 @@
 import shutil
+import signal
 from collections import namedtuple
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from rgbdgpu.simulate import Simulation, write_recording
 
 Outcome = namedtuple("Outcome", "code out err")
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores Ctrl-C, and so would its children.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 

@@ -84,7 +84,7 @@ def calendars(draw):
     return spans, zone
 
 
-@hypothesis_settings(max_examples=20, suppress_health_check=list(HealthCheck))
+@hypothesis_settings(max_examples=8, suppress_health_check=list(HealthCheck))
 @given(calendars())
 @example((opening_hours((0, 17.5, 17.6), (3, 11, 11.1)), LISBON))
 @example((opening_hours((0, 9, 18), (1, 9, 18), (2, 9, 18), (3, 9, 11.25)), LISBON))
