@@ -1,4 +1,4 @@
-"""Measure which faults of a rig are refused, and that no right rig is, and write the tables of docs/rigs.md."""
+"""Measure which faults of a rig are refused, and that no right rig is, and write the table of docs/rig-check.md."""
 
 import argparse
 import random
@@ -21,7 +21,7 @@ from rgbdgpu.simulate.rig import ColorRigSimulation, DepthRigSimulation, write_r
 from scripts.measure.footage import REAL
 from scripts.measure.page import ROOT, Row, write_table
 
-PAGE = ROOT / "docs" / "rigs.md"
+PAGE = ROOT / "docs" / "rig-check.md"
 SEEDS, SPOILT = range(100, 140), 12  # No rule was chosen on these seeds. The first few get the faults.
 
 Fault = Callable[[RigCheck, int], RigCheck]

@@ -1,4 +1,4 @@
-"""Measure what a mesh gains the RGB-D tracker and how RGB-D rigs track, and write the tables of docs/rigs.md."""
+"""Measure what a mesh gains the RGB-D tracker and what rough poses cost a rig, and write those tables."""
 
 import argparse
 from pathlib import Path
@@ -20,7 +20,7 @@ from rgbdgpu.simulate.scene import Scene
 from rgbdgpu.simulate.settings import SimulateSettings
 from scripts.measure.page import ROOT, Row, write_table
 
-PAGE = ROOT / "docs" / "rigs.md"
+DOCS = ROOT / "docs"
 # No setting was chosen on these seeds.
 SHELF_SEEDS, RIG_SEEDS = range(1000, 1010), range(1000, 1002)
 _SHOPPERS, _AISLE_M, _RACKS_M, _BEHIND_M = 6, 2.9, 3.8, 4.8
@@ -59,29 +59,22 @@ def mesh_rows(work: Path, seeds: range) -> list[Row]:
 
 
 def rig_rows(work: Path, seeds: range) -> list[Row]:
-    errors = {
-        "true": (0, 0),
-        "floors found": (0, 0),
-        "15 cm, 2° off": (0.15, 2),
-        "30 cm, 4° off": (0.3, 4),
-        "1 m off": (1, 0),
-    }
-    settings = load_settings("calibrate.check=false")
-    scores: dict[str, list[TrackScores]] = {}
+    errors = {"true": (0, 0), "15 cm, 2° off": (0.15, 2), "50 cm, 10° off": (0.5, 10), "1 m off": (1, 0)}
+    ways = {"corrected": load_settings(), "as stated": load_settings("calibrate.check=false", "calibrate.refine=false")}
+    scores: dict[tuple[str, str], list[TrackScores]] = {}
     for seed in seeds:
         if not (folder := work / f"rig-{seed}").exists():
-            chosen = settings.simulate.replace(rig="depth", cameras=3, fps=6, duration_s=30, people=8, seed=seed)
+            chosen = load_settings().simulate.replace(rig="depth", cameras=3, fps=6, duration_s=30, people=8, seed=seed)
             write_rig(DepthRigSimulation(chosen, open_backend("auto")), folder)
         for name, (off_m, off_deg) in errors.items():
             document = read_yaml(folder / "rig.yaml")
             document["cameras"][1]["pose"]["x_m"] += off_m
             document["cameras"][1]["pose"]["heading_deg"] -= off_deg
-            for camera in document["cameras"] if name == "floors found" else ():
-                camera["pose"] = {key: camera["pose"][key] for key in ("x_m", "y_m", "heading_deg")}
             write_yaml(folder / "other.rig.yaml", document)
-            run = Pipeline(folder / "other.rig.yaml", settings).save(work / "run", overwrite=True)
-            scores.setdefault(name, []).append(evaluate(run, folder / "truth.csv").tracks)
-    return [{"poses": name} | _summed(own) for name, own in scores.items()]
+            for way, settings in ways.items():
+                run = Pipeline(folder / "other.rig.yaml", settings).save(work / "run", overwrite=True)
+                scores.setdefault((name, way), []).append(evaluate(run, folder / "truth.csv").tracks)
+    return [{"stated pose": name, "tracked": way} | _summed(own) for (name, way), own in scores.items()]
 
 
 def _summed(scores: list[TrackScores]) -> dict[str, object]:
@@ -97,8 +90,8 @@ def _summed(scores: list[TrackScores]) -> dict[str, object]:
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     with TemporaryDirectory() as work:
-        write_table(PAGE, "mesh", mesh_rows(Path(work), SHELF_SEEDS))
-        write_table(PAGE, "rig", rig_rows(Path(work), RIG_SEEDS))
+        write_table(DOCS / "visibility.md", "mesh", mesh_rows(Path(work), SHELF_SEEDS))
+        write_table(DOCS / "placement.md", "rough", rig_rows(Path(work), RIG_SEEDS))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Place a rig's depth cameras by the people whom they share, starting from whatever its file states."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -14,6 +14,7 @@ from rgbdgpu.calibrate.rig.adjustment import adjust
 from rgbdgpu.calibrate.rig.heads import Heads, Planar
 from rgbdgpu.calibrate.rig.links import MOST_LAG_S, Link, best_link, link_near
 from rgbdgpu.calibrate.rig.sightings import DEPTH
+from rgbdgpu.core.parallel import chunks
 from rgbdgpu.core.placement import Placement, Uncertainty
 from rgbdgpu.core.verdict import Verdict
 from rgbdgpu.geometry.pose import Mount
@@ -60,22 +61,13 @@ class RigPlacer:
 
     def placements(self) -> list[Placement]:
         found = {camera: own for group in self._groups for camera, own in group.placements().items()}
-        placed = [self._reach_m(own.mount) for own in found.values() if own.is_placed]
-        corner_m = complex(max(own.real for own in placed) + _PARKING_M, min(own.imag for own in placed))
-        next_m, row_m = corner_m, 0.0
-        for number, group in enumerate((group for group in self._groups if not group.is_anchored), 1):
-            reaches_m = np.array([self._reach_m(found[camera].mount) for camera in group.cameras])
-            shift = Planar(next_m - complex(reaches_m.real.min(), reaches_m.imag.min()))
-            for camera in group.cameras:
-                found[camera] = found[camera].replace(
-                    mount=_mount(shift @ _planar(found[camera].mount), found[camera].mount)
-                )
-            next_m, row_m = (
-                next_m + np.ptp(reaches_m.real) + _PARKING_M,
-                max(row_m, np.ptp(reaches_m.imag) + _PARKING_M),
-            )
-            if number % _PARKED_A_ROW == 0:
-                next_m, row_m = complex(corner_m.real, next_m.imag + row_m), 0
+        loose = [group.cameras for group in self._groups if not group.is_anchored]
+        placed = [own.mount for own in found.values() if own.is_placed]
+        shifts = _parking(placed, [[found[camera].mount for camera in cameras] for cameras in loose])
+        for cameras, shift in zip(loose, shifts, strict=True):
+            for camera in cameras:
+                mount = found[camera].mount
+                found[camera] = found[camera].replace(mount=_mount(shift @ _planar(mount), mount))
         return [found[camera] for camera in range(len(self.stated))]
 
     def verdict(self) -> Verdict | None:
@@ -92,17 +84,11 @@ class RigPlacer:
 
     def wanting(self) -> list[int]:
         """The cameras that more footage would help: those that are parked, or measured only loosely."""
-        return [
-            camera
-            for camera, own in enumerate(self.placements())
-            if own.basis != "stated"
-            and not (
-                own.is_placed
-                and own.uncertainty
-                and own.uncertainty.position_m <= _CLOSE_M
-                and own.uncertainty.heading_deg <= _CLOSE_DEG
-            )
-        ]
+
+        def is_close(doubt: Uncertainty | None) -> bool:
+            return doubt is not None and doubt.position_m <= _CLOSE_M and doubt.heading_deg <= _CLOSE_DEG
+
+        return [n for n, own in enumerate(self.placements()) if own.basis != "stated" and not is_close(own.uncertainty)]
 
     @cached_property
     def _links(self) -> dict[tuple[int, int], Link]:
@@ -154,14 +140,9 @@ class RigPlacer:
         is_quiet = sum(self.heads[camera].votes.sum() for camera in group.cameras) < _FEW_VOTES
         cause = "too few people pass there" if is_quiet else f"no people are found to be shared with {placed}"
         return (
-            f"{subject}: {cause}. Have somebody walk to and fro for a minute where the view of {' or '.join(names)} "
+            f"{subject}: {cause}. Have somebody wander for a minute where the view of {' or '.join(names)} "
             f"overlaps that of {placed.replace(', ', ' or ')}"
         )
-
-    @staticmethod
-    def _reach_m(mount: Mount) -> complex:
-        """About the middle of what it sees."""
-        return complex(_planar(mount)(1j * _AHEAD_M))
 
 
 class _Group:
@@ -272,6 +253,21 @@ class _Group:
         is_noise = people_m <= max(_EXACT_M, _DEVIATIONS * place_m)
         is_noise &= turn_deg <= max(_EXACT_DEG, _DEVIATIONS * math.degrees(turn_rad))
         return _Misfit(people_m, turn_deg, is_noise, place_m)
+
+
+def _parking(placed: Sequence[Mount], groups: Sequence[Sequence[Mount]]) -> Iterator[Planar]:
+    """A shift for each group that puts it to the right of the placed cameras, in rows, so that no views overlap."""
+
+    def watched_m(mounts: Sequence[Mount]) -> np.ndarray:
+        return np.array([_planar(mount)(1j * _AHEAD_M) for mount in mounts])
+
+    left_m, y_m = watched_m(placed).real.max() + _PARKING_M, watched_m(placed).imag.min()
+    for row in chunks(map(watched_m, groups), _PARKED_A_ROW):
+        x_m = left_m
+        for own_m in row:
+            yield Planar(complex(x_m - own_m.real.min(), y_m - own_m.imag.min()))
+            x_m += np.ptp(own_m.real) + _PARKING_M
+        y_m += max(np.ptp(own_m.imag) for own_m in row) + _PARKING_M
 
 
 def _planar(mount: Mount) -> Planar:

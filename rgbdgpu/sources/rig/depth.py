@@ -91,7 +91,7 @@ class DepthRig(Source):
         )
 
     def __len__(self) -> int:
-        return round(max(self._ends_s) * self.fps)
+        return max(math.floor(max(self._ends_s) * self.fps + 0.01), 1)
 
     @property
     def fps(self) -> float:
