@@ -69,8 +69,8 @@ class DepthRigFrontEnd:
         residual_m = max((own.floor_residual_m for own in alone if own.floor_residual_m is not None), default=None)
         return Calibration(
             views=views,
-            mounts=mounts,
-            placements=placements,
+            mounts=tuple(mounts),
+            placements=tuple(placements),
             first_outline=alone[0].outline and alone[0].outline.seen_from(mounts[0]),
             floor_residual_m=residual_m,
             verdict=Verdict.worst(verdicts),

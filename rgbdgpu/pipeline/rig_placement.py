@@ -122,7 +122,8 @@ class HeadSampler:
 
         def own(camera: int) -> np.ndarray:
             frames = zip(times_s, self._rig.depths_at(camera, times_s), strict=True)
-            heads = self._as_heads(camera, self._detect(camera, (own for own in frames if own[1] is not None)))
+            read = ((time_s, depth) for time_s, depth in frames if depth is not None)
+            heads = self._as_heads(camera, self._detect(camera, read))
             return np.bincount((shares[np.searchsorted(times_s, heads.time_s)] * count).astype(int), minlength=count)
 
         return np.array(self._side_by_side(own))

@@ -136,9 +136,10 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _lists_cameras(path: Path) -> bool:
+    """A file that cannot be parsed is taken to, so that its fault is named."""
     with suppress(UserError, OSError):
         return isinstance(data := read_yaml(path), dict) and "cameras" in (str(key).strip().lower() for key in data)
-    return False
+    return True
 
 
 def _open(path: Path, kind: str, settings: SourceSettings) -> Recording:

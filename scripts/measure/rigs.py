@@ -59,7 +59,7 @@ def mesh_rows(work: Path, seeds: range) -> list[Row]:
 
 
 def rig_rows(work: Path, seeds: range) -> list[Row]:
-    errors = {"true": (0, 0), "15 cm, 2° off": (0.15, 2), "50 cm, 10° off": (0.5, 10), "1 m off": (1, 0)}
+    errors = {"true": (0, 0), "15 cm, 2° off": (0.15, 2), "50 cm, 10° off": (0.5, 10)}
     ways = {"corrected": load_settings(), "as stated": load_settings("calibrate.check=false", "calibrate.refine=false")}
     scores: dict[tuple[str, str], list[TrackScores]] = {}
     for seed in seeds:
@@ -88,10 +88,13 @@ def _summed(scores: list[TrackScores]) -> dict[str, object]:
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    with TemporaryDirectory() as work:
-        write_table(DOCS / "visibility.md", "mesh", mesh_rows(Path(work), SHELF_SEEDS))
-        write_table(DOCS / "placement.md", "rough", rig_rows(Path(work), RIG_SEEDS))
+    tables = {"mesh": ("visibility.md", mesh_rows, SHELF_SEEDS), "rough": ("placement.md", rig_rows, RIG_SEEDS)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=tables, default=list(tables), help="the tables to write")
+    for name in parser.parse_args().only:
+        page, rows, seeds = tables[name]
+        with TemporaryDirectory() as work:
+            write_table(DOCS / page, name, rows(Path(work), seeds))
 
 
 if __name__ == "__main__":

@@ -144,5 +144,6 @@ class Heads:
 def mutually_nearest(one: np.ndarray, other: np.ndarray, apart: np.ndarray) -> np.ndarray:
     """Which pairs of indices are the nearest for both of their members. None that is infinitely far apart is."""
     order = np.argsort(apart, kind="stable")
-    best = np.intersect1d(*(order[np.unique(own[order], return_index=True)[1]] for own in (one, other)))
+    of_one, of_other = (order[np.unique(own[order], return_index=True)[1]] for own in (one, other))
+    best = np.intersect1d(of_one, of_other)
     return best[np.isfinite(apart[best])]

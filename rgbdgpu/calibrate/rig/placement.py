@@ -195,7 +195,7 @@ class _Group:
             misfit, is_held = self._misfit(a, b), self._stated[a].is_held and self._stated[b].is_held
             if misfit.people_m <= (DEPTH.tolerance_m if is_held else _ROUGH_M) and misfit.turn_deg <= _ROUGH_DEG:
                 agreeing.merge(a, b)
-        right = max(agreeing.subsets(), key=lambda own: (len(own), -min(own)), default=set())
+        right = max(agreeing.subsets(), key=lambda own: (len(own), -min(own)), default=set[int]())
         if self._rig.is_drawn and right:  # Following a first camera that is off would take the rest off the drawing.
             exact = max(self._exact(sorted(right)), key=len)
             right -= {min(right)} if self._misfit(min(right), exact[0]).people_m > DEPTH.tolerance_m else set()
