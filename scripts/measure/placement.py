@@ -6,6 +6,7 @@ import random
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -220,9 +221,23 @@ def real_rows(work: Path) -> list[Row]:
     return rows
 
 
+def wandering(settings: SimulateSettings) -> list[Actor]:
+    """Two people at each overlap."""
+    dice, actors = Dice(settings.seed, "wandering"), []
+    for one, other in pairwise(DepthRigSimulation(settings, open_backend("auto")).views):
+        middle_m = float(one.position_m[0] + other.position_m[0]) / 2
+        for _ in range(2):
+            script = Script(random_look(dice), (middle_m + dice.within(1.5), dice.within(1.5)))
+            while script.now_s < settings.duration_s:
+                script.walk((middle_m + dice.within(1.5), dice.within(1.5)), speed_m_s=dice(0.7, 1.3))
+            actors.append(script.actor())
+    return actors
+
+
 def cost_rows(work: Path) -> list[Row]:
-    settings = shop(SEEDS[0])[0].replace(duration_s=40, people=30, sensor="time_of_flight")
-    cameras, rows = filmed(work / "long", settings.model_copy(update={"cameras": 16})), list[Row]()
+    settings = shop(SEEDS[0])[0].replace(duration_s=30, people=0, fixtures=0, sensor="time_of_flight")
+    settings = settings.model_copy(update={"cameras": 16})  # More than the command films.
+    cameras, rows = filmed(work / "long", settings, (), wandering(settings)), list[Row]()
     unposed(work, cameras[:2]).save(work / "run", overwrite=True)  # Loads the code.
     for count in (2, 4, 8, 16):
         pipeline, times_s = unposed(work, cameras[:count], "threads=1"), [time.process_time()]
