@@ -90,7 +90,7 @@ def scores(store: Scene, run: Path) -> Scores:
         "units": [totals["groups"]],
         "true units": [len(parties)],
         "occupancy": list(np.abs(counted["mean_present"] - inside) <= np.maximum(1, 0.05 * inside)),
-        "visit_s": [totals["mean_visit_s"] * totals["exits"]],
+        "visit_s": [totals["mean_visit_s"] * (crossings["direction"] == "out").sum()],
         "true visit_s": [inside.sum()],
         "staff": list(found["staff"][true["staff"]]),
         "customers": list(~found["staff"][~true["staff"]]),
