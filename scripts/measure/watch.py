@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -20,7 +21,7 @@ import psutil
 from rgbdgpu import Run, UserError, analyze, load_settings
 from rgbdgpu.analytics.report import report_page
 from rgbdgpu.compute import open_backend
-from rgbdgpu.geometry.site import Site, save_site
+from rgbdgpu.geometry.site import Line, Site, save_site
 from rgbdgpu.simulate import MkvWriter, Simulation
 from scripts.measure.page import ROOT, Row, write_tables
 
@@ -47,7 +48,7 @@ class Week:
         shop = Simulation(load_settings(*(f"simulate.{own}" for own in _SHOP)).simulate, open_backend("cpu"))
         self._camera, self._random = shop.camera.replace(color=None), np.random.default_rng(0)
         self._depths = [shop.shot(index).frame.depth for index in range(len(shop))]
-        lines = {"door": ((-1.3, 2.6), (1.3, 2.6)), "aisle": ((0.1, 3.0), (0.1, 6.0))}
+        lines: dict[str | int, Line] = {"door": ((-1.3, 2.6), (1.3, 2.6)), "aisle": ((0.1, 3.0), (0.1, 6.0))}
         self._sites = {name: Site(name=name, camera=shop.pose, time_zone=_ZONE, lines=lines) for name in _HOURS}
         self.inbox.mkdir()
         self.frames: dict[str, int] = {}
@@ -84,6 +85,9 @@ class Week:
                 self.frames[name] = self.frames.get(name, 0) + 1
         return name
 
+    def is_begun(self, name: str) -> bool:
+        return (self.out / name / "unfinished").exists() or self.is_tracked(name)
+
     def is_tracked(self, name: str) -> bool:
         with suppress(UserError):
             info = Run(self.out / name).info
@@ -114,7 +118,7 @@ class Week:
                 (self.inbox / name / "10.mkv").touch()
                 (self.inbox / "notes.bag").write_text("no recording")
             if (day, number) in ((0, 0), (0, 2), (0, 4), (1, 0)):
-                self.wait_for(lambda name=name: (self.out / name / "unfinished").exists() or self.is_tracked(name))
+                self.wait_for(partial(self.is_begun, name))
                 time.sleep(0.1 * number)
                 for process in self.workers if day else [self.watch]:
                     process.kill()

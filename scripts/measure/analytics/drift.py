@@ -13,7 +13,7 @@ _DAY_S, _CLOSING_S, _DAYS = 10 * 3600, 1200, 20
 
 def rows(first_seed: int = 100) -> list[Row]:
     """The rule was chosen on seeds below 100."""
-    table = []
+    table: list[Row] = []
     for visitors, visit_s in ((100, 120), (200, 600), (2000, 600)):
         for missed in ((0, 0), (0.005, 0.005), (0, 0.02), (0.02, 0.02)):
             days = [list(_day(seed, visitors, visit_s, missed)) for seed in range(first_seed, first_seed + _DAYS)]
