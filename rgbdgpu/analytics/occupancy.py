@@ -6,7 +6,7 @@ import numpy as np
 
 from rgbdgpu.analytics.observed import Observed
 
-_MISSED_SHARE, _MOST_MISSED_SHARE = 0.02, 0.25
+MISSED_SHARE, _MOST_MISSED_SHARE = 0.02, 0.25
 """Of the crossings: how many a door is expected to miss, and how many it may."""
 _OPENING_S = 900
 _FEWEST_ONE_WAY, _ONE_WAY_S = 20, 3600
@@ -23,7 +23,10 @@ class Day(NamedTuple):
     inside: np.ndarray
     """From each of the times until the next."""
     visit_s: float
-    """The mean length of a visit, by Little's law."""
+    """The mean length of a visit."""
+    exits: int
+    balances: bool = False
+    """Whether its crossings were taken as they are."""
 
 
 def reconciled(
@@ -46,13 +49,14 @@ def reconciled(
 
     order = np.argsort(all_s := np.r_[from_s, times_s, off_s[:, 1]], kind="stable")
     all_s, counted = all_s[order], np.r_[first, changes, np.zeros(len(off_s))][order].cumsum()
-    variance = np.r_[0, np.full(len(times_s), _MISSED_SHARE**2 * len(times_s)), unseen**2][order].cumsum()
+    variance = np.r_[0, np.full(len(times_s), MISSED_SHARE**2 * len(times_s)), unseen**2][order].cumsum()
     imbalance, seen_s = counted[-1], np.diff(seen.until(np.append(all_s, until_s)))
 
     def day(errors: np.ndarray) -> Day:
         inside = np.rint(counted - errors).clip(0).astype(int)
+        # Little's law: the time that all spent inside, over the visits that ended.
         ended = max(len(left_s), len(came_s) + inside[0] - inside[-1])
-        return Day(all_s, inside, float(inside @ seen_s / ended) if len(left_s) else np.nan)
+        return Day(all_s, inside, float(inside @ seen_s / ended) if len(left_s) else np.nan, len(left_s))
 
     def quiet(for_s: float) -> np.ndarray:
         return 1 + np.flatnonzero((seen_s[1:-1] > max(for_s, _LEAST_QUIET_S)) & (np.diff(counted)[:-1] < 0))
@@ -61,7 +65,7 @@ def reconciled(
     found = day(plausible * variance / (variance[-1] or 1))
     in_a_row = np.diff(np.flatnonzero(np.r_[True, counted[quiet(_QUIET_VISITS[-1] * found.visit_s)] == 0, True])) - 1
     if not imbalance and counted.min() >= 0 and in_a_row.max() < _FEWEST_SIGNS:
-        return found
+        return found._replace(balances=not first)
     for visits in _QUIET_VISITS:
         visit_s = np.inf if np.isnan(found.visit_s) else found.visit_s
         empty = quiet(visits * visit_s)

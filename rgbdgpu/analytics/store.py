@@ -11,6 +11,7 @@ import pandas as pd
 from rgbdgpu.analytics import occupancy
 from rgbdgpu.analytics.downtime import UsualHours
 from rgbdgpu.analytics.observed import LONGEST_BREAK_S, Observed
+from rgbdgpu.analytics.pairing import Doors, paired
 from rgbdgpu.analytics.periods import HOUR_S, Periods, by_date, dates
 from rgbdgpu.analytics.place import Place
 from rgbdgpu.analytics.queues import queue_totals
@@ -146,23 +147,24 @@ class Store:
     def _crossings(self) -> pd.DataFrame:
         """Customers' crossings of the doors in observed time, in order, with what each one adds to the counts.
 
-        An entry that is its track's last crossing has `seen_s`, until when they were in view.
+        An entry that is its track's last crossing has `seen_s`, until when they were in view. The two ends of a visit
+        that one track follows have each other's time as `other_end_s`.
         """
-        tables = [pd.DataFrame({"start_s": [], "seen_s": []} | dict.fromkeys(_COUNTS, np.zeros(0, bool)))]
+        figures = ["start_s", "seen_s", "other_end_s", "height_m"]
+        tables = [pd.DataFrame(dict.fromkeys(figures, np.zeros(0)) | dict.fromkeys(_COUNTS, np.zeros(0, bool)))]
         for place in dict(self.doors):
             rows = place.crossings[place.crossings["line"].isin(place.site.doors) & ~place.crossings["staff"]]
-            rows = rows.merge(place.people[["run", "track_id", "leave_s", "child", "group"]], on=["run", "track_id"])
+            rows = rows.merge(place.people[["run", "track_id", "leave_s", "height_m", "child", "group"]])
             rows = rows.assign(start_s=place.on_timeline(rows, "time_s") + self._starts_s[place])
             came = rows["direction"] == "in"
             stays = came & ~rows.duplicated(["run", "track_id"], keep="last")
             rows["seen_s"] = (rows["start_s"] + rows["leave_s"] - rows["time_s"]).where(stays)
+            own = rows.groupby(["run", "track_id"])[["start_s", "direction"]]
+            other = own.shift(-1).where(came, own.shift(), axis=0)
+            rows["other_end_s"] = other["start_s"].where(other["direction"] != rows["direction"])
             rows["entry"] = rows.groupby(["run", "track_id", "direction"]).cumcount()
             leads = came & ~rows.duplicated(["group", "direction", "entry"])
-            tables.append(
-                rows[["start_s", "seen_s"]].assign(
-                    visitors=came, groups=leads, children=came & rows["child"], exits=~came
-                )
-            )
+            tables.append(rows[figures].assign(visitors=came, groups=leads, children=came & rows["child"], exits=~came))
         table = pd.concat(tables).sort_values("start_s", ignore_index=True)
         return table[self.observed.holds(table["start_s"])]
 
@@ -184,13 +186,17 @@ class Store:
         for date, start_s, end_s in bounds_s.itertuples():
             own = slice(*np.searchsorted(times_s, [start_s, end_s]))
             from_s, until_s = self.observed.within(start_s, end_s)
-            staying = (self._crossings["seen_s"].iloc[own] > until_s - LONGEST_BREAK_S).sum()
-            days[date] = occupancy.reconciled(times_s[own], changes[own], from_s, until_s, self.observed, staying)
+            rows = self._crossings.iloc[own]
+            stays = rows["seen_s"] > until_s - LONGEST_BREAK_S
+            day = occupancy.reconciled(times_s[own], changes[own], from_s, until_s, self.observed, stays.sum())
+            other_end_s = rows["other_end_s"].mask(stays, np.inf).to_numpy()
+            doors = Doors(times_s[own], changes[own], rows["height_m"].to_numpy(float), other_end_s)
+            days[date] = day and paired(day, doors, until_s, self.observed.holds)
         return days
 
     def _mean_visit_s(self) -> float:
-        days = [(day.visit_s, len(day.times_s)) for day in self._days.values() if day and np.isfinite(day.visit_s)]
-        return float(np.average([own for own, _ in days], weights=[own for _, own in days])) if days else np.nan
+        days = [day for day in self._days.values() if day and np.isfinite(day.visit_s)]
+        return float(np.average([day.visit_s for day in days], weights=[day.exits for day in days])) if days else np.nan
 
     def _joined(self, observed: dict[Place, Observed]) -> Observed:
         return Observed.joined((own, self._starts_s[place]) for place, own in observed.items())

@@ -247,6 +247,17 @@ def test_one_missed_exit_does_not_lengthen_a_quiet_stores_visits():
     assert day.visit_s == pytest.approx(120, rel=0.3)
 
 
+def test_a_missed_exit_and_people_still_inside_do_not_lengthen_the_mean_visit(run, walk, till, settings):
+    """Somebody comes every 20 s for 30 s. Every third stays in view, and the second's exit is missed."""
+    tracks = []
+    for n, t in enumerate(range(10, 400, 20)):
+        way = (t - 1, 0, 1), (t + 1, 0, 3), (t + 29, 0, 3), (t + 31, 0, 1)
+        seen = [way[:2]] if n == 1 or t > 360 else [way] if n % 3 == 0 else [way[:2], way[2:]]
+        tracks += [walk(2 * n + k, *own, height_m=1.55 + 0.07 * (n % 5)) for k, own in enumerate(seen)]
+    totals = analyze(run(*tracks, site=till, duration_s=400), settings).table("stores").iloc[0]
+    assert (totals["visitors"], totals["exits"], totals["mean_visit_s"]) == (20, 17, pytest.approx(30, rel=0.05))
+
+
 def test_a_door_that_nobody_leaves_by_gives_no_occupancy(door, settings):
     analysis = analyze(door(range(100, 7000, 300)), settings)
     assert values(analysis.table("store_days").loc[0, ["visitors", "imbalance", "most_present"]]) == [23, 23, None]

@@ -6,9 +6,11 @@ import numpy as np
 
 from rgbdgpu.analytics.observed import Observed
 from rgbdgpu.analytics.occupancy import reconciled
+from rgbdgpu.analytics.pairing import Doors, paired
 from scripts.measure.page import Row
 
 _DAY_S, _CLOSING_S, _DAYS = 10 * 3600, 1200, 20
+_HEIGHT_ERROR_M = 0.03
 
 
 def rows(first_seed: int = 100) -> list[Row]:
@@ -36,8 +38,12 @@ def _day(seed: int, visitors: int, visit_s: float, missed: tuple[float, float]) 
     times_s, changes = np.r_[came_s, left_s], np.repeat([1, -1], visitors)
     kept = np.flatnonzero(random.random(2 * visitors) >= np.repeat(missed, visitors))
     kept = kept[times_s[kept].argsort()]
-    day = reconciled(times_s[kept], changes[kept], 0, _DAY_S, Observed(np.array([(0.0, _DAY_S, 1)])))
+    heights_m = np.tile(random.normal(1.7, 0.09, visitors), 2) + random.normal(0, _HEIGHT_ERROR_M, 2 * visitors)
+    seen = Observed(np.array([(0.0, _DAY_S, 1)]))
+    day = reconciled(times_s[kept], changes[kept], 0, _DAY_S, seen)
     assert day
+    doors = Doors(times_s[kept], changes[kept], heights_m[kept], np.full(len(kept), np.nan))
+    day = paired(day, doors, _DAY_S, seen.holds)
     minutes_s = np.arange(30, _DAY_S, 60)
     true, plain = (changes[own] @ (times_s[own, None] <= minutes_s) for own in (slice(None), kept))
     found = day.inside[day.times_s.searchsorted(minutes_s, "right") - 1]

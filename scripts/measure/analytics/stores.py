@@ -83,6 +83,8 @@ def scores(store: Scene, run: Path) -> Scores:
         came.groupby("party")["person"].agg(frozenset),
         set(entries.groupby("group")["person"].agg(frozenset)),
     )
+    came_s = crossings.sort_values("time").groupby("person")["time"].shift()
+    visits_s = (crossings["time"] - came_s)[crossings["direction"] == "out"].dropna()
     is_child = entries.drop_duplicates("person").set_index("person")["child"].reindex(came["person"])
     return {
         "visitors": [totals["visitors"]],
@@ -90,8 +92,8 @@ def scores(store: Scene, run: Path) -> Scores:
         "units": [totals["groups"]],
         "true units": [len(parties)],
         "occupancy": list(np.abs(counted["mean_present"] - inside) <= np.maximum(1, 0.05 * inside)),
-        "visit_s": [totals["mean_visit_s"] * (crossings["direction"] == "out").sum()],
-        "true visit_s": [inside.sum()],
+        "visit_s": [totals["mean_visit_s"] * len(visits_s)],
+        "true visit_s": [visits_s.sum()],
         "staff": list(found["staff"][true["staff"]]),
         "customers": list(~found["staff"][~true["staff"]]),
         "groups": [party in groups for party in parties if len(party) > 1],
