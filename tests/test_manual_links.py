@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the README leads to each of its pages."""
+"""The manual's links lead somewhere, and the README agrees with its pages."""
 
 import re
 from pathlib import Path
@@ -39,3 +39,11 @@ def test_every_link_has_its_file_and_its_heading(page):
 
 def test_the_readme_links_to_every_page():
     assert not set(DOCS) - {file for file, _ in links(README)}
+
+
+def test_the_readme_s_scores_are_those_of_the_measured_tables():
+    """A measuring script rewrites its page, and not the README."""
+    measured = re.sub(r" \(.*?\)", "", "".join(map(prose, DOCS)))
+    scores = re.findall(r"^(\| .*?) (\| [\d.]+ \| [\d.]+ \|)$", prose(README), re.MULTILINE)
+    assert scores
+    assert not [clip for clip, mota_and_idf1 in scores if mota_and_idf1 not in measured]
