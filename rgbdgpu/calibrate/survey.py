@@ -9,7 +9,7 @@ from rgbdgpu.calibrate.floor.planes import Plane, find_planes
 from rgbdgpu.calibrate.floor.settings import FloorSettings
 from rgbdgpu.calibrate.motion import MonitorSettings, unmoved
 from rgbdgpu.calibrate.walkers.floor import WalkedFloor, walked_floor
-from rgbdgpu.calibrate.walkers.ruler import NOBODY, Ruler, probable_unit
+from rgbdgpu.calibrate.walkers.ruler import NOBODY, Ruler, odd_lens, probable_unit
 from rgbdgpu.calibrate.walkers.sampling import Footage, passers_by
 from rgbdgpu.calibrate.walkers.shapes import LEAST_PEOPLE, standing
 from rgbdgpu.core.errors import UserError
@@ -48,17 +48,25 @@ class Survey:
 
     def settle(self, stated: Pose | None, origin: object) -> Surveyed:
         """The pose to track with, and what the footage says of it. `origin` is where a stated pose comes from."""
-        if stated:
-            return Surveyed(stated, None, self._of_stated(stated, origin))
+        try:
+            surveyed = Surveyed(stated, None, self._of_stated(stated, origin)) if stated else self._found()
+        except NoFloor as fault:
+            raise NoFloor(f"{self._footage.path}: {odd_lens(self.lens) or fault}") from None
+        if surveyed.verdict.state != "verified" and (reason := odd_lens(self.lens)):
+            return surveyed._replace(verdict=Verdict(state="contradicted", reason=reason))
+        return surveyed
+
+    def _found(self) -> Surveyed:
         if walked := self._walked:
             if walked.is_seen and (pose := walked.plane.pose):
                 return Surveyed(pose, walked.residual_m, self._ruler(walked.plane).verdict())
-            fault = refusal("neither it nor the feet of those who walk on it are in view", walked.plane)
-        elif isinstance(fit := self._fit, FloorFit):
+            raise refusal("neither it nor the feet of those who walk on it are in view", walked.plane)
+        if isinstance(fit := self._fit, FloorFit):
             return Surveyed(fit.pose, fit.residual_m, self._ruler(Plane.below(fit.pose)).verdict())
-        else:
-            fault = fit
-        raise NoFloor(f"{self._footage.path}: {fault}")
+        is_walked = len(self._bodies) >= LEAST_PEOPLE
+        if fit.guess and is_walked and not standing(fit.guess, self._bodies).any():
+            raise refusal(fit.reason)  # That guess is likely a wall.
+        raise fit
 
     @cached_property
     def _fit(self) -> FloorFit | NoFloor:

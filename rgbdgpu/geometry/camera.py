@@ -15,13 +15,20 @@ MAX_SIDE_PX = 4096
 class Lens(Schema):
     width: int = Field(ge=16, le=MAX_SIDE_PX)
     height: int = Field(ge=16, le=MAX_SIDE_PX)
-    fx: float = Field(ge=10)
-    fy: float = Field(ge=10)
+    fx: float
+    fy: float
     cx: float
     cy: float
     distortion: tuple[float, ...] = ()
     max_radius: float | None = Field(default=None, gt=0)
     """The calibration holds for rays this far from the axis at z = 1, and no farther."""
+
+    @field_validator("fx", "fy")
+    @classmethod
+    def _in_pixels(cls, focal_px: float) -> float:
+        if focal_px < 10:
+            raise ValueError("give the focal length in pixels, not in millimetres; it is about the image's width")
+        return focal_px
 
     @field_validator("distortion")
     @classmethod

@@ -47,6 +47,29 @@ def test_unusual_footage_is_not_refused(kind):
         assert found.verdict.state == "unverified"
 
 
+@pytest.mark.parametrize("seed", [100, 3008])
+def test_a_swinging_door_is_not_taken_for_a_giant(seed):
+    camera, depths, pose = filmed("things", seed)
+    assert "too few people" in settle(ArraySource(camera, depths), pose).verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("focal_px", "cause"),
+    [({"fx": 28.7}, "fx = 28.7 and fy = .* are far apart"), ({"fx": 58, "fy": 45}, "give a view 141° wide")],
+)
+def test_a_lens_that_no_camera_has_is_refused_with_nobody_in_view(cpu, focal_px, cause):
+    camera, depths, _ = filmed("empty", 3)
+    source = ArraySource(camera.replace(depth=camera.depth.replace(**focal_px)), depths[:3])
+    with pytest.raises(UserError, match=cause):
+        Pipeline(source, backend=cpu).info()
+
+
+def test_a_wall_on_which_nobody_stands_is_not_offered_as_the_floor():
+    camera, depths, _ = filmed("wall", 3012)
+    with pytest.raises(UserError, match=r"\{height_m: \.\., .* from head to foot"):
+        settle(ArraySource(camera, depths))
+
+
 def test_a_slow_pace_contradicts_the_frame_rate_only_if_it_lasts(arrays):
     camera, depths, _ = arrays
     brief, lasting = (settle(ArraySource(mistyped(camera, fps=1 / 6), own)).verdict for own in (depths[-24:], depths))

@@ -33,6 +33,9 @@ class FloorFit:
 class NoFloor(UserError):
     """The depth does not show the floor beyond doubt."""
 
+    reason: str
+    guess: Plane | None = None
+
 
 def choose_floor(planes: Sequence[Plane], room: Cloud, movers: Sequence[Cloud], settings: FloorSettings) -> FloorFit:
     """By the room's shape and what moves in it, whatever that is. Raises `NoFloor` rather than guess."""
@@ -94,9 +97,11 @@ def _upright_bonus(candidate: Candidate) -> float:
 
 def refusal(reason: str, guess: Plane | None = None) -> NoFloor:
     pose = guess.as_yaml() if guess else "{height_m: .., down_deg: .., roll_deg: ..}"
-    return NoFloor(
+    fault = NoFloor(
         f"cannot find the floor: {reason}{'' if reason.endswith('?') else '.'} Give the pose by hand, as "
         f"`camera: {pose}`{' (a guess: check it)' if guess else ''} "
-        "in a file passed with --site, or in site.yaml in the recording's folder; or record somebody walking through. "
-        "If the floor is in plain view, check the depth's unit_m and its focal length"
+        "in a file passed with --site, or in site.yaml in the recording's folder; or record somebody who walks "
+        "through in view from head to foot. If the floor is in plain view, check the depth's unit_m and focal length"
     )
+    fault.reason, fault.guess = reason, guess
+    return fault

@@ -9,7 +9,7 @@ from rgbdgpu.calibrate.floor.planes import Plane
 from rgbdgpu.calibrate.walkers.bodies import Bodies
 from rgbdgpu.calibrate.walkers.shapes import LEAST_PEOPLE, shapes_over, standing, walks
 from rgbdgpu.core.verdict import Verdict
-from rgbdgpu.geometry.camera import Camera
+from rgbdgpu.geometry.camera import Camera, Lens
 
 NOBODY = Verdict(state="unverified", reason="too few people were seen walking to check the calibration by")
 
@@ -21,6 +21,7 @@ _BROWSING_S = 25.0  # For so long, the only people in view may be a few who shuf
 _LEAST_WALKS, _MOST_PEOPLE = 3, 80
 _IMPOSSIBLE, _EXPLAINED, _AS_GOOD = 9.0, 7.0, 2.5  # Sums of squared standard deviations.
 _USUAL_UNITS_M = np.array([0.0001, 0.000125, 0.0002, 0.00025, 0.0005, 0.001, 0.002, 0.01])
+_FOCAL_OF_SIDE, _MOST_PIXEL_ASPECT = (0.25, 4.0), 1.4  # A 16:9 image that is squeezed to 4:3 has 1.33.
 _FACTORS = np.exp(np.linspace(-1.6, 1.6, 9))
 
 
@@ -135,6 +136,18 @@ class Ruler:
         if too_slow or (speed_m_s > _POSSIBLE_M_S[1] and slower_m_s > 2 * _WALKING_M_S):
             return Verdict(state="contradicted", reason=f"{pace}: {cause}")
         return Verdict(state="unverified", reason=f"{pace}; if they walk at an ordinary pace, {cause}")
+
+
+def odd_lens(lens: Lens) -> str | None:
+    """Why no depth camera has this lens. It would distort people so much that none are found to measure."""
+    (least_px, most_px), side_px = sorted((lens.fx, lens.fy)), max(lens.shape)
+    if most_px > _MOST_PIXEL_ASPECT * least_px:
+        fault = "are far apart, though a camera's pixels are nearly square"
+    elif not _FOCAL_OF_SIDE[0] <= least_px / side_px <= _FOCAL_OF_SIDE[1]:
+        fault = f"give a view {np.degrees(2 * np.arctan(side_px / 2 / least_px)):.0f}° wide, which no depth camera has"
+    else:
+        return None
+    return f"the focal lengths fx = {lens.fx:g} and fy = {lens.fy:g} {fault}; give both in pixels of the depth image"
 
 
 def probable_unit(unit_m: float, factor: float) -> str:

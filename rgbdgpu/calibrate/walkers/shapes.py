@@ -25,8 +25,8 @@ class Shapes(NamedTuple):
     head_m: np.ndarray
     """The head's width across the line of sight. `chest_m` is the same for the chest."""
     chest_m: np.ndarray
-    head_depth_m: np.ndarray
-    """Along the line of sight, of the side that shows."""
+    head_axes_m: np.ndarray
+    """(n, 2): the least and the greatest width of the side of the head that shows, as seen from above."""
     place_m: np.ndarray
     """(n, 3): the middle of the head."""
     axis: np.ndarray
@@ -43,23 +43,27 @@ def shapes_over(floor: Plane, bodies: Bodies, stretch: np.ndarray = _UNSTRETCHED
     offsets_m, size_m = points_m - bodies.each(crown_m), bodies.each(stature_m)
     plan_m = np.stack([np.einsum("ij,ij->i", offsets_m, bodies.each(way)) for way in _ways(floor, crown_m)], axis=1)
     level, near = 1 + offsets_m @ floor.normal / size_m, np.hypot(*plan_m.T) < _REACH * size_m
-    values = np.concatenate([plan_m, plan_m**2, points_m], axis=1)
+    values = np.concatenate([plan_m, plan_m**2, plan_m[:, :1] * plan_m[:, 1:], points_m], axis=1)
     head, chest, thighs = (
         bodies.mean(values, near & (low < level) & (level < high)) for low, high in (_HEAD, _CHEST, _THIGHS)
     )
+    (across_m2, along_m2), (chest_m2, _) = ((part[:, 2:4] - part[:, :2] ** 2).T for part in (head, chest))
+    uneven_m2 = np.hypot((across_m2 - along_m2) / 2, head[:, 4] - head[:, 0] * head[:, 1])
+    axes_m2 = (across_m2 + along_m2)[:, None] / 2 + np.outer(uneven_m2, (-1, 1))
     # A disc is four standard deviations wide.
-    head_m, chest_m = (4 * np.sqrt(np.maximum(part[:, 2:4] - part[:, :2] ** 2, 0)) for part in (head, chest))
-    axis = _unit(chest[:, 4:] - thighs[:, 4:])
-    return Shapes(stature_m, head_m[:, 0], chest_m[:, 0], head_m[:, 1], head[:, 4:], axis)
+    head_m, chest_m, axes_m = (4 * np.sqrt(np.maximum(own, 0)) for own in (across_m2, chest_m2, axes_m2))
+    return Shapes(stature_m, head_m, chest_m, axes_m, head[:, 5:], _unit(chest[:, 5:] - thighs[:, 5:]))
 
 
 def standing(floor: Plane, bodies: Bodies) -> np.ndarray:
     """Which have a whole head on a chest, with air over it, and neither float over the floor nor reach through it."""
     shapes, up = shapes_over(floor, bodies), floor.normal
     size_m, crown_m, sole_m = shapes.stature_m, bodies.farthest_m(up), bodies.farthest_m(-up)
-    span = np.hypot(shapes.head_m, shapes.head_depth_m) / size_m
+    thin_m, long_m = shapes.head_axes_m.T
+    span = np.hypot(thin_m, long_m) / size_m
     # A door or a shelf has a long top. A head as long needs shoulders to tell it from those.
     headed = (shapes.head_m > 0.06 * size_m) & (shapes.chest_m > shapes.head_m * np.where(span < 0.28, 0.85, 1.5))
+    headed &= (span < 0.19) | (thin_m > long_m / 3)  # A head is round, and any part of a door is flat.
     across, away = (size_m[:, None] * way for way in _ways(floor, crown_m))
     over_m = [bodies.clearance_m(crown_m + lift * size_m[:, None] * up + 0.1 * away) for lift in (0.03, 0.12)]
     free = np.fmax(*over_m) > 0.08 * size_m
