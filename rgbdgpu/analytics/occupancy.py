@@ -16,6 +16,7 @@ round; the first are lower, because a missed exit makes visits look long."""
 _LEAST_QUIET_S = 180
 _FEWEST_SIGNS = 3
 """A day that balances is left as it is, unless it has somebody inside in this many quiet spells in a row."""
+_END_CROSSINGS = 10
 
 
 class Day(NamedTuple):
@@ -25,6 +26,8 @@ class Day(NamedTuple):
     visit_s: float
     """The mean length of a visit."""
     exits: int
+    looks_reversed: bool
+    """Whether it would begin and end with an empty store if in and out were swapped."""
     balances: bool = False
     """Whether its crossings were taken as they are."""
 
@@ -52,11 +55,15 @@ def reconciled(
     variance = np.r_[0, np.full(len(times_s), MISSED_SHARE**2 * len(times_s)), unseen**2][order].cumsum()
     imbalance, seen_s = counted[-1], np.diff(seen.until(np.append(all_s, until_s)))
 
+    looks_reversed = _looks_reversed(times_s, changes, from_s, until_s)
+
     def day(errors: np.ndarray) -> Day:
         inside = np.rint(counted - errors).clip(0).astype(int)
         # Little's law: the time that all spent inside, over the visits that ended.
         ended = max(len(left_s), len(came_s) + inside[0] - inside[-1])
-        return Day(all_s, inside, float(inside @ seen_s / ended) if len(left_s) else np.nan, len(left_s))
+        return Day(
+            all_s, inside, float(inside @ seen_s / ended) if len(left_s) else np.nan, len(left_s), looks_reversed
+        )
 
     def quiet(for_s: float) -> np.ndarray:
         return 1 + np.flatnonzero((seen_s[1:-1] > max(for_s, _LEAST_QUIET_S)) & (np.diff(counted)[:-1] < 0))
@@ -76,3 +83,10 @@ def reconciled(
         known_at = np.r_[-(already**2), variance[empty], variance[-1] + still**2]
         found = day(np.asarray(np.interp(variance, known_at, errors)))
     return found
+
+
+def _looks_reversed(times_s: np.ndarray, changes: np.ndarray, from_s: float, until_s: float) -> bool:
+    """The doors are quiet at both ends, yet exits lead among the first crossings, and entries among the last."""
+    if len(changes) < 2 * _END_CROSSINGS or min(times_s[0] - from_s, until_s - times_s[-1]) < _LEAST_QUIET_S:
+        return False
+    return bool(changes[:_END_CROSSINGS].cumsum().max() <= 0 <= changes[::-1][:_END_CROSSINGS].cumsum().min())

@@ -27,7 +27,7 @@ _QUANTILES = (np.arange(50) + 0.5) / 50
 
 
 class Doors(NamedTuple):
-    """One day's crossings, in order of time."""
+    """Crossings in order of time, up to a day's end. They may begin on the day before."""
 
     time_s: np.ndarray
     change: np.ndarray
@@ -38,10 +38,11 @@ class Doors(NamedTuple):
 
 
 def paired(day: Day, doors: Doors, until_s: float, holds: Callable[[np.ndarray], np.ndarray]) -> Day:
-    """With the mean of the visits whose two ends were seen. `holds` tells which times were observed."""
+    """With the mean of the visits that ended that day. `holds` tells which times were observed."""
     if day.balances or not day.visit_s > 0:
         return day
     from_s, longest_s = day.times_s[0], _LONGEST_VISITS * day.visit_s
+    doors = Doors(*(column[doors.time_s >= from_s - longest_s] for column in doors))
     is_open = np.isnan(doors.other_end_s)
     came, left = (np.flatnonzero(is_open & (doors.change == way)) for way in (1, -1))
     first, end = doors.time_s[left].searchsorted([doors.time_s[came], doors.time_s[came] + longest_s], "right")
@@ -53,14 +54,15 @@ def paired(day: Day, doors: Doors, until_s: float, holds: Callable[[np.ndarray],
     unlike = (doors.height_m[entries] - doors.height_m[exits]) / _HEIGHT_ERROR_M
     alike = np.nan_to_num(np.exp(-(unlike**2) / 2) + _UNLIKE_HEIGHTS, nan=_UNKNOWN_HEIGHTS)
     # People of an exit's height come at this rate, so it may be of one whose entry was missed.
-    before_s = np.minimum(doors.time_s[exits] - from_s, longest_s) + day.visit_s
+    before_s = np.minimum(doors.time_s[exits] - min(from_s, doors.time_s[0]), longest_s) + day.visit_s
     rate = (np.bincount(exits, alike)[exits] + 1) / before_s
 
     mean_s, shape = day.visit_s, _FIRST_SHAPE
     for _ in range(_ROUNDS):
         scale_s = mean_s / shape
         ends_s = doors.time_s[:, None] + doors.change[:, None] * scale_s * gammaincinv(shape, _QUANTILES)
-        unseen = np.where(ends_s < from_s, day.inside[0] > 0, ~holds(ends_s) | (ends_s > until_s))
+        unseen = ~holds(ends_s) | (ends_s < from_s - longest_s) | (ends_s > until_s)
+        unseen &= (ends_s >= from_s) | (day.inside[0] > 0)  # Nobody had come before a store that begins empty.
         alone = MISSED_SHARE + unseen.mean(axis=1)
         density = np.exp((shape - 1) * np.log(lengths_s / scale_s) - lengths_s / scale_s - gammaln(shape)) / scale_s
         pairs = _marginals(density * alike / (rate * alone[entries] * alone[exits]), entries, exits)
@@ -69,7 +71,8 @@ def paired(day: Day, doors: Doors, until_s: float, holds: Callable[[np.ndarray],
         variance = (pairs @ (lengths_s - mean_s) ** 2 + mean_s**2 / shape) / (pairs.sum() + 1)
         shape = np.clip(mean_s**2 / variance, *_SHAPES)
 
-    whole_s = (doors.time_s - doors.other_end_s)[~is_open & (doors.change < 0)]
+    whole_s = (doors.time_s - doors.other_end_s)[~is_open & (doors.change < 0) & (doors.time_s >= from_s)]
+    pairs[doors.time_s[exits] < from_s] = 0
     visits = len(whole_s) + pairs.sum()
     return day._replace(visit_s=float((whole_s.sum() + pairs @ lengths_s) / visits) if visits >= 0.5 else np.nan)
 

@@ -29,11 +29,12 @@ _COLUMNS = TIME_COLUMNS | {
     "receipt": (r"(receipt|transaction|ticket|order|invoice)(_(id|no|nr|number))?",),
     "store": (r"(store|shop|branch|location|outlet)(_name)?",),
     "type": (r"(transaction|event|sale)_type",),
+    "status": (r"(transaction|order|payment|sale|financial)_status",),
 }
 _COUNTS = (
     r"transactions|receipts|orders|(transaction|receipt|sales?)_count|(number|no)_of_(sales|transactions|receipts)"
 )
-_REFUND, _VOID = r"refund(ed)?|return(ed)?", r"void(ed)?|cancell?ed|no sale"
+_REFUND, _VOID = r"refund(ed)?|return(ed)?", r"void(ed)?|cancell?ed|declined|failed|no sale"
 _CURRENCY = r"\p{Sc}|\b[A-Z]{1,3}\p{Sc}|^\pL{1,3}\.?|\pL{1,3}\.?$"
 _GROUPED = r"[1-9]\d{0,2}(?:%s\d{2,3})*%s\d{3}"
 
@@ -91,8 +92,8 @@ def _owners(cells: pd.DataFrame, stores: list[str], are_named: bool) -> pd.Serie
 
 def _receipts(cells: pd.DataFrame, times: pd.Series, amounts: pd.Series) -> pd.DataFrame:
     """Rows of one time and one receipt are its items. A refund has a negative amount, and is no sale."""
-    kind = cells["type"].str.lower() if "type" in cells else pd.Series("", cells.index)
-    is_refund, is_void = kind.str.fullmatch(_REFUND), kind.str.fullmatch(_VOID)
+    kind, status = (cells.get(name, pd.Series("", cells.index)).str.lower() for name in ("type", "status"))
+    is_refund, is_void = kind.str.fullmatch(_REFUND), kind.str.fullmatch(_VOID) | status.str.fullmatch(_VOID)
     rows = pd.DataFrame({"time": times, "amount": amounts.mask(is_refund, -amounts.abs()), "is_sale": ~is_refund})
     rows = rows.assign(amount=rows["amount"].mask(is_void, 0), is_sale=rows["is_sale"] & ~is_void)
     if "receipt" in cells:

@@ -21,6 +21,7 @@ from rgbdgpu.core.errors import UserError
 
 STORE_TABLES = ("stores", "visitors", "store_days", "conversion", "trends")
 _COUNTS = ["visitors", "groups", "children", "exits"]
+_FIGURES = ["start_s", "seen_s", "other_end_s", "height_m"]
 _CLOCK_ERROR_S = 10.0
 
 
@@ -88,6 +89,7 @@ class Store:
         table["imbalance"] = table["visitors"] - table["exits"]
         table["most_present"] = days["most_present"].max()
         table["mean_visit_s"] = pd.Series({date: day.visit_s for date, day in self._days.items() if day}, dtype=float)
+        table["mean_visit_s"] = table["mean_visit_s"].where(_have_mostly_left(table["visitors"], table["exits"]))
         sold = by_date(self.conversion)[["sales", "takings"]].sum(min_count=1)
         return with_rates(table.join(sold)).reset_index()
 
@@ -143,6 +145,12 @@ class Store:
         """Those whose entries and exits are too unlike to give an occupancy."""
         return sum(day is None for day in self._days.values())
 
+    @property
+    def looks_reversed(self) -> bool:
+        """Whether most days begin with people leaving and end with people coming, as if a door pointed outwards."""
+        days = [day for day in self._days.values() if day and day.exits]
+        return 2 * sum(day.looks_reversed for day in days) > len(days)
+
     @cached_property
     def _crossings(self) -> pd.DataFrame:
         """Customers' crossings of the doors in observed time, in order, with what each one adds to the counts.
@@ -150,8 +158,7 @@ class Store:
         An entry that is its track's last crossing has `seen_s`, until when they were in view. The two ends of a visit
         that one track follows have each other's time as `other_end_s`.
         """
-        figures = ["start_s", "seen_s", "other_end_s", "height_m"]
-        tables = [pd.DataFrame(dict.fromkeys(figures, np.zeros(0)) | dict.fromkeys(_COUNTS, np.zeros(0, bool)))]
+        tables = [pd.DataFrame(dict.fromkeys(_FIGURES, np.zeros(0)) | dict.fromkeys(_COUNTS, np.zeros(0, bool)))]
         for place in dict(self.doors):
             rows = place.crossings[place.crossings["line"].isin(place.site.doors) & ~place.crossings["staff"]]
             rows = rows.merge(place.people[["run", "track_id", "leave_s", "height_m", "child", "group"]])
@@ -164,7 +171,9 @@ class Store:
             rows["other_end_s"] = other["start_s"].where(other["direction"] != rows["direction"])
             rows["entry"] = rows.groupby(["run", "track_id", "direction"]).cumcount()
             leads = came & ~rows.duplicated(["group", "direction", "entry"])
-            tables.append(rows[figures].assign(visitors=came, groups=leads, children=came & rows["child"], exits=~came))
+            tables.append(
+                rows[_FIGURES].assign(visitors=came, groups=leads, children=came & rows["child"], exits=~came)
+            )
         table = pd.concat(tables).sort_values("start_s", ignore_index=True)
         return table[self.observed.holds(table["start_s"])]
 
@@ -178,24 +187,24 @@ class Store:
     @cached_property
     def _days(self) -> dict[str, occupancy.Day | None]:
         """Each observed date's occupancy. Without a wall clock, all of the time is one day."""
-        periods, times_s = self.periods.table(), self._crossings["start_s"].to_numpy()
-        changes = np.where(self._crossings["visitors"], 1, -1)
+        times_s, seen_s, other_ends_s, heights_m = self._crossings[_FIGURES].to_numpy(float).T
+        periods, changes = self.periods.table(), np.where(self._crossings["visitors"], 1, -1)
         periods = periods.assign(end_s=self.periods.edges_s[1:], date=dates(periods["start"]))
         bounds_s = periods[periods["observed_s"] > 0].groupby("date").agg({"start_s": "min", "end_s": "max"})
         days = {}
         for date, start_s, end_s in bounds_s.itertuples():
             own = slice(*np.searchsorted(times_s, [start_s, end_s]))
             from_s, until_s = self.observed.within(start_s, end_s)
-            rows = self._crossings.iloc[own]
-            stays = rows["seen_s"] > until_s - LONGEST_BREAK_S
-            day = occupancy.reconciled(times_s[own], changes[own], from_s, until_s, self.observed, stays.sum())
-            other_end_s = rows["other_end_s"].mask(stays, np.inf).to_numpy()
-            doors = Doors(times_s[own], changes[own], rows["height_m"].to_numpy(float), other_end_s)
-            days[date] = day and paired(day, doors, until_s, self.observed.holds)
+            stays = seen_s > until_s - LONGEST_BREAK_S
+            day = occupancy.reconciled(times_s[own], changes[own], from_s, until_s, self.observed, stays[own].sum())
+            doors = Doors(times_s, changes, heights_m, np.where(stays, np.inf, other_ends_s))
+            days[date] = day and paired(day, Doors(*(each[: own.stop] for each in doors)), until_s, self.observed.holds)
         return days
 
     def _mean_visit_s(self) -> float:
         days = [day for day in self._days.values() if day and np.isfinite(day.visit_s)]
+        if not _have_mostly_left(self._crossings["visitors"].sum(), self._crossings["exits"].sum()):
+            return np.nan
         return float(np.average([day.visit_s for day in days], weights=[day.exits for day in days])) if days else np.nan
 
     def _joined(self, observed: dict[Place, Observed]) -> Observed:
@@ -234,6 +243,11 @@ class Store:
             raise UserError(
                 f"the sites of the store {self.name} state {' and '.join(sorted(zones))}; give one time_zone"
             )
+
+
+def _have_mostly_left(visitors: Any, exits: Any) -> Any:
+    """Until then, the visits that have ended are only the short ones."""
+    return 2 * np.asarray(exits, float) >= np.asarray(visitors, float)
 
 
 def with_rates(table: pd.DataFrame) -> pd.DataFrame:

@@ -60,8 +60,11 @@ def write_report(analysis: Analysis, path: Path) -> None:
 
 def _print_place(place: Place) -> None:
     people = words.counted(len(place.customers), *(["customer"] if place.site.staff_zones else ["person", "people"]))
-    print(f"{place.name}: {people} in {words.duration(place.observed.total_s)} observed. {words.clock(place)}")
+    seen = f"{people} seen" if place.site.doors or place.site.staff_zones else people
+    print(f"{place.name}: {seen} in {words.duration(place.observed.total_s)} observed. {words.clock(place)}")
     print(f"  site: {words.site(place, with_path=True)}")
+    if place.site.doors:
+        print("  whoever leaves the view and returns is seen again; the visitors below are counted at the doors")
     for note in calibration_notes([run.info for run in place.summaries]):
         print(f"  {note.text}")
     if place.site.staff_zones:

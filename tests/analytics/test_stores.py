@@ -210,6 +210,13 @@ def test_doubtful_amounts_are_refused(amounts, cause, tmp_path):
         read_sales(path, {"shop": Clock(LISBON, [])}, False)
 
 
+def test_a_payment_that_did_not_go_through_is_no_sale(tmp_path):
+    rows = "".join(f"2026-03-23 9:00,{status},5\n" for status in ("Paid", "Voided", "DECLINED", "refunded"))
+    (path := tmp_path / "sales.csv").write_text("time,Payment status,total\n" + rows)
+    receipts = read_sales(path, {"shop": Clock(LISBON, [])}, False)[0]["shop"]
+    assert receipts[["amount", "is_sale"]].values.tolist() == [[5, True], [0, False], [0, False], [5, True]]
+
+
 def test_trends_compare_the_local_times_that_both_weeks_observed(door, settings):
     """The clocks go forward between the two weeks."""
     before = [door([100, 200, 4000, 4100, 4200]), door([100], start_time=MONDAY + timedelta(1), gaps=outage(600, 6600))]
@@ -256,6 +263,20 @@ def test_a_missed_exit_and_people_still_inside_do_not_lengthen_the_mean_visit(ru
         tracks += [walk(2 * n + k, *own, height_m=1.55 + 0.07 * (n % 5)) for k, own in enumerate(seen)]
     totals = analyze(run(*tracks, site=till, duration_s=400), settings).table("stores").iloc[0]
     assert (totals["visitors"], totals["exits"], totals["mean_visit_s"]) == (20, 17, pytest.approx(30, rel=0.05))
+
+
+def test_a_visit_across_midnight_counts_and_a_mean_needs_half_to_have_left(door, settings):
+    runs = door([100, 1500, 1700, 3000], [400, 2100, 2300, 3300], start_time=MONDAY.replace(hour=23, minute=30))
+    analysis = analyze(runs, settings)
+    assert values(analysis.table("store_days")["mean_visit_s"]) == [None, pytest.approx(500, rel=0.05)]
+    assert analysis.table("stores").loc[0, "mean_visit_s"] == pytest.approx(450, rel=0.05)
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_a_door_that_points_outwards_is_pointed_out(is_reversed, door, settings):
+    came_s, left_s = range(600, 6000, 300), range(1000, 6400, 300)
+    runs = door(left_s, came_s) if is_reversed else door(came_s, left_s)
+    assert ("points into the store" in report_page(analyze(runs, settings))) == is_reversed
 
 
 def test_a_door_that_nobody_leaves_by_gives_no_occupancy(door, settings):

@@ -138,7 +138,7 @@ def _with_places(entries: pd.DataFrame, cells: pd.DataFrame, drawn: Sequence[tup
         where = f"line {entries['row'][own.index[0]]}: " + (f"the line is {name!r:.60}" if name else "no line is named")
         if len(keys := {place for place, _ in fitting}) > 1 and name:
             raise CsvFault(
-                f"{where}, which the places {' and '.join(sorted(keys))} all have; give one camera's runs, "
+                f"{where}, and there is one at {' and at '.join(sorted(keys))}; give one camera's runs, "
                 "or add a column named place"
             )
         if len(fitting) != 1:

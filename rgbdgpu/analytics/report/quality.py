@@ -60,6 +60,11 @@ def _store(store: Store) -> Iterator[str]:
             f"Occupancy is unknown on {counted(store.one_way_days, 'day')}, on which entries and exits differ by half"
             " or more. The site's doors may lack one, or a line may point the wrong way."
         )
+    if store.looks_reversed:
+        yield (
+            "People leave before any have come in, and come in after the last have left. Check that each door's arrow"
+            " points into the store; to reverse it, swap the two ends of its line."
+        )
     if store.receipts and not store.time_zone:
         yield "The site states no time_zone, so the sales may be held against the visitors of other hours."
 
