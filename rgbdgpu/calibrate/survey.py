@@ -64,7 +64,7 @@ class Survey:
         if isinstance(fit := self._fit, FloorFit):
             return Surveyed(fit.pose, fit.residual_m, self._ruler(Plane.below(fit.pose)).verdict())
         is_walked = len(self._bodies) >= LEAST_PEOPLE
-        if fit.guess and is_walked and not standing(fit.guess, self._bodies).any():
+        if fit.guess and is_walked and standing(fit.guess, self._bodies).sum() < LEAST_PEOPLE / 2:
             raise refusal(fit.reason)  # That guess is likely a wall.
         raise fit
 
