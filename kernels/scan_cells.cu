@@ -2,6 +2,9 @@
 // Blocks cannot wait for each other, so each one sums for itself the counts before its tiles.
 #include "portable.cuh"
 
+#define LOADS 15  // that a thread waits for together
+static_assert(SCAN_TILE % LOADS == 0, "whole tiles are skipped");
+
 KERNEL scan_cells(const int* __restrict__ counts,  // [frames, length]
                   int length,
                   int* __restrict__ cell_start) {  // [frames, length]
@@ -10,7 +13,9 @@ KERNEL scan_cells(const int* __restrict__ counts,  // [frames, length]
     EACH_BLOCK(tile, (length + SCAN_TILE - 1) / SCAN_TILE) {
         const int first = tile * SCAN_TILE, size = min(length - first, SCAN_TILE);
         int skipped = 0;
-        BLOCK_LOOP(i, first - summed) skipped += counts[summed + i];
+        const int part = (first - summed) / LOADS;
+        BLOCK_LOOP(i, part)
+            for (int j = 0; j < LOADS; ++j) skipped += counts[summed + j * part + i];
         sum = block_scan(counts + first, size, sum + block_sum(skipped), cell_start + first);
         summed = first + size;
     }

@@ -1,5 +1,6 @@
 import shutil
 import signal
+import sys
 from collections import namedtuple
 from pathlib import Path
 
@@ -30,6 +31,19 @@ def shared():
 @pytest.fixture(scope="session")
 def cpu():
     return open_backend("cpu")
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    """The real CUDA backend, loaded afresh on the stand-ins for CuPy and cuML."""
+    from tests.compute import fake_cuml, fake_cupy
+
+    modules = {"cupy": fake_cupy.cupy, "cupyx": fake_cupy.cupyx, "cuml": fake_cuml, "cuml.svm": fake_cuml}
+    for name, module in modules.items():
+        monkeypatch.setitem(sys.modules, name, module)
+    monkeypatch.delitem(sys.modules, "rgbdgpu.compute.cuda", raising=False)
+    yield open_backend("cuda")
+    del sys.modules["rgbdgpu.compute.cuda"]
 
 
 @pytest.fixture(scope="session")

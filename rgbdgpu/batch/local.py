@@ -1,6 +1,6 @@
 """Tasks spread over this machine's cores and GPUs."""
 
-import os
+import math
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
@@ -18,10 +18,13 @@ from rgbdgpu.core.parallel import core_count
 class LocalPool:
     def __init__(self, settings: Settings) -> None:
         backend, batch = open_backend(settings.backend), settings.batch
-        gpus = visible_gpus() if backend.name == "cuda" else []
-        count = max(core_count() // (settings.threads or 1), 1)
-        if gpus:
-            count = min(count, len(gpus) * batch.workers_per_gpu)
+        gpus, count = list[str](), max(core_count() // (settings.threads or 1), 1)
+        if backend.name == "cuda":
+            from rgbdgpu.compute.cuda import processes_that_fit, visible_gpus
+
+            gpus = visible_gpus()
+            each = min(batch.workers_per_gpu, processes_that_fit(math.ceil(core_count() / len(gpus))))
+            count = min(count, len(gpus) * each)
         self.description = f"backend: {backend.description}" + (f", {len(gpus)} GPUs" if len(gpus) > 1 else "")
         self._found_no_gpu = settings.backend == "auto" and not gpus
         self._workers = [Worker(gpu) for gpu in islice(cycle(gpus or [None]), batch.workers or count)]
@@ -59,11 +62,3 @@ class LocalPool:
         if self._found_no_gpu and task.settings.backend == "auto":
             return replace(task, settings=task.settings.replace(backend="cpu"))
         return task
-
-
-def visible_gpus() -> list[str]:
-    """What CUDA_VISIBLE_DEVICES must hold to pick each of them."""
-    import cupy
-
-    count, listed = cupy.cuda.runtime.getDeviceCount(), os.environ.get("CUDA_VISIBLE_DEVICES")
-    return [name.strip() for name in listed.split(",")[:count]] if listed else list(map(str, range(count)))

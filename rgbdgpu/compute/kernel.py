@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ _NUMBERS = {
     "float": "f4",
     "double": "f8",
 }
+_WHOLE, _REAL = int | np.integer, float | np.floating
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,19 @@ class Kernel:
 
     def bind(self, arguments: dict[str, Any]) -> list[Any]:
         """The arguments in the kernel's order: arrays checked, numbers cast to their C types."""
-        names = {parameter.name for parameter in self.parameters}
-        if names != arguments.keys():
-            raise TypeError(f"{self.name}: missing or unknown arguments {sorted(names ^ arguments.keys())}")
+        if self._names != arguments.keys():
+            raise TypeError(f"{self.name}: missing or unknown arguments {sorted(self._names ^ arguments.keys())}")
         return [self._checked(parameter, arguments[parameter.name]) for parameter in self.parameters]
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {parameter.name for parameter in self.parameters}
 
     def _checked(self, parameter: Parameter, value: Any) -> Any:
         if parameter.pointer:
-            if np.ndim(value) and value.dtype == parameter.dtype and value.flags.c_contiguous:
+            if getattr(value, "ndim", 0) and value.dtype == parameter.dtype and value.flags.c_contiguous:
                 return value
-        elif isinstance(value, int | np.integer) or (parameter.dtype.kind == "f" and np.isscalar(value)):
+        elif isinstance(value, _WHOLE) or (parameter.dtype.kind == "f" and isinstance(value, _REAL)):
             return parameter.dtype.type(value)
         kind = "a contiguous array of" if parameter.pointer else "one"
         raise TypeError(f"{self.name}: {parameter.name} must be {kind} {parameter.c_type}")

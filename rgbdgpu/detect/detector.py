@@ -25,6 +25,7 @@ from rgbdgpu.geometry.viewpoint import Viewpoint
 from rgbdgpu.geometry.visibility import VisibilityMap
 
 FIRST_CAPACITY = Capacity(crowns=256, heads=32)
+_MOST_SAMPLES_A_BATCH = 4_000_000  # With this, a lane's buffers take about 250 MB.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,6 @@ class Detector:
         self._turn = Event()
         self._turn.set()
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
-        self._idle.put(self._new_worker())
 
     def detect(self, frames: Iterable[Frame]) -> Iterator[Detections]:
         """Frame by frame. Each result knows where the camera can see heads, which tells a tracker who has left."""
@@ -87,13 +87,19 @@ class Detector:
     def candidates(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         """For training: each crown's x, y and top in metres (n, 3), and its features (n, m), in a fixed order."""
         block = FrameBlock.of([frame], self._camera.depth.shape, 1 / self._camera.fps, self._backend.host_array)
-        worker = self._idle.get()
+        worker = self._worker()
         worker.sample(block)
         worker.compare(block, self._background)
         worker.detect(block, [False])
         heads, features = worker.workspace.read_candidates()
         self._idle.put(worker)
         return _places_m(heads), features
+
+    def _worker(self) -> "_Worker":
+        try:
+            return self._idle.get_nowait()
+        except Empty:
+            return self._new_worker()
 
     def _color_due(self, frames: FrameBlock) -> list[bool]:
         """In the frame nearest to one interval after the last. A live camera's time starts anew with each run."""
@@ -106,10 +112,7 @@ class Detector:
     def _detect_block(self, frames: FrameBlock, due: list[bool], own_turn: Event, next_turn: Event) -> DetectionBlock:
         """The turns pass the background model from the block before to the block after."""
         try:
-            try:
-                worker = self._idle.get_nowait()
-            except Empty:
-                worker = self._new_worker()
+            worker = self._worker()
             worker.sample(frames)
             own_turn.wait()
             worker.compare(frames, self._background)
@@ -145,8 +148,8 @@ class _Worker:
     """One lane. It samples a whole block at once, and detects in batches that suit the processor's caches."""
 
     def __init__(self, backend: Backend, setup: Setup) -> None:
-        self._lane, self._setup, self._batch_frames, self._most_frames = backend.lane(), setup, backend.batch_frames, 0
-        self.workspace = Workspace(self._lane, setup, self._batch_frames, FIRST_CAPACITY)
+        self._lane, self._setup, self._capacity, self._most_frames = backend.lane(), setup, FIRST_CAPACITY, 0
+        self._largest_batch = min(backend.batch_frames, _MOST_SAMPLES_A_BATCH // setup.view.samples)
 
     def sample(self, frames: FrameBlock) -> None:
         view, points = self._setup.view, self._setup.settings.points
@@ -181,12 +184,13 @@ class _Worker:
             try:
                 heads += self.workspace.detect_heads(batch)
             except Overflow as overflow:
-                capacity = Capacity(*map(_grown, self.workspace.capacity, overflow.needed))
-                self.workspace = Workspace(self._lane, self._setup, size, capacity)
+                self._capacity = Capacity(*map(_grown, self._capacity, overflow.needed))
+                self.workspace = Workspace(self._lane, self._setup, size, self._capacity)
         return heads
 
     def _make_room_for(self, count: int) -> None:
-        lane, size = self._lane, self._batch_frames
+        lane, size = self._lane, min(self._largest_batch, count)
+        self._batch_frames, self.workspace = size, Workspace(lane, self._setup, size, self._capacity)
         self._most_frames = size * math.ceil(count / size)
         shape = (self._most_frames, self._setup.view.samples)
         self._samples_mm, self._moved = lane.empty(shape, np.uint16), lane.empty(shape, np.uint8)

@@ -31,7 +31,7 @@ _REASONS = {
     "knocked": "the camera has moved too far to be located; move it back, or track what follows with a site of its own",
     "blocked": "most of the camera's view is blocked; remove what is in front of it, or turn it back to the room",
 }
-_MOST_PIXELS_A_BLOCK = 24_000_000
+_MOST_PIXELS_A_BLOCK = 1 << 24  # CuPy rounds pinned memory up to a power of two.
 
 
 class DepthCamera:

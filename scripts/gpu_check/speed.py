@@ -18,6 +18,7 @@ from rgbdgpu.core.blocks import FrameBlock
 from rgbdgpu.core.frames import Frame, no_color
 from rgbdgpu.core.parallel import Pool
 from rgbdgpu.detect import Detector
+from rgbdgpu.pipeline.depth_camera import frames_a_block
 from scripts.gpu_check.rig import Rig
 
 
@@ -101,8 +102,9 @@ def _with_lanes(backend: Backend, **methods: Callable[..., Any]) -> Backend:
 
 
 def _block(rig: Rig) -> FrameBlock:
-    shape, cuda = rig.clip().camera.depth.shape, rig.cuda
-    return FrameBlock.of(_looped(rig, cuda.block_frames), shape, 1 / 30, cuda.host_array)
+    camera, cuda = rig.clip().camera, rig.cuda
+    frames = _looped(rig, frames_a_block([camera], load_settings(), cuda))
+    return FrameBlock.of(frames, camera.depth.shape, 1 / 30, cuda.host_array)
 
 
 def _looped(rig: Rig, count: int) -> list[Frame]:

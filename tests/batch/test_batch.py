@@ -1,7 +1,6 @@
 import json
 import os
 import signal
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +17,7 @@ from tests.batch.helpers import (
     wait_for_checkpoint,
     writer_of,
 )
+from tests.compute import fake_cupy
 
 SABOTAGE = """
 import os, signal
@@ -97,17 +97,20 @@ def test_a_folder_of_series_is_explained(cli, shop, tmp_path):
     assert done.code == 1 and f"give {day.parent}/*/" in done.err
 
 
-def test_gpus_are_dealt_round_and_cores_are_split(cli, tmp_path, monkeypatch, in_workers):
+@pytest.mark.parametrize("card_gb, per_gpu", [(80, 2), (4, 16)])
+def test_gpus_are_dealt_round_as_far_as_their_memory_allows_and_cores_are_split(
+    cli, cuda, tmp_path, monkeypatch, in_workers, card_gb, per_gpu
+):
     in_workers(TELL_PLACE)
-    cuda = SimpleNamespace(name="cuda", description="cuda (stand-in)")
-    cupy = SimpleNamespace(cuda=SimpleNamespace(runtime=SimpleNamespace(getDeviceCount=lambda: 2)))
+    cards = SimpleNamespace(getDeviceCount=lambda: 2, getDeviceProperties=lambda _: {"totalGlobalMem": card_gb * 1e9})
     monkeypatch.setattr("rgbdgpu.batch.local.open_backend", lambda name: cuda)
     monkeypatch.setattr("rgbdgpu.batch.local.core_count", lambda: 12)
-    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    monkeypatch.setattr(fake_cupy.cuda, "runtime", cards)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
-    done = cli("track", *(tmp_path / name for name in "abcd"), "-o", tmp_path / "out", "batch.workers_per_gpu=2")
+    recordings = [tmp_path / name for name in "abcdef"]
+    done = cli("track", *recordings, "-o", tmp_path / "out", f"batch.workers_per_gpu={per_gpu}")
     assert "2 GPUs" in done.out
-    assert sorted((tmp_path / "out" / name).read_text() for name in "abcd") == ["5 3", "5 3", "7 3", "7 3"]
+    assert {(tmp_path / "out" / name).read_text() for name in "abcdef"} == {"5 3", "7 3"}
 
 
 def test_a_killed_worker_is_replaced_and_its_recording_resumes(start_track, long_shop, shop, unbroken, tmp_path):

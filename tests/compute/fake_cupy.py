@@ -31,6 +31,7 @@ class Event:
     def synchronize(self):
         with _gpu:
             self._reach()
+            self._stream._must_wait &= bool(self._stream._queue)
 
     def _reach(self):
         while self._passed_s is None:
@@ -51,18 +52,12 @@ class Stream:
 
     def record(self, event=None):
         event = event or Event(disable_timing=True)
-        event._stream = self
-        self._put(event._pass)
+        event._stream, event._passed_s = self, None
+        self._queue.append(event._pass)
         return event
 
     def wait_event(self, event):
         self._put(event._reach)
-
-    def synchronize(self):
-        with _gpu:
-            while self._queue:
-                self._queue.popleft()()
-            self._must_wait = False
 
     def _put(self, work):
         assert not self._must_wait, "a copy from memory that is not pinned was taken to be asynchronous"
@@ -163,7 +158,11 @@ class RawKernel:
 
 
 def getDeviceProperties(device):
-    return {"name": b"stand-in"}
+    return {"name": b"stand-in", "totalGlobalMem": 80 << 30}
+
+
+def getDeviceCount():
+    return 1
 
 
 def get_elapsed_time(start_event, end_event):
@@ -180,7 +179,7 @@ cuda = SimpleNamespace(
     Stream=Stream,
     get_elapsed_time=get_elapsed_time,
     set_allocator=set_allocator,
-    runtime=SimpleNamespace(getDeviceProperties=getDeviceProperties),
+    runtime=SimpleNamespace(getDeviceCount=getDeviceCount, getDeviceProperties=getDeviceProperties),
 )
 cupy = SimpleNamespace(RawKernel=RawKernel, cuda=cuda, empty=empty, ndarray=ndarray)
 cupyx = SimpleNamespace(empty_pinned=empty_pinned)

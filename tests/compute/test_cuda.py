@@ -44,7 +44,7 @@ def assert_same(found, expected):
 @pytest.mark.parametrize("detector", ["default", "paper"])
 @pytest.mark.parametrize("batch_frames, buffers", [(1, nullcontext), (3, tiny_buffers)])
 def test_the_detector_on_several_lanes(cuda, cpu, recording, detector, batch_frames, buffers):
-    cuda.block_frames, cuda.block_frames, cuda.batch_frames, settings = 3, 3, batch_frames, permissive(detector)
+    cuda.block_frames, cuda.batch_frames, settings = 3, batch_frames, permissive(detector)
     with buffers():
         found = detect(recording, settings, cuda)
     assert cuda.lanes > 1
@@ -80,6 +80,29 @@ def test_training_s_features(cuda, cpu, recording, detector):
     )
     assert expected[1].any()
     np.testing.assert_equal(found, expected)
+
+
+def test_a_card_whose_memory_is_full_is_explained(cuda, recording, monkeypatch):
+    monkeypatch.setattr(fake_cupy.cupy, "empty", Mock(side_effect=MemoryError))
+    with pytest.raises(UserError, match=r"memory is full.*batch\.workers"):
+        detect(recording, permissive("default"), cuda)
+
+
+def test_a_lane_s_buffers_fit_its_blocks_and_stay_small_for_dense_samples(cuda, cpu, monkeypatch):
+    def allocated_mb(detector, frames):
+        empty = Mock(side_effect=fake_cupy.empty)
+        monkeypatch.setattr(fake_cupy.cupy, "empty", empty)
+        block = FrameBlock.of([frame] * frames, shop.camera.depth.shape, 0.25, cuda.host_array)
+        settings = load_settings(f"detector={detector}").detector
+        view = make_view(shop.camera, shop.pose, settings.points, 0.04, cuda.lane())
+        workers.append(_Worker(cuda, Setup(view, settings, load_model(settings), "kernel")))
+        workers[-1].sample(block)
+        return sum(np.prod(shape) * np.dtype(dtype).itemsize for (shape, dtype), _ in empty.call_args_list) / 1e6
+
+    shop, workers = film("structured light", cpu, 1, 1), []  # A lane that is freed hands on its unfinished copies.
+    frame = shop.shot(0).frame
+    assert allocated_mb("default", 2) < 15
+    assert allocated_mb("paper", 54) < 300
 
 
 def test_a_stream_serves_one_lane_at_a_time_and_then_another(cuda):
