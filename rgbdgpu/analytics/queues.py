@@ -39,7 +39,7 @@ def queue_visits(visits: pd.DataFrame, group: pd.Series, site: Site, settings: A
     rows["wait_s"] = (service["start_s"].fillna(rows["leave_s"]) - rows["enter_s"]).where(waited, 0)
     rows["service_s"], rows["abandoned"] = service["dwell_s"], ~served & ~rows["cut_off"]
     rows = rows[served | (rows["still_s"].round(6) >= settings.shortest_wait_s)]
-    return rows[~_accompanies(rows.assign(group=rows["track_id"].map(group)))][list(COLUMNS)].astype(COLUMNS)
+    return _as_buying_units(rows.assign(group=rows["track_id"].map(group)))[list(COLUMNS)].astype(COLUMNS)
 
 
 def queue_totals(visits: pd.DataFrame, queues: list[str]) -> pd.DataFrame:
@@ -53,10 +53,11 @@ def queue_totals(visits: pd.DataFrame, queues: list[str]) -> pd.DataFrame:
     return table.rename_axis("queue").reset_index()
 
 
-def _accompanies(visits: pd.DataFrame) -> np.ndarray:
+def _as_buying_units(visits: pd.DataFrame) -> pd.DataFrame:
     """Of a group's visits at one time, only the longest service counts or, if nobody was served, the longest wait.
 
-    Two of them who are served one after the other both count.
+    Those who are served together have waited since the first of them came. Two who are served one after the other both
+    count.
     """
     rows = visits.assign(start_s=visits["enter_s"] + visits["wait_s"], row=np.arange(len(visits)))
     rows = rows.sort_values(["service_s", "wait_s"], ascending=False).assign(rank=np.arange(len(rows)))
@@ -67,5 +68,9 @@ def _accompanies(visits: pd.DataFrame) -> np.ndarray:
     )
     shared_s = np.minimum(pairs["leave_s"], pairs["leave_s_other"]) - from_s
     at_once = shared_s > (pairs["service_s"] / 2).fillna(0)
+    together = pairs[at_once & is_served & pairs["service_s_other"].notna()]
+    came_s = together.groupby("row")["enter_s_other"].min().reindex(np.arange(len(visits))).to_numpy()
+    earlier_s = (visits["enter_s"] - came_s).clip(lower=0).fillna(0)
+    visits = visits.assign(enter_s=visits["enter_s"] - earlier_s, wait_s=visits["wait_s"] + earlier_s)
     at_once |= ~is_served & pairs["service_s_other"].notna() & (shared_s > -_RETURN_S)
-    return np.isin(np.arange(len(visits)), pairs["row"][at_once & (pairs["rank_other"] < pairs["rank"])])
+    return visits[~np.isin(np.arange(len(visits)), pairs["row"][at_once & (pairs["rank_other"] < pairs["rank"])])]

@@ -99,6 +99,13 @@ def test_who_is_lost_changes_lanes_or_comes_along_has_not_given_up(run, walk, ti
     assert values(place.queues["mean_wait_s"]) == [None, pytest.approx(21.5, abs=0.2)]
 
 
+def test_a_companion_who_walks_straight_to_the_till_does_not_hide_the_wait(run, walk, till, settings):
+    queues = walk(1, (0, -4, 1), (4, -4, 4), (7, -1, 4), (30, -1, 4), (31, 0.4, 4), (40, 0.4, 4), (42, 0.4, 2))
+    joins = walk(2, (0, -4.5, 1), (4, -4.5, 4), (20, -4.5, 4), (26, 0.7, 2), (29, 0.7, 4), (41, 0.7, 4), (43, 0.7, 2))
+    visits = analyze(run(queues, joins, site=till), settings).table("queue_visits")
+    assert visits["wait_s"].tolist() == [pytest.approx(23.3, abs=0.3)]
+
+
 def test_children_are_known_by_their_standing_height(run, walk, settings):
     def person(track_id, walking_m, resting_m, y_m=3):
         rows = walk(track_id, (0, -2, y_m), (3, 1, 3), (60, 1, 3))
