@@ -40,7 +40,8 @@ def store_tiles(store: Store) -> Iterator[Tile]:
         periods = store.hours if store.observed.end_s > HOUR_S else store.periods
         yield from _busiest(store.counted(periods), "visitors", periods, "visitor", "visitors")
     if week := latest_week(store):
-        yield Tile("Week on week", words.change(week["change"]), f"the week from {_day(week['date'])}")
+        compared = f"over {duration(week['compared_s'])} of the week from {_day(week['date'])}"
+        yield Tile("Week on week", words.change(week["change"]), compared)
     if store.doors and pd.notna(totals["most_present"]):
         visit = f"a visit takes {duration(totals['mean_visit_s'])}" if pd.notna(totals["mean_visit_s"]) else "at once"
         yield Tile("Most inside", number(totals["most_present"]), visit)
