@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -140,7 +141,7 @@ def remove_own(folder: Path, names: str) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """A draft that takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    draft = path.with_name(f".{threading.get_native_id()}.{path.name}")
     try:
         yield draft
         with draft.open("r+b") as file:

@@ -1,8 +1,12 @@
-"""Neither CuPy nor ctypes checks a launch's arguments, so `Kernel.bind` must."""
+"""Building and launching. Neither CuPy nor ctypes checks a launch's arguments, so `Kernel.bind` must."""
+
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from rgbdgpu.compute.compiler import Compiler
 from rgbdgpu.compute.kernel import load_kernel
 
 COUNTERS = np.zeros((2, 4), np.int32)
@@ -35,3 +39,11 @@ def test_wrong_arguments_are_refused(arguments, message):
 def test_a_number_that_does_not_fit_is_refused():
     with pytest.raises(OverflowError):
         load_kernel("clear").bind({"words": 2**31, "counters": COUNTERS})
+
+
+def test_threads_may_all_build_one_library_at_its_first_use(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    compiler, source = Compiler(), 'extern "C" int answer() { return 42; }'
+    with ThreadPoolExecutor(4) as pool:
+        answers = pool.map(lambda _: ctypes.CDLL(compiler.cached("answer", source)).answer(), range(4))
+    assert list(answers) == [42] * 4
