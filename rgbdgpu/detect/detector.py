@@ -151,6 +151,16 @@ class _Worker:
         self._lane, self._setup, self._capacity, self._most_frames = backend.lane(), setup, FIRST_CAPACITY, 0
         self._largest_batch = min(backend.batch_frames, _MOST_SAMPLES_A_BATCH // setup.view.samples)
 
+    def _make_room_for(self, count: int) -> None:
+        lane, size = self._lane, min(self._largest_batch, count)
+        self._batch_frames, self.workspace = size, Workspace(lane, self._setup, size, self._capacity)
+        self._most_frames = size * math.ceil(count / size)
+        shape = (self._most_frames, self._setup.view.samples)
+        self._samples_mm, self._moved = lane.empty(shape, np.uint16), lane.empty(shape, np.uint8)
+        self._voting = lane.mirror(shape[:1], np.uint8)
+        batches = (slice(first, first + size) for first in range(0, self._most_frames, size))
+        self._batches = [(self._samples_mm[rows], self._moved[rows]) for rows in batches]
+
     def sample(self, frames: FrameBlock) -> None:
         view, points = self._setup.view, self._setup.settings.points
         if len(frames) > self._most_frames:
@@ -187,16 +197,6 @@ class _Worker:
                 self._capacity = Capacity(*map(_grown, self._capacity, overflow.needed))
                 self.workspace = Workspace(self._lane, self._setup, size, self._capacity)
         return heads
-
-    def _make_room_for(self, count: int) -> None:
-        lane, size = self._lane, min(self._largest_batch, count)
-        self._batch_frames, self.workspace = size, Workspace(lane, self._setup, size, self._capacity)
-        self._most_frames = size * math.ceil(count / size)
-        shape = (self._most_frames, self._setup.view.samples)
-        self._samples_mm, self._moved = lane.empty(shape, np.uint16), lane.empty(shape, np.uint8)
-        self._voting = lane.mirror(shape[:1], np.uint8)
-        batches = (slice(first, first + size) for first in range(0, self._most_frames, size))
-        self._batches = [(self._samples_mm[rows], self._moved[rows]) for rows in batches]
 
 
 def _grown(capacity: int, needed: int) -> int:

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import cv2
 import pandas as pd
 
 from rgbdgpu import load_settings, open_recording
@@ -11,7 +10,6 @@ from rgbdgpu.geometry.pose import Pose
 from rgbdgpu.geometry.site import save_pose
 from rgbdgpu.results.truth import read_truth
 from rgbdgpu.simulate import Simulation, write_recording
-from rgbdgpu.simulate.mkv import MkvWriter
 from scripts.measure.loop import looped
 from scripts.measure.page import ROOT
 
@@ -43,16 +41,6 @@ def looped_truth(source: Path, path: Path, frames: int) -> Path:
         for k in range(-(-frames // length))
     )
     pd.concat(rounds).query(f"frame < {frames}").to_csv(path, index=False)
-    return path
-
-
-def looped_mkv(source: Path, path: Path, frames: int) -> Path:
-    recording = open_recording(source)
-    images = [(frame.depth, frame.load_color()) for frame in recording]
-    captures = [(depth, None if bgr is None else cv2.imencode(".jpg", bgr)[1].tobytes()) for depth, bgr in images]
-    with MkvWriter(path, recording.camera) as mkv:
-        for index in range(frames):
-            mkv.write(index / recording.camera.fps, *captures[index % len(captures)])
     return path
 
 

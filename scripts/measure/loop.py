@@ -3,6 +3,11 @@
 import shutil
 from pathlib import Path
 
+import cv2
+
+from rgbdgpu import open_recording
+from rgbdgpu.simulate.mkv import MkvWriter
+
 
 def looped(source: Path, folder: Path, frames: int) -> Path:
     """An RGB-D folder of links to the source's images, over and over."""
@@ -15,3 +20,13 @@ def looped(source: Path, folder: Path, frames: int) -> Path:
                 (folder / stream / f"{index:06}{file.suffix}").symlink_to(file.resolve())
         shutil.copyfile(source / "camera.yaml", folder / "camera.yaml")
     return folder
+
+
+def looped_mkv(source: Path, path: Path, frames: int) -> Path:
+    recording = open_recording(source)
+    images = [(frame.depth, frame.load_color()) for frame in recording]
+    captures = [(depth, None if bgr is None else cv2.imencode(".jpg", bgr)[1].tobytes()) for depth, bgr in images]
+    with MkvWriter(path, recording.camera) as mkv:
+        for index in range(frames):
+            mkv.write(index / recording.camera.fps, *captures[index % len(captures)])
+    return path

@@ -23,8 +23,8 @@ from rgbdgpu import Pipeline
 from rgbdgpu.bench.peers import decode_only
 from rgbdgpu.compute.cpu import CpuBackend
 from rgbdgpu.detect import Detector
-from scripts.measure.footage import REAL, looped_mkv, looped_truth, simulated
-from scripts.measure.loop import looped
+from scripts.measure.footage import REAL, looped_truth, simulated
+from scripts.measure.loop import looped, looped_mkv
 from scripts.measure.page import ROOT, Row, write_table
 from scripts.measure.serial import serial_us
 from tests.kernels.launches import Recorder

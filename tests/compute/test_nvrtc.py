@@ -9,6 +9,7 @@ from rgbdgpu.compute.kernel import kernel_names, load_kernel
 
 every_kernel = pytest.mark.parametrize("name", kernel_names())
 pytestmark = pytest.mark.usefixtures("cupy")
+_ADDED_BY_CUPY = ("-ftz=true", "--device-as-default-execution-space")
 # Instructions whose results a CPU does not share: fused or approximate ones, and arithmetic that, without a rounding
 # mode, the assembler may still fuse.
 _INEXACT = r"\b(?:fma|mad)\.\S*f\d\d|\w+\.(?:approx|full)\S*|\b(?:add|sub|mul)(?:\.ftz)?\.f\d\d"
@@ -16,7 +17,7 @@ _INEXACT = r"\b(?:fma|mad)\.\S*f\d\d|\w+\.(?:approx|full)\S*|\b(?:add|sub|mul)(?
 
 @cache
 def compiled(source, architecture=75, *more_options):
-    """PTX and machine code. CuPy adds the flag that flushes subnormal numbers."""
+    """PTX and machine code."""
     from cupy.cuda import nvrtc
 
     from rgbdgpu.compute.cuda import NVRTC_OPTIONS
@@ -24,7 +25,7 @@ def compiled(source, architecture=75, *more_options):
     options = more_options or NVRTC_OPTIONS
     program = nvrtc.createProgram(source, "kernel.cu", [], [])
     try:
-        nvrtc.compileProgram(program, [*options, "-ftz=true", f"-arch=sm_{architecture}"])
+        nvrtc.compileProgram(program, [*options, *_ADDED_BY_CUPY, f"-arch=sm_{architecture}"])
     except nvrtc.NVRTCError:
         pytest.fail(nvrtc.getProgramLog(program))
     else:
