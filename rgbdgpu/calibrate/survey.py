@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rgbdgpu.calibrate.floor.cloud import room_and_movers
-from rgbdgpu.calibrate.floor.fit import FloorFit, NoFloor, choose_floor, contradiction, refusal
+from rgbdgpu.calibrate.floor.fit import FloorFit, NoFloor, choose_floor, contradiction
 from rgbdgpu.calibrate.floor.planes import Plane, find_planes
 from rgbdgpu.calibrate.floor.settings import FloorSettings
 from rgbdgpu.calibrate.motion import MonitorSettings, unmoved
@@ -51,7 +51,9 @@ class Survey:
         try:
             surveyed = Surveyed(stated, None, self._of_stated(stated, origin)) if stated else self._found()
         except NoFloor as fault:
-            raise NoFloor(f"{self._footage.path}: {odd_lens(self.lens) or fault}") from None
+            if reason := odd_lens(self.lens):
+                raise UserError(f"{self._footage.path}: {reason}") from None
+            raise NoFloor(fault.reason, fault.guess, str(self._footage.path)) from None
         if surveyed.verdict.state != "verified" and (reason := odd_lens(self.lens)):
             return surveyed._replace(verdict=Verdict(state="contradicted", reason=reason))
         return surveyed
@@ -60,12 +62,12 @@ class Survey:
         if walked := self._walked:
             if walked.is_seen and (pose := walked.plane.pose):
                 return Surveyed(pose, walked.residual_m, self._ruler(walked.plane).verdict())
-            raise refusal("neither it nor the feet of those who walk on it are in view", walked.plane)
+            raise NoFloor("neither it nor the feet of those who walk on it are in view", walked.plane)
         if isinstance(fit := self._fit, FloorFit):
             return Surveyed(fit.pose, fit.residual_m, self._ruler(Plane.below(fit.pose)).verdict())
         is_walked = len(self._bodies) >= LEAST_PEOPLE
         if fit.guess and is_walked and standing(fit.guess, self._bodies).sum() < LEAST_PEOPLE / 2:
-            raise refusal(fit.reason)  # That guess is likely a wall.
+            raise NoFloor(fit.reason)  # That guess is likely a wall.
         raise fit
 
     @cached_property

@@ -23,6 +23,7 @@ from rgbdgpu.page.health import Doubt, Health
 from rgbdgpu.page.rig_file import RigFile
 from rgbdgpu.page.server import Page
 from rgbdgpu.sources import Recording, Source, open_recording, open_source
+from rgbdgpu.sources.formats import rig_file
 from rgbdgpu.sources.rig.depth import DepthRig
 
 _LONGEST_WAIT_S = 1.0
@@ -44,7 +45,8 @@ def _serve(path: Path, file: Path, chosen: Settings) -> int | None:
     """Until a camera's pose is saved. Gives the port, on which the open tab will look for the next page."""
     drawn = file if file.is_file() else None
     source = open_source(path, chosen.source, drawn)
-    check_site_output(file, source.path)
+    if not _is_rigs_own_site(file, source.path):
+        check_site_output(file, source.path)
     # The page is where a calibration that is contradicted is seen and mended.
     unchecked = chosen.replace(calibrate=chosen.calibrate.replace(check=False))
     pipeline, untracked = _first_pipeline(source, unchecked, drawn)
@@ -77,6 +79,14 @@ def _serve(path: Path, file: Path, chosen: Settings) -> int | None:
                 page.show(None, [], Health(0, None, 0, str(error)))
             time.sleep(_LONGEST_WAIT_S)
         return urlsplit(page.url).port
+
+
+def _is_rigs_own_site(file: Path, source: Path) -> bool:
+    """Of a rig that goes by its file, since its folder may hold several."""
+    names = ("site.yaml", f"{source.stem.lower()}.site.yaml")
+    return (
+        rig_file(source) == source and file.name.lower() in names and file.parent.resolve() == source.parent.resolve()
+    )
 
 
 def _first_pipeline(source: Source, settings: Settings, drawn: Path | None) -> tuple[Pipeline, dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from rgbdgpu.calibrate.floor.fit import NoFloor
 from rgbdgpu.calibrate.motion import unmoved
 from rgbdgpu.calibrate.rig.check import RigCheck
 from rgbdgpu.calibrate.rig.sightings import DepthClip
@@ -33,6 +34,10 @@ from rgbdgpu.sources.rig.document import RgbdCamera
 
 _HEADS_M, _STEP_M = (0.9, 2.0), 0.25
 _IMAGES_TO_COMPARE, _LEAST_MOMENTS = 160, 40
+_POSE_BY_HAND = (
+    "`pose: {x_m: .., y_m: .., heading_deg: .., %s}` beside its recording in the rig's file, where a rough place and "
+    "heading will do"
+)
 
 
 class DepthRigFrontEnd:
@@ -45,8 +50,8 @@ class DepthRigFrontEnd:
         origins = [f"{rig.file}, camera {name}" for name in rig.names]
         self._stated = [_stated(*camera) for camera in zip(rig.document.cameras, origins, strict=True)]
         self._cameras = [
-            DepthCamera(recording, Site(camera=pose), origin, settings, backend, own)
-            for recording, (pose, _), origin in zip(rig.recordings, self._stated, origins, strict=True)
+            DepthCamera(recording, Site(camera=pose), rig.file.name, settings, backend, own)
+            for recording, (pose, _) in zip(rig.recordings, self._stated, strict=True)
         ]
 
     def identity(self) -> object:
@@ -56,16 +61,17 @@ class DepthRigFrontEnd:
     def calibrate(self, replaces_wrong: bool = False) -> Calibration:
         """A camera that cannot be placed is parked, and a wrong pose is kept. Either contradicts the calibration."""
         rig, threads = self._rig, self._settings.threads or core_count()
-        alone = list(ordered_map(DepthCamera.calibrate, self._cameras, threads))
+        alone = list(ordered_map(self._alone, range(len(self._cameras)), threads))
         verdicts = [own.verdict.about(f"camera {n}") for n, own in zip(rig.names, alone, strict=True) if own.verdict]
         mounts = [own.mounts[0].replace(**place) for own, (_, place) in zip(alone, self._stated, strict=True)]
         placements, refusal = place_cameras(
             rig, alone, mounts, self._site, self._settings, self._backend, replaces_wrong
         )
         rig.set_offsets([own.offset_s for own in placements])
-        views = self._views(mounts := [own.mount for own in placements])
+        as_stated, mounts = mounts, [own.mount for own in placements]
+        views = self._views(mounts)
         if not any(verdict.contradiction for verdict in verdicts):
-            verdicts += self._verdicts(views, refusal)
+            verdicts += [self._explained(refusal, as_stated)] if refusal else self._verdicts(views)
         residual_m = max((own.floor_residual_m for own in alone if own.floor_residual_m is not None), default=None)
         return Calibration(
             views=views,
@@ -76,13 +82,22 @@ class DepthRigFrontEnd:
             verdict=Verdict.worst(verdicts),
         )
 
-    def _verdicts(self, views: Sequence[Viewpoint], refusal: Verdict | None) -> list[Verdict]:
-        """Of the cameras together. Poses that seem wrong may only have been given to the wrong cameras."""
-        if not refusal:
-            self._refuse_area_unseen(views)
-            return [self.check(views).verdict()] if len(views) > 1 else []
-        are_stated = len(views) > 1 and all(place for _, place in self._stated)
-        return [refusal.replace(reason=(are_stated and self.check(views).exchanged()) or refusal.reason)]
+    def _alone(self, camera: int) -> Calibration:
+        try:
+            return self._cameras[camera].calibrate()
+        except NoFloor as fault:
+            subject = f"{self._rig.file}, camera {self._rig.names[camera]}"
+            raise NoFloor(fault.reason, fault.guess, subject, _POSE_BY_HAND) from None
+
+    def _verdicts(self, views: Sequence[Viewpoint]) -> list[Verdict]:
+        """Of the cameras together."""
+        self._refuse_area_unseen(views)
+        return [self.check(views).verdict()] if len(views) > 1 else []
+
+    def _explained(self, refusal: Verdict, stated: Sequence[Mount]) -> Verdict:
+        """Poses that seem wrong may only have been given to the wrong cameras."""
+        are_stated = len(stated) > 1 and all(place for _, place in self._stated)
+        return refusal.replace(reason=(are_stated and self.check(self._views(stated)).exchanged()) or refusal.reason)
 
     def check(self, views: Sequence[Viewpoint]) -> RigCheck:
         rig = self._rig

@@ -210,10 +210,11 @@ def test_the_site_command_plays_a_recording_and_writes_only_the_site(shop_copy):
 
 
 def test_a_rigs_area_that_no_cameras_see_is_mended_on_the_page(cli, tmp_path):
-    rig, file = tmp_path / "rig", tmp_path / "site.yaml"
+    rig, file = tmp_path / "rig", tmp_path / "rig/front.rig.site.yaml"
     assert cli("simulate", "-o", rig, "simulate.rig=color", "simulate.duration_s=1", "simulate.fps=3").code == 0
+    (named := rig / "front.rig.yaml").write_text((rig / "rig.yaml").read_text())  # Its site lies in another's folder.
     file.write_text("area: [[90, 90], [95, 90], [95, 95]]")
-    command = [sys.executable, "-m", "rgbdgpu", "site", rig, "-o", file, "page.port=0", "backend=cpu"]
+    command = [sys.executable, "-m", "rgbdgpu", "site", named, "-o", file, "page.port=0", "backend=cpu"]
 
     def get(name):
         with urlopen(f"{url}api/{name}") as response:

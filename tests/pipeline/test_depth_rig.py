@@ -120,6 +120,14 @@ def test_two_real_kinects_pass_unless_they_are_mixed_up(shared, tmp_path, cpu):
     )
 
 
+def test_a_camera_without_a_floor_is_told_to_state_its_pose_in_the_rig(bare, tmp_path, cpu):
+    folder = restated(shutil.copytree(bare[0], tmp_path / "rig"), {}, {})
+    for file in (folder / "c1/depth").iterdir():
+        cv2.imwrite(str(file), np.full_like(cv2.imread(str(file), cv2.IMREAD_UNCHANGED), 2000))
+    with pytest.raises(UserError, match=r"camera c1: cannot find the floor: .*`pose: \{x_m: .*height_m.* rig's file"):
+        Pipeline(folder, backend=cpu).info()
+
+
 def test_a_site_of_another_place_is_refused(rig, cpu):
     with pytest.raises(UserError, match="drawn for one depth camera"):
         Pipeline(rig, site=Site(camera=Pose(height_m=2.6, down_deg=30)), backend=cpu)

@@ -160,6 +160,16 @@ def test_calibrate_saves_a_rig_that_tracks_from_another_folder(filmed, true, cli
     assert evaluate(Run(tmp_path / "out" / "placed"), filmed[1] / "truth.csv").tracks.mota > 0.9
 
 
+def test_two_swapped_recordings_are_named_and_not_the_camera_that_is_right(filmed, tmp_path, cpu):
+    cameras = read_yaml(filmed[1] / "rig.yaml")["cameras"]
+    for camera, name in zip(cameras, ("c1", "c0", "c2"), strict=True):
+        camera["recording"] = str(filmed[1] / name)
+    cameras[0]["offset_s"], cameras[1]["offset_s"], cameras[2]["offset_s"] = STARTS_S[1], STARTS_S[0], STARTS_S[2]
+    write_yaml(tmp_path / "rig.yaml", {"cameras": cameras})
+    with pytest.raises(UserError, match="c1 needs that of c0, c0 needs that of c1"):
+        Pipeline(tmp_path, backend=cpu).info()
+
+
 def test_a_rig_of_series_is_placed_and_tracked_again_when_they_grow(filmed, true, tmp_path, cpu):
     def add(part, first, end):
         for name in ("c0", "c1"):

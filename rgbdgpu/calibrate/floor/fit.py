@@ -21,6 +21,7 @@ _STEEP_DEG, _LEAST_STEEP_HEIGHT_M = 60.0, 2.3  # heads must pass under it, outsi
 _LEAST_WIDTH_M = 0.3  # a narrower strip leaves the tilt across it open
 _HAND_SLACK_M, _HAND_SLACK_DEG = 0.2, 4.0
 _MOST_SUNKEN_SHARE = 0.2
+_IN_A_SITE = "`camera: {%s}` in a file passed with --site, or in site.yaml in the recording's folder"
 
 
 @dataclass(frozen=True)
@@ -31,37 +32,47 @@ class FloorFit:
 
 
 class NoFloor(UserError):
-    """The depth does not show the floor beyond doubt."""
+    """The depth does not show the floor beyond doubt. `by_hand` says where a pose goes, with %s for its keys."""
 
-    reason: str
-    guess: Plane | None = None
+    def __init__(self, reason: str, guess: Plane | None = None, subject: str = "", by_hand: str = _IN_A_SITE) -> None:
+        self.reason, self.guess = reason, guess
+        keys = guess.as_yaml().strip("{}") if guess else "height_m: .., down_deg: .., roll_deg: .."
+        super().__init__(
+            f"{subject}{': ' if subject else ''}cannot find the floor: {reason}{'' if reason.endswith('?') else '.'} "
+            f"Give the pose by hand, as {by_hand % keys}{' (the numbers are a guess: check them)' if guess else ''}; "
+            "or record somebody who walks through in view from head to foot. If the floor is in plain view, check the "
+            "depth's unit_m and focal length"
+        )
+
+    def __reduce__(self) -> tuple[type[UserError], tuple[str]]:
+        return UserError, (str(self),)
 
 
 def choose_floor(planes: Sequence[Plane], room: Cloud, movers: Sequence[Cloud], settings: FloorSettings) -> FloorFit:
     """By the room's shape and what moves in it, whatever that is. Raises `NoFloor` rather than guess."""
     if not planes:
-        raise refusal("the depth shows no flat surface")
+        raise NoFloor("the depth shows no flat surface")
     things = contents(planes, room)
     scored = [(floor_score(each, room, things, movers), each) for each in list_candidates(planes, room)]
     (score, best), *rivals = sorted(scored, key=lambda pair: -pair[0] - _upright_bonus(pair[1]))
     floor = best.plane
 
     if not best.share:
-        raise refusal("it seems to be out of view")
+        raise NoFloor("it seems to be out of view")
     if not settings.min_height_m <= floor.distance_m <= settings.max_height_m:
-        raise refusal(
+        raise NoFloor(
             f"the camera would be {floor.distance_m:.2f} m up, outside {settings.min_height_m:g} to "
             f"{settings.max_height_m:g} m; is unit_m = {room.lens.unit_m:g} in camera.yaml right?",
             floor,
         )
     if floor.angles_deg[0] > _STEEP_DEG and floor.distance_m < _LEAST_STEEP_HEIGHT_M:
-        raise refusal("the likeliest plane faces the camera, too near for anyone to walk between: it is a wall")
+        raise NoFloor("the likeliest plane faces the camera, too near for anyone to walk between: it is a wall")
     if score < _LEAST_SCORE or floor.angles_deg[0] < _LEAST_DOWN_DEG:
-        raise refusal("no plane has things standing on it as a floor does", floor)
+        raise NoFloor("no plane has things standing on it as a floor does", floor)
     if any(score + _upright_bonus(best) < other + _upright_bonus(rival) + _LEAST_LEAD for other, rival in rivals):
-        raise refusal("too little in view tells it from a wall or the ceiling", floor)
+        raise NoFloor("too little in view tells it from a wall or the ceiling", floor)
     if any(is_beneath(plane, floor, room) for plane in planes):
-        raise refusal("there is another level beneath the likeliest one", floor)
+        raise NoFloor("there is another level beneath the likeliest one", floor)
     return _measured(best, room, settings)
 
 
@@ -82,9 +93,9 @@ def _measured(floor: Candidate, room: Cloud, settings: FloorSettings) -> FloorFi
     residual_m = float(np.sqrt(np.mean(plane.heights_m(points_m) ** 2)))
     width_m = np.sqrt(12 * np.linalg.eigvalsh(np.cov(points_m.T))[1])  # of an even strip with that variance
     if floor.share < settings.min_share or width_m < _LEAST_WIDTH_M:
-        raise refusal(f"too little of it is in view ({floor.share:.1%} of the points)", plane)
+        raise NoFloor(f"too little of it is in view ({floor.share:.1%} of the points)", plane)
     if residual_m > settings.max_residual_m:
-        raise refusal(f"the likeliest plane is too rough (residual {residual_m:.3f} m)", plane)
+        raise NoFloor(f"the likeliest plane is too rough (residual {residual_m:.3f} m)", plane)
     return FloorFit(Pose.from_up(plane.normal, plane.distance_m), residual_m)
 
 
@@ -93,15 +104,3 @@ def _upright_bonus(candidate: Candidate) -> float:
     if down_deg > OVERHEAD_DEG:  # any roll is natural overhead, but a wall straight ahead looks the same
         return _UPRIGHT_BONUS / 2
     return _UPRIGHT_BONUS if abs(roll_deg) < _UPRIGHT_ROLL_DEG else 0.0
-
-
-def refusal(reason: str, guess: Plane | None = None) -> NoFloor:
-    pose = guess.as_yaml() if guess else "{height_m: .., down_deg: .., roll_deg: ..}"
-    fault = NoFloor(
-        f"cannot find the floor: {reason}{'' if reason.endswith('?') else '.'} Give the pose by hand, as "
-        f"`camera: {pose}`{' (a guess: check it)' if guess else ''} "
-        "in a file passed with --site, or in site.yaml in the recording's folder; or record somebody who walks "
-        "through in view from head to foot. If the floor is in plain view, check the depth's unit_m and focal length"
-    )
-    fault.reason, fault.guess = reason, guess
-    return fault

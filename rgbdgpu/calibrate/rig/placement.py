@@ -80,6 +80,8 @@ class RigPlacer:
                 "apart (or else give a rough offset_s). A camera that overlaps no other needs a 'pose: {x_m, y_m, "
                 "heading_deg}', which 'rgbdgpu site' sets when you drag it on the plan",
             ]
+            if len(rates := sorted({round(1 / own.period_s) for own in self.stated})) > 1:
+                reasons.append(f"These run at {' and '.join(map(str, rates))} frames a second: check each one's fps")
         return Verdict(state="contradicted", reason=". ".join(reasons)) if reasons else None
 
     def wanting(self) -> list[int]:
