@@ -46,7 +46,9 @@ def site_camera(survey: Survey, footage: Footage, site: Site, origin: object) ->
             "has moved too far to be located. Move it back; or run 'rgbdgpu calibrate' on it with that site file, or "
             "with a copy for another camera, and check the drawing"
         )
-        verdict = Verdict.worst([verdict, Verdict(state="contradicted", reason=reason)])
+        foreign = Verdict(state="contradicted", reason=reason, measured=verdict.measured)
+        # Another camera has another pose, and correcting that would mend nothing.
+        verdict = Verdict.worst([foreign, verdict] if verdict.measured else [verdict, foreign])
     return Siting(mount, view.seen_from(mount), residual_m, verdict, not is_foreign)
 
 

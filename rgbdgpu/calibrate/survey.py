@@ -118,7 +118,7 @@ class Survey:
             is_sure |= apart_deg > _WRONG_DEG or on_found.feet >= LEAST_PEOPLE
         if not is_sure and on_stated.count >= LEAST_PEOPLE:
             return on_stated.verdict()
-        shown = f"{origin} has the camera at {stated.as_yaml()}, but the footage shows {found.as_yaml()}"
+        shown = f"the pose in {origin} is {stated.as_yaml()}, but the footage shows {found.as_yaml()}"
         if not is_sure:
             return Verdict(state="unverified", reason=f"{NOBODY.reason}; {shown}", measured=found.pose)
         reason, factor = f"{shown}. Correct it, or leave it out", stated.distance_m / found.distance_m

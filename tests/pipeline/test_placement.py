@@ -160,12 +160,12 @@ def test_calibrate_saves_a_rig_that_tracks_from_another_folder(filmed, true, cli
     assert evaluate(Run(tmp_path / "out" / "placed"), filmed[1] / "truth.csv").tracks.mota > 0.9
 
 
-def test_two_swapped_recordings_are_named_and_not_the_camera_that_is_right(filmed, tmp_path, cpu):
-    cameras = read_yaml(filmed[1] / "rig.yaml")["cameras"]
-    for camera, name in zip(cameras, ("c1", "c0", "c2"), strict=True):
-        camera["recording"] = str(filmed[1] / name)
-    cameras[0]["offset_s"], cameras[1]["offset_s"], cameras[2]["offset_s"] = STARTS_S[1], STARTS_S[0], STARTS_S[2]
-    write_yaml(tmp_path / "rig.yaml", {"cameras": cameras})
+def test_two_swapped_recordings_are_named_and_not_the_camera_that_is_right(tmp_path, cpu):
+    """These two face each other askew, so that swapped they seem only roughly off."""
+    scene = (*SCENE, "seed=5", "fps=1", "duration_s=20", "sensor=time_of_flight")
+    write_rig(DepthRigSimulation(load_settings(*(f"simulate.{own}" for own in scene)).simulate, cpu), tmp_path)
+    first, second, third = read_yaml(tmp_path / "rig.yaml")["cameras"]
+    write_yaml(tmp_path / "rig.yaml", {"cameras": [first | {"recording": "c1"}, second | {"recording": "c0"}, third]})
     with pytest.raises(UserError, match="c1 needs that of c0, c0 needs that of c1"):
         Pipeline(tmp_path, backend=cpu).info()
 

@@ -59,7 +59,7 @@ class Plane:
         return np.degrees(np.arctan2(-z, np.hypot(x, y))), np.degrees(np.arctan2(x, -y))
 
     def as_yaml(self) -> str:
-        return "{{height_m: {:.2f}, down_deg: {:.1f}, roll_deg: {:.1f}}}".format(self.distance_m, *self.angles_deg)
+        return "{{height_m: {:.2f}, down_deg: {:z.1f}, roll_deg: {:z.1f}}}".format(self.distance_m, *self.angles_deg)
 
     def apart_deg(self, other: "Plane") -> float:
         return float(np.degrees(np.arccos(np.clip(self.normal @ other.normal, -1, 1))))
