@@ -30,21 +30,27 @@ def mkv(rig: Rig) -> str:
 
 
 def _from_files(rig: Rig, suffix: str, sensor: str) -> str:
-    count, frames, filmed = (1, 2, 2) if rig.small else (core_count(), _FRAMES, 120)
+    count, frames, filmed = (1, 3, 2) if rig.small else (core_count(), _FRAMES, 120)
     shop = (f"sensor={sensor}", "seed=1", "fps=30", f"duration_s={filmed / 30}", "people=6")
     simulation = Simulation(load_settings(*(f"simulate.{value}" for value in shop)).simulate, rig.cuda)
     with TemporaryDirectory() as scratch:
         write_recording(simulation, clip := Path(scratch, f"clip{suffix}"))
         site = beside(clip, "true-site.yaml")
         long = (looped_mkv if suffix else looped)(clip, Path(scratch, f"long{suffix}"), frames)
-        links = [_linked(long, Path(scratch, f"camera-{number}{suffix}")) for number in range(count)]
-        lines = ["frames a second on the GPU, and on the CPU backend"]
-        for name, rate in (
-            ("one recording, after start-up", partial(_alone, long, site)),
-            (f"the command on {count} x {frames} frames, with start-up", partial(_batch, links, site, frames)),
-        ):
-            lines.append("".join(f"{rate(own):9,.0f}" for own in (rig.cuda, rig.cpu)) + f" {name}")
-        return "\n".join([*lines, f"{_decoding(links):18,.0f} decoding alone, by OpenCV on all cores"])
+        alone = [_alone(long, site, backend) for backend in (rig.cuda, rig.cpu)]
+        copies = [[_linked(own, own.with_stem(f"{own.stem}-{k}")) for k in range(count)] for own in (clip, long)]
+        times_s = [[_batch_s(some, site, backend) for some in copies] for backend in (rig.cuda, rig.cpu)]
+        rows = {
+            "frames a second of one recording, after start-up": alone,
+            f"frames a second of a batch of {count}, after start-up": [
+                count * (frames - filmed) / (long_s - short_s) for short_s, long_s in times_s
+            ],
+            f"seconds for that batch, with {frames} frames each": [long_s for _, long_s in times_s],
+            f"seconds for that batch, with {filmed} frames each": [short_s for short_s, _ in times_s],
+        }
+        lines = (f"{gpu:9,.1f}{cpu:9,.1f} {name}" for name, (gpu, cpu) in rows.items())
+        decoding = f"{_decoding(copies[1]):18,.1f} frames a second of decoding alone, by OpenCV on all cores"
+        return "\n".join(["on the GPU, and on the CPU backend", *lines, decoding])
 
 
 def _linked(recording: Path, path: Path) -> Path:
@@ -68,12 +74,12 @@ def _alone(recording: Path, site: Path, backend: Backend) -> float:
     return (last - first) / (last_s - first_s)
 
 
-def _batch(recordings: list[Path], site: Path, frames: int, backend: Backend) -> float:
+def _batch_s(recordings: list[Path], site: Path, backend: Backend) -> float:
     out, started_s = recordings[0].with_name(f"batch-{backend.name}"), perf_counter()
     with redirect_stdout(io.StringIO()) as output:
         if main(list(map(str, ["track", *recordings, "-o", out, "--site", site, f"backend={backend.name}"]))):
             raise Failed(output.getvalue())
-    return len(recordings) * frames / (perf_counter() - started_s)
+    return perf_counter() - started_s
 
 
 def _decoding(recordings: list[Path]) -> float:

@@ -76,7 +76,7 @@ def test_a_run_that_crashed_twice_equals_an_unbroken_one(damaged, tmp_path, cpu,
     assert 10 < redone[0] <= 21
 
 
-def test_kill_9_loses_nothing(shop, tmp_path, cpu, cli):
+def test_kill_9_loses_nothing(shop, tmp_path, cli):
     suicide = (
         "import os, sys, rgbdgpu;"
         "pipeline = rgbdgpu.Pipeline(sys.argv[1], rgbdgpu.load_settings(*sys.argv[3:]));"
@@ -85,9 +85,7 @@ def test_kill_9_loses_nothing(shop, tmp_path, cpu, cli):
     killed = subprocess.run([sys.executable, "-c", suicide, shop, tmp_path / "shop", *OFTEN], check=False)
     assert killed.returncode == -signal.SIGKILL
     assert cli("track", shop, "-o", tmp_path, *OFTEN).code == 0
-    assert_same(
-        Pipeline(shop, load_settings(OFTEN[1]), backend=cpu).save(tmp_path / "unbroken"), Run(tmp_path / "shop")
-    )
+    assert_same(Pipeline(shop, load_settings(OFTEN[1])).save(tmp_path / "unbroken"), Run(tmp_path / "shop"))
 
 
 @pytest.mark.parametrize("from_the_end", [1, 2, 3, 4, 5, 6, 25])
