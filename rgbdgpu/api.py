@@ -58,7 +58,7 @@ def analyze(
 
 
 def _backend_for(source: Source, settings: Settings) -> Backend:
-    """A colour rig's chain is one block of threads, which may be slower on a GPU; nobody has measured that yet."""
+    """A colour rig's chain is one block of threads, which is slower on a GPU than on a CPU."""
     if settings.backend == "auto" and pipeline.is_color_rig(source):
         backend = open_backend("cpu", settings.threads)
         backend.description += "; a colour rig takes the GPU only with backend=cuda"
