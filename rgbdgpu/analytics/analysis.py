@@ -11,7 +11,7 @@ import pandas as pd
 from rgbdgpu.analytics import sites
 from rgbdgpu.analytics.cameras import known_as_one
 from rgbdgpu.analytics.chains import CountedRun, start_time, with_numbered_starts
-from rgbdgpu.analytics.frames import in_shared_frames
+from rgbdgpu.analytics.frames import in_shared_frames, refuse_moved_rigs
 from rgbdgpu.analytics.grouping import by_place, place_keys
 from rgbdgpu.analytics.named import runs_among
 from rgbdgpu.analytics.place import TABLES, Place
@@ -63,6 +63,7 @@ def analyze(
     given, file = (read_site(site), Path(site)) if isinstance(site, str | Path) else (site, None)
     names, holders = dict(zip(opened, _names(opened), strict=True)), repeats(opened, given)
     kept = [run for run in opened if run not in holders]
+    refuse_moved_rigs(kept, given, not settings.site_as_tracked, watch)
     in_frames = in_shared_frames(kept, given, not settings.site_as_tracked, watch)
     framed = [own.run for own in in_frames]
     if given:

@@ -83,6 +83,30 @@ def in_shared_frames(
     return [framed[run] for run in runs]
 
 
+def refuse_moved_rigs(runs: list[Run], given: Site | None, follows_files: bool, settings: MonitorSettings) -> None:
+    """A rig's frame is its first camera's. Unless the site had an outline in tracking, it moves with that camera."""
+    drawn_for, read = dict[str, tuple[Outline, object]](), cache(site_in)
+    for run in sorted(runs, key=_filmed_s):
+        if not (seen := run.info.first_outline):
+            continue
+        site = given or (read(site_file(run)) if follows_files else None) or run.info.site
+        if not (site.zones or site.lines):
+            continue
+        first = (site.outline, "the saving of its site") if site.outline else (seen, run.path)
+        known, when = drawn_for.setdefault(site.model_dump_json(include={"name", "outline", *_DRAWING}), first)
+        same_frame = seen.mount.replace(pose=known.mount.pose) == known.mount
+        if known is seen or run.info.site.outline == known or not same_frame:
+            continue
+        motion = locate(known, seen, settings)
+        mount = None if motion is None else moved(known.mount, motion)
+        if mount and apart_m(mount.world_from_camera, seen.mount.world_from_camera) > SAME_MOUNT_M:
+            raise UserError(
+                f"the rig's first camera moved between {when} and {run.path}, so the same zones and lines would lie in"
+                " two places. Open the footage that they were drawn for with 'rgbdgpu site' and save, which gives the"
+                " site an outline; then track the other footage again with --overwrite"
+            )
+
+
 def site_file(*runs: Run) -> Path | None:
     """`live` keeps its site beside the runs by default, also if that was drawn later or the folder has moved."""
     named = next((Path(run.info.site_file) for run in reversed(runs) if run.info.site_file), None)

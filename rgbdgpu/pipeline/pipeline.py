@@ -147,6 +147,7 @@ class Pipeline:
             **self.identity,
             **{name: getattr(self.calibration, name) for name in ("camera", "views", "floor_residual_m", "verdict")},
             outline=self.calibration.outline,
+            first_outline=self.calibration.first_outline,
             placements=self.calibration.placements,
             serial=getattr(self.source, "serial", ""),
             pose_doubt=self.calibration.verdict.contradiction if self.calibration.verdict else None,

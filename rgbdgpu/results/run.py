@@ -73,6 +73,8 @@ class RunInfo(Schema):
     """As used: its `camera` and `outline` are those that were given or, failing that, found."""
     outline: StoredOutline | None = None
     """What the one depth camera saw of the room, and from where in the site's frame. Release 0.1.0 kept none."""
+    first_outline: StoredOutline | None = None
+    """The same for the first camera of an RGB-D rig."""
     serial: str = ""
     """The camera's serial number, where its recording states one."""
     site_file: str | None = None

@@ -4,12 +4,13 @@ import math
 import re
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 import pytest
 
-from rgbdgpu import Pipeline, Run, UserError, evaluate, load_settings
+from rgbdgpu import Pipeline, Run, UserError, analyze, evaluate, load_settings
 from rgbdgpu.calibrate.rig.placement import RigPlacer, Stated
 from rgbdgpu.core.files import read_yaml, write_yaml
 from rgbdgpu.geometry.pose import Mount
@@ -190,20 +191,39 @@ def test_a_rig_of_series_is_placed_and_tracked_again_when_they_grow(filmed, true
     assert info.duration_s == pytest.approx(63.3, abs=0.5)
 
 
-def test_a_sites_outline_keeps_the_drawing_in_place_when_the_first_camera_has_turned(filmed, tmp_path, cpu):
-    def calibrated(setup, site):
-        (folder := tmp_path / "c0" / "depth").mkdir(parents=True, exist_ok=True)
-        shutil.copy(filmed[1] / "c0" / "camera.yaml", folder.parent)
-        cv2.imwrite(str(folder / "0.png"), Studio(setup, cpu).shoot([], 0).frame.depth)
-        write_yaml(tmp_path / "rig.yaml", {"cameras": [{"recording": "c0"}]})
-        return Pipeline(tmp_path, site=site, backend=cpu).calibration
-
+def lone_camera(filmed, folder, cpu, site, turn_deg=0, **place):
+    """A rig of the first camera alone, with no pose, and one frame of the empty shop."""
     setup = filmed[0].setups[0]
-    site = Site(outline=calibrated(setup, None).first_outline)
-    turned = replace(setup, place=setup.place._replace(heading_deg=setup.place.heading_deg + 12))
-    assert calibrated(turned, site).mounts[0].turn_deg == pytest.approx(12, abs=0.5)
+    place = setup.place._replace(**{"heading_deg": setup.place.heading_deg + turn_deg} | place)
+    (folder / "c0" / "depth").mkdir(parents=True, exist_ok=True)
+    shutil.copy(filmed[1] / "c0" / "camera.yaml", folder / "c0")
+    cv2.imwrite(str(folder / "c0/depth/0.png"), Studio(replace(setup, place=place), cpu).shoot([], 0).frame.depth)
+    write_yaml(folder / "rig.yaml", {"cameras": [{"recording": "c0"}]})
+    return Pipeline(folder, site=site, backend=cpu)
+
+
+def test_a_sites_outline_keeps_the_drawing_in_place_when_the_first_camera_has_turned(filmed, tmp_path, cpu):
+    rig = partial(lone_camera, filmed, tmp_path, cpu)
+    site = Site(outline=rig(None).calibration.first_outline)
+    assert rig(site, 12).calibration.mounts[0].turn_deg == pytest.approx(12, abs=0.5)
     with pytest.raises(UserError, match="does not show the room that the site's outline remembers"):
-        calibrated(replace(setup, place=setup.place._replace(x_m=3, y_m=-1, heading_deg=-70)), site)
+        rig(site, x_m=3, y_m=-1, heading_deg=-70).save(tmp_path.with_name("elsewhere"))
+
+
+def test_a_report_refuses_a_typed_drawing_that_has_turned_with_the_first_camera(filmed, tmp_path, cpu):
+    def tracked(day, site, turn_deg):
+        pipeline = lone_camera(filmed, tmp_path / day, cpu, site, turn_deg)
+        return pipeline.save(tmp_path / "out" / day, overwrite=True)
+
+    typed = Site(lines={"door": [(-1, 3), (1, 3)]})
+    monday, tuesday, friday = (tracked(*own) for own in (("mon", typed, 0), ("tue", typed, 0.3), ("fri", typed, 12)))
+    assert len(analyze([monday, tuesday]).places) == 1
+    with pytest.raises(UserError, match=r"first camera moved between .*mon and .*fri"):
+        analyze([monday, tuesday, friday])
+    saved = typed.replace(outline=monday.info.first_outline)
+    with pytest.raises(UserError, match=r"first camera moved between the saving of its site and .*fri"):
+        analyze(friday, site=saved)
+    assert analyze([tracked("mon", saved, 0), tracked("fri", saved, 12)]).places
 
 
 def test_two_real_kinects_place_themselves(shared, tmp_path, cpu):
