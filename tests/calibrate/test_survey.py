@@ -47,10 +47,11 @@ def test_unusual_footage_is_not_refused(kind):
         assert found.verdict.state == "unverified"
 
 
-@pytest.mark.parametrize("seed", [100, 3008])
-def test_a_swinging_door_is_not_taken_for_a_giant(seed):
-    camera, depths, pose = filmed("things", seed)
-    assert "too few people" in settle(ArraySource(camera, depths), pose).verdict.reason
+@pytest.mark.parametrize("seed", [100, 589, 787, 1335], ids=["door", "table", "rows of goods", "upside down"])
+def test_things_that_move_are_not_taken_for_people(seed, cpu):
+    simulation = Simulation(KINDS["things"](seed), cpu)
+    source = ArraySource(simulation.camera, [shot.frame.depth for shot in simulation])
+    assert settle(source, simulation.pose).verdict.state == "unverified"
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from rgbdgpu.calibrate.walkers.shapes import ADULT_M, LEAST_PEOPLE, full_length,
 _SAME_COS, _LEVEL_COS = np.cos(np.radians(25)), np.cos(np.radians(30))
 _AS_MANY, _RIVAL = 0.6, 0.6
 _MOST_SUNKEN_SHARE, _LEAST_SHARE, _LEAST_STANDING_SHARE = 0.1, 0.01, 0.15
-_MOST_BODIES, _REFITS = 120, 6
+_MOST_BODIES, _REFITS, _LEAST_HEIGHT_M = 120, 6, 0.4
 
 
 class WalkedFloor(NamedTuple):
@@ -45,6 +45,8 @@ def walked_floor(bodies: Bodies, room: Cloud, planes: Sequence[Plane]) -> Walked
     shown = (level & (counts >= _AS_MANY * counts.max()))[: len(in_view)]
     floor = in_view[shown.argmax()] if shown.any() else floors[counts.argmax()]
     floor, residual_m = _refit(floor, bodies, room, planes)
+    if residual_m is None and floor.distance_m < _LEAST_HEIGHT_M:  # Upside down, hanging clothes look like people.
+        return None
     people = standing(floor, bodies)
     return WalkedFloor(floor, int(people.sum()), residual_m) if _are_walkers(floor, bodies, people) else None
 
@@ -54,8 +56,10 @@ def _are_walkers(floor: Plane, bodies: Bodies, people: np.ndarray) -> bool:
     if people.sum() < max(LEAST_PEOPLE, _LEAST_STANDING_SHARE * len(bodies)):
         return False
     shapes, is_from_above = shapes_over(floor, bodies).where(people), floor.angles_deg[0] > 45
-    travel = np.linalg.norm(shapes.place_m.std(axis=0)) / shapes.stature_m.mean()
-    return bool(travel > 0.2 and (is_from_above or (people & full_length(floor, bodies)).sum() >= LEAST_PEOPLE / 2))
+    # Rows of goods that roll by can look like people on a wall. Those rise or sink as much as they travel.
+    travel_m = np.linalg.norm(shapes.place_m.std(axis=0))
+    travels = travel_m > max(0.2 * shapes.stature_m.mean(), 1.5 * np.ptp(np.quantile(shapes.stature_m, (0.25, 0.75))))
+    return bool(travels and (is_from_above or (people & full_length(floor, bodies)).sum() >= LEAST_PEOPLE / 2))
 
 
 def _unseen_floors(bodies: Bodies, room: Cloud, planes: Sequence[Plane]) -> Iterator[Plane]:

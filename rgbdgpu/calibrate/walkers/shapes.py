@@ -63,7 +63,8 @@ def standing(floor: Plane, bodies: Bodies) -> np.ndarray:
     span = np.hypot(thin_m, long_m) / size_m
     # A door or a shelf has a long top. A head as long needs shoulders to tell it from those.
     headed = (shapes.head_m > 0.06 * size_m) & (shapes.chest_m > shapes.head_m * np.where(span < 0.28, 0.85, 1.5))
-    headed &= (span < 0.19) | (thin_m > long_m / 3)  # A head is round, and any part of a door is flat.
+    headed &= (span < 0.16) | (thin_m > long_m / 3)  # A head is round, and any part of a door is flat.
+    headed &= shapes.chest_m < 0.56 * size_m  # What fills the whole reach is a table or a shelf, with goods on top.
     across, away = (size_m[:, None] * way for way in _ways(floor, crown_m))
     over_m = [bodies.clearance_m(crown_m + lift * size_m[:, None] * up + 0.1 * away) for lift in (0.03, 0.12)]
     free = np.fmax(*over_m) > 0.08 * size_m
