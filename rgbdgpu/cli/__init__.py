@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,8 @@ _WITH_A_MODULE = ("audit", "demo", "live", "render", "report", "scene", "setting
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A terminal that lacks a letter must not end the command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = parse(sys.argv[1:] if argv is None else argv)
     try:
         with _uncollected() if argv is None else nullcontext():

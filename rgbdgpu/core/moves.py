@@ -17,7 +17,7 @@ class Pose(Schema):
     roll_deg: float = Field(default=0.0, ge=-360, le=360)
 
     def __str__(self) -> str:
-        return f"height {self.height_m:.2f} m, down {self.down_deg:.1f}°, roll {self.roll_deg:.1f}°"
+        return f"height {self.height_m:.2f} m, down {self.down_deg:z.1f}°, roll {self.roll_deg:z.1f}°"
 
     @classmethod
     def from_up(cls, up: np.ndarray, height_m: float) -> Self:

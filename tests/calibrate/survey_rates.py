@@ -16,7 +16,7 @@ from tests.calibrate.test_floor import CLIPS
 from tests.calibrate.walker_scenes import KINDS, NAMED, is_near, mistyped
 
 PAGE, SETTINGS = ROOT / "docs/calibration.md", load_settings()
-FIRST_SEED = 3000  # No rule was chosen on these seeds.
+FIRST_SEED = 5000  # No rule was chosen on these seeds.
 GOOD = {
     "shop": ("shops with 1 to 15 people, from any mount", 200),
     "case": ("the named scenes", len(NAMED)),

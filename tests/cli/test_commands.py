@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import shutil
@@ -201,3 +202,9 @@ def test_a_missing_processor_is_explained(shop, tmp_path, environment, setting, 
     command = [sys.executable, "-m", "rgbdgpu", "track", shop, "-o", tmp_path, setting]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True, check=False)
     assert (done.returncode, cause in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+def test_a_terminal_that_knows_only_ascii_gets_escapes(cli, shop, tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert cli("track", shop, "-o", tmp_path).code == 0
+    assert rb"\xb0, roll" in terminal.buffer.getvalue()
