@@ -103,7 +103,8 @@ def test_kill_9_loses_a_moment_and_the_next_start_finishes_the_run_and_its_event
     assert len(stored[0]) and not kept - told
     assert not unsaved or max(e["time_s"] for e in unsaved if e["run"] == last["run"]) > crashed.info.duration_s - 6
     today = stored[0].groupby("direction").size().to_dict()
-    restored = next(own for own in broker.unique("counts") if own["time"] >= line["time"])["lines"].values()
+    # The stand-in is faster than real time, so the first run's times may lie after the second's start.
+    restored = next(own for own in broker.unique("counts") if own["time"] == line["time"])["lines"].values()
     assert {way: sum(own[way] for own in restored) for way in today} == today
 
 

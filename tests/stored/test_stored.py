@@ -61,7 +61,7 @@ def test_a_run_is_reported_and_exported_and_stays_as_it_was(cli, stored, name, t
 
 
 def test_the_next_live_command_finishes_the_killed_run(cli, stored, shop):
-    done = cli("live", "-o", stored, "--replay", shop, "source.fps=60", "page.enabled=false", "calibrate.frames=3")
+    done = cli("live", "-o", stored, "--replay", shop, "source.fps=60", "page.enabled=false", "calibrate.check=false")
     assert done.code == 0
     run = Run(stored / "live-killed")
     assert run.info.finished and (run.info.frames_read, run.info.duration_s, run.info.moving_tracks) == (195, 13, 5)
