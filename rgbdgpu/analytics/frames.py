@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rgbdgpu.analytics.cameras import may_be_one, shift_m, tracked_s
-from rgbdgpu.calibrate.motion import MonitorSettings, locate, moved
+from rgbdgpu.calibrate.motion import MonitorSettings, mount_in
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.geometry.outline import Outline
 from rgbdgpu.geometry.pose import SAME_MOUNT_M, Mount, apart_m
@@ -97,8 +97,7 @@ def refuse_moved_rigs(runs: list[Run], given: Site | None, follows_files: bool, 
         same_frame = seen.mount.replace(pose=known.mount.pose) == known.mount
         if known is seen or run.info.site.outline == known or not same_frame:
             continue
-        motion = locate(known, seen, settings)
-        mount = None if motion is None else moved(known.mount, motion)
+        mount = mount_in(known, seen, settings)
         if mount and apart_m(mount.world_from_camera, seen.mount.world_from_camera) > SAME_MOUNT_M:
             raise UserError(
                 f"the rig's first camera moved between {when} and {run.path}, so the same zones and lines would lie in"
@@ -155,8 +154,7 @@ def _unlikeness(one: Run, other: Run) -> tuple[float, bool]:
 def _located(run: Run, known: Outline, settings: MonitorSettings) -> Mount | None:
     """Its own mount, if it is as good. None too if it was tracked with a pose that does not fit `known`'s."""
     own = run.info.mount
-    motion = locate(known, run.info.outline, settings) if run.info.outline else None
-    mount = None if motion is None else moved(known.mount, motion)
+    mount = mount_in(known, run.info.outline, settings) if run.info.outline else None
     if mount is None or shift_m(mount.pose, own.pose) > SAME_MOUNT_M:
         return None
     mount = mount.replace(pose=own.pose)

@@ -61,12 +61,11 @@ class Observed:
 
     def holds(self, time_s: ArrayLike) -> np.ndarray:
         """Which moments lie between the start and the end, and in no break."""
-        edges_s = np.r_[self._knots_s[0], self.breaks().ravel(), self.end_s]
-        return np.searchsorted(edges_s, np.asarray(time_s, float), "right") % 2 == 1
+        return np.searchsorted(self._edges_s(), np.asarray(time_s, float), "right") % 2 == 1
 
     def within(self, from_s: float, until_s: float) -> tuple[float, float]:
         """The first and the last observed moment between these two, where there is one."""
-        edges_s = np.r_[self._knots_s[0], self.breaks().ravel(), self.end_s].clip(from_s, until_s).reshape(-1, 2)
+        edges_s = self._edges_s().clip(from_s, until_s).reshape(-1, 2)
         spans_s = edges_s[edges_s[:, 1] > edges_s[:, 0]]
         return (spans_s[0, 0], spans_s[-1, 1]) if len(spans_s) else (from_s, until_s)
 
@@ -83,6 +82,10 @@ class Observed:
 
     def lost(self, from_s: np.ndarray, until_s: np.ndarray) -> np.ndarray:
         return until_s - from_s - (self.until(until_s) - self.until(from_s))
+
+    def _edges_s(self) -> np.ndarray:
+        """Where observation begins and ends, in turn."""
+        return np.r_[self._knots_s[0], self.breaks().ravel(), self.end_s]
 
 
 def _lost(gap: Gap, fps: float) -> tuple[float, float, float]:

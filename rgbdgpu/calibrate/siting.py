@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rgbdgpu.calibrate.motion import locate, moved, outline_of, uncovered
+from rgbdgpu.calibrate.motion import locate, mount_in, moved, outline_of, uncovered
 from rgbdgpu.calibrate.survey import Footage, Survey
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.verdict import Verdict
@@ -67,8 +67,7 @@ def refuse_other_rooms(survey: Survey, first: Outline, later: Iterable[tuple[Foo
     """Each of `later` comes with the refusal that holds if it cannot be located in the view before it."""
     for footage, refusal in later:
         if view := _view(survey, footage, first):
-            motion = locate(first, view, survey.monitor)
-            if motion is None or not (mount := moved(first.mount, motion)):
+            if not (mount := mount_in(first, view, survey.monitor)):
                 raise UserError(refusal)
             first = view.seen_from(mount)
 

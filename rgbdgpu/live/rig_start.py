@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rgbdgpu.calibrate.motion import MonitorSettings, locate, moved, outline_of, uncovered
+from rgbdgpu.calibrate.motion import MonitorSettings, mount_in, outline_of, uncovered
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import read_small, replacing
 from rgbdgpu.core.schema import Schema
@@ -76,7 +76,7 @@ class RigStart:
         return calibration
 
     def _located(self, film: Film, known: Outline, now: Outline, watch: MonitorSettings) -> Mount:
-        if (motion := locate(known, now, watch)) is not None and (mount := moved(known.mount, motion)):
+        if mount := mount_in(known, now, watch):
             return mount
         raise UserError(
             f"{film.path}: it does not show the room that it showed at the last start, so it has moved too far to be "

@@ -7,8 +7,7 @@ from functools import cache
 import numpy as np
 
 from rgbdgpu.calibrate.floor.cloud import Cloud, room_and_movers
-from rgbdgpu.calibrate.motion import MonitorSettings, locate, moved, unmoved
-from rgbdgpu.calibrate.motion.search import STILL
+from rgbdgpu.calibrate.motion import MonitorSettings, mount_in, unmoved
 from rgbdgpu.calibrate.rig.heads import Heads
 from rgbdgpu.calibrate.rig.placement import RigPlacer, Stated
 from rgbdgpu.compute import Backend
@@ -75,8 +74,7 @@ def _in_outline(first: Stated, seen: Outline | None, known: Outline, settings: M
     then = first.mount.replace(pose=known.mount.pose).world_from_camera
     if first.has_pose and apart_m(then, known.mount.world_from_camera) > _RESTATED_M:
         return first
-    motion = locate(known, seen, settings) if seen else STILL
-    if motion is None or not (today := moved(known.mount, motion)):
+    if not (today := mount_in(known, seen, settings) if seen else known.mount):
         return None
     return first._replace(mount=today.replace(pose=first.mount.pose), has_pose=True)
 

@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import remove_own, replacing, require_utf8
+from rgbdgpu.core.locks import lock_or_refuse
 from rgbdgpu.results.run import DETECTIONS_FILE, INFO_FILE, TRACKS_FILE, RunInfo, read_info
 
 WORK_FOLDER = "unfinished"
@@ -107,12 +107,8 @@ def claimed(folder: Path) -> Iterator[None]:
     work, is_new = folder / WORK_FOLDER, not folder.exists()
     if not (folder / INFO_FILE).exists() and any(p != work for p in folder.glob("[!.]*")):
         raise UserError(f"{folder} holds files and is not a run; choose another -o")
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(work / _LOCK_FILE).acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"{folder} is being written by another process; wait for it, or choose another -o") from None
-    with lock:
+    refusal = f"{folder} is being written by another process; wait for it, or choose another -o"
+    with lock_or_refuse(work / _LOCK_FILE, refusal):
         for place in (folder, work, folder / TRACKS_FILE, folder / DETECTIONS_FILE):
             for draft in filter(lambda path: _DRAFT.fullmatch(path.name), place.glob(".*")):
                 draft.unlink()  # A killed process left it behind.

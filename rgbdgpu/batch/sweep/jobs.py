@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from statistics import fmean
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 from tqdm import tqdm
@@ -26,6 +26,7 @@ from rgbdgpu.batch.task import Outcome, Task, perform
 from rgbdgpu.config import Settings, job_part, validated
 from rgbdgpu.core.errors import UserError
 from rgbdgpu.core.files import remove_own, replacing
+from rgbdgpu.core.locks import lock_or_refuse
 from rgbdgpu.core.schema import Schema
 from rgbdgpu.pipeline.cache import CACHE_NAMES
 
@@ -94,12 +95,8 @@ class Jobs:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """For one sweep at a time. The detections are kept if it does not finish, and deleted if it does."""
-        self.work.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.work / "lock").acquire(blocking=False)
-        except Timeout:
-            raise UserError(f"{self.out} is in use by another sweep; wait for it, or choose another -o") from None
-        with lock:
+        refusal = f"{self.out} is in use by another sweep; wait for it, or choose another -o"
+        with lock_or_refuse(self.work / "lock", refusal):
             remove_own(self.work / "results", _RESULTS)
             yield
             remove_own(self.work / "detections", CACHE_NAMES)

@@ -9,8 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
-from filelock import FileLock, Timeout
-
 from rgbdgpu.batch.inputs import Input
 from rgbdgpu.batch.local import LocalPool
 from rgbdgpu.batch.names import run_folders
@@ -21,6 +19,7 @@ from rgbdgpu.batch.watch.inbox import Arrival, Inbox
 from rgbdgpu.config import Settings
 from rgbdgpu.core.errors import UserError, printable
 from rgbdgpu.core.files import replacing
+from rgbdgpu.core.locks import lock_or_refuse
 from rgbdgpu.results.run import INFO_FILE
 
 _LEDGER_FILE, _LOCK_FILE = ".watch.json", ".watch.lock"
@@ -173,12 +172,8 @@ class Watcher:
 
 @contextmanager
 def sole_watch(out: Path) -> Iterator[None]:
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(out / _LOCK_FILE).acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"{out} is in use by another 'track --watch'; stop that, or choose another -o") from None
-    with lock:
+    refusal = f"{out} is in use by another 'track --watch'; stop that, or choose another -o"
+    with lock_or_refuse(out / _LOCK_FILE, refusal):
         for draft in out.glob(f".[0-9]*.{_LEDGER_FILE}"):
             draft.unlink()  # A killed process left it behind.
         yield

@@ -6,7 +6,7 @@ from rgbdgpu.core.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from rgbdgpu.calibrate.motion.monitor import MonitorState, MotionMonitor, Outage
-    from rgbdgpu.calibrate.motion.outlines import locate, moved, outline_of, uncovered, unmoved
+    from rgbdgpu.calibrate.motion.outlines import locate, mount_in, moved, outline_of, uncovered, unmoved
     from rgbdgpu.calibrate.motion.settings import MonitorSettings
 else:
     __getattr__, __dir__ = lazy_exports(__name__)
@@ -17,6 +17,7 @@ __all__ = [
     "MotionMonitor",
     "Outage",
     "locate",
+    "mount_in",
     "moved",
     "outline_of",
     "uncovered",

@@ -85,6 +85,12 @@ def locate(known: Outline, view: Outline, settings: MonitorSettings) -> np.ndarr
     return STILL if same_place(Surfels(room, grid), search.frame, pose, hit=_HIT) else None
 
 
+def mount_in(known: Outline, view: Outline, settings: MonitorSettings) -> Mount | None:
+    """Where the camera of `view` hangs in the frame of `known`, if it can be located there."""
+    motion = locate(known, view, settings)
+    return None if motion is None else moved(known.mount, motion)
+
+
 def outline_on(grid: Grid, inverse_depth: np.ndarray, mount: Mount) -> Outline:
     return Outline.of(inverse_depth, grid.rays[:2, 0, 0], grid.pitch, mount)
 

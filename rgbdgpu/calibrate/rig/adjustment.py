@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 
-from rgbdgpu.calibrate.rig.heads import Heads, Planar, mutually_nearest
+from rgbdgpu.calibrate.rig.heads import ALIKE_M, Heads, Planar, mutually_nearest
 
-_ALIKE_M = 0.15
 _FARTHEST_APART_M = 16.0
 _PATCH_M, _POINTS_A_PATCH, _MOST_WALL_VOTES, _PARALLEL = 0.5, 15, 5, 0.9
 _BEHIND_M, _BEHIND_DOUBT_M = 0.02, 0.01  # A camera sees the near side of a head, and so puts it a little too near.
@@ -36,7 +35,7 @@ class Pairs(NamedTuple):
         among = np.arange(len(one)) if among is None else among
         first, second = other.in_frames(among, other.frames_at(one.time_s[among] - lag_s))
         pairs = cls(first, second, one.time_s[first] - other.time_s[second] - lag_s)
-        return pairs.where(np.abs(one.height_m[first] - other.height_m[second]) < _ALIKE_M)
+        return pairs.where(np.abs(one.height_m[first] - other.height_m[second]) < ALIKE_M)
 
     def where(self, chosen: np.ndarray) -> "Pairs":
         return Pairs(self.one[chosen], self.other[chosen], self.late_s[chosen])

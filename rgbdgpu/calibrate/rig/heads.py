@@ -18,7 +18,8 @@ from rgbdgpu.geometry.pose import Pose, transform
 _FASTEST_M_S, _JITTER_M, _LONGEST_STEP_S = 2.0, 0.15, 1.6
 _PLACE_M, _VISIT_S, _FIXTURE_SHARE = 0.3, 3.0, 0.6
 _SURE_RANGE_M, _EDGE_M = 5.5, 0.2
-_ALIKE_M = 0.15
+ALIKE_M = 0.15
+"""Two sightings of one head differ in height by less."""
 _UPRIGHT, _WALLS_M = 0.35, (0.2, 2.2)
 
 
@@ -84,7 +85,7 @@ class Heads:
         one, later = self.in_frames(np.arange(len(self)), self.frame + 1)
         step_m, step_s = self.place_m[later] - self.place_m[one], self.time_s[later] - self.time_s[one]
         near = (np.abs(step_m) < _JITTER_M + _FASTEST_M_S * step_s) & (step_s < _LONGEST_STEP_S)
-        near &= np.abs(self.height_m[later] - self.height_m[one]) < _ALIKE_M
+        near &= np.abs(self.height_m[later] - self.height_m[one]) < ALIKE_M
         linked = mutually_nearest(one, later, np.where(near, np.abs(step_m), np.inf))
         way_m, way_s = np.zeros(len(self), complex), np.zeros(len(self))
         for end in (one[linked], later[linked]):
