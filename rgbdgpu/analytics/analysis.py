@@ -108,6 +108,11 @@ def _add_sales(file: Path, stores: list[Store]) -> list[str]:
                 f"{file}: its sales cannot be matched with {store.name}, which has no time of day;"
                 " track it again with source.start_time"
             )
+        if store.time_zone is None:
+            raise UserError(
+                f"{file}: its sales could be held against the visitors of other hours, since the site of {store.name}"
+                " states no time_zone; add one, such as 'time_zone: Europe/Lisbon'"
+            )
         clocks[store.key] = Clock(store.periods.zone, set(store.periods.times(store.periods.edges_s[:-1]).date))
     found, others = read_sales(file, clocks, any(store.places[0].site.store for store in stores))
     for store in stores:

@@ -62,7 +62,10 @@ class Store:
 
     def counted(self, periods: Periods) -> pd.DataFrame:
         rows = self._crossings
-        return periods.table().assign(**{name: periods.count(rows["start_s"][rows[name]]) for name in _COUNTS})
+        table = periods.table().assign(**{name: periods.count(rows["start_s"][rows[name]]) for name in _COUNTS})
+        if self.looks_reversed:
+            table.loc[:, _COUNTS] = None
+        return table
 
     @property
     def totals(self) -> dict[Any, Any]:
@@ -75,11 +78,11 @@ class Store:
     @cached_property
     def visitors(self) -> pd.DataFrame:
         """It has no rows without doors, and nor have the next two."""
-        times_s = np.concatenate([[0], *(day.times_s for day in self._days.values() if day)])
-        inside = np.concatenate([[0], *(day.inside for day in self._days.values() if day)])
+        times_s = np.concatenate([[0], *(day.times_s for day in self._known_days.values())])
+        inside = np.concatenate([[0], *(day.inside for day in self._known_days.values())])
         table = self.counted(self.periods).assign(**self.periods.level(times_s, np.diff(inside, prepend=0)))
-        one_way = [date for date, day in self._days.items() if day is None]
-        table.loc[dates(table["start"]).isin(one_way), ["mean_present", "most_present"]] = None
+        unknown = [date for date in self._days if date not in self._known_days]
+        table.loc[dates(table["start"]).isin(unknown), ["mean_present", "most_present"]] = None
         return table if self.doors else table[:0]
 
     @cached_property
@@ -88,7 +91,7 @@ class Store:
         table = days[["observed_s", *_COUNTS]].sum(min_count=1)
         table["imbalance"] = table["visitors"] - table["exits"]
         table["most_present"] = days["most_present"].max()
-        table["mean_visit_s"] = pd.Series({date: day.visit_s for date, day in self._days.items() if day}, dtype=float)
+        table["mean_visit_s"] = pd.Series({date: day.visit_s for date, day in self._known_days.items()}, dtype=float)
         table["mean_visit_s"] = table["mean_visit_s"].where(_have_mostly_left(table["visitors"], table["exits"]))
         sold = by_date(self.conversion)[["sales", "takings"]].sum(min_count=1)
         return with_rates(table.join(sold)).reset_index()
@@ -116,7 +119,7 @@ class Store:
             times_s = self.places[0].on_timeline(self.places[0].customers, "enter_s")
         table = trends(times_s.to_numpy(float), self.observed, self.periods)
         table = table.assign(of="visitors" if self.doors else "people")
-        return table if self.doors or len(self.places) == 1 else table[:0]
+        return table if (self.doors or len(self.places) == 1) and not self.looks_reversed else table[:0]
 
     @cached_property
     def stores(self) -> pd.DataFrame:
@@ -145,7 +148,7 @@ class Store:
         """Those whose entries and exits are too unlike to give an occupancy."""
         return sum(day is None for day in self._days.values())
 
-    @property
+    @cached_property
     def looks_reversed(self) -> bool:
         """Whether most days begin with people leaving and end with people coming, as if a door pointed outwards."""
         days = [day for day in self._days.values() if day and day.exits]
@@ -201,8 +204,12 @@ class Store:
             days[date] = day and paired(day, Doors(*(each[: own.stop] for each in doors)), until_s, self.observed.holds)
         return days
 
+    @cached_property
+    def _known_days(self) -> dict[str, occupancy.Day]:
+        return {date: day for date, day in self._days.items() if day and not self.looks_reversed}
+
     def _mean_visit_s(self) -> float:
-        days = [day for day in self._days.values() if day and np.isfinite(day.visit_s)]
+        days = [day for day in self._known_days.values() if np.isfinite(day.visit_s)]
         if not _have_mostly_left(self._crossings["visitors"].sum(), self._crossings["exits"].sum()):
             return np.nan
         return float(np.average([day.visit_s for day in days], weights=[day.exits for day in days])) if days else np.nan

@@ -169,11 +169,12 @@ def test_several_stores_are_compared_first(door, settings, tmp_path):
     assert ("<b>Mall" in page, page.index("&lt;b&gt;Mall") < page.index("<dt>")) == (False, True)
 
 
-def test_sales_that_cannot_be_matched_are_refused(door, run, settings, tmp_path):
+def test_sales_that_cannot_be_matched_are_refused(door, run, site, settings, tmp_path):
     (sales := tmp_path / "sales.csv").write_text("time\n2025-03-23 09:10\n")
     for runs, cause in [
         (door([100]), "its sales are of 2025-03-23"),
         (door([100], start_time=None), "source.start_time"),
+        (door([100], camera="side", site=site.replace(doors=["door"], time_zone=None)), "states no time_zone"),
         (run(), "in the site's doors"),
         ([door([100]), door([200], camera="back", start_time=None)], "cannot be added up"),
     ]:
@@ -284,6 +285,24 @@ def test_a_door_that_points_outwards_is_pointed_out(is_reversed, door, settings)
     came_s, left_s = range(600, 6000, 300), range(1000, 6400, 300)
     runs = door(left_s, came_s) if is_reversed else door(came_s, left_s)
     assert ("points into the store" in report_page(analyze(runs, settings))) == is_reversed
+
+
+@pytest.mark.parametrize("days", [(0,), (0, 1, 7)])
+def test_a_door_that_points_outwards_gives_no_figures_of_the_store(days, door, settings, tmp_path):
+    came_s, left_s = range(600, 6000, 300), range(1000, 6400, 300)
+    runs = [door(left_s, came_s, start_time=MONDAY + timedelta(day)) for day in days]
+    (sales := tmp_path / "sales.csv").write_text("time\n2026-03-23 09:20\n2026-03-23 12:00\n")
+    analysis = analyze([*runs, door(came_s, left_s, "mall", "Mall")], settings)
+    assert values(analysis.table("stores")["visitors"]) == [None, 18]
+    assert "Visitors and occupancy are unknown" in report_page(analysis)
+
+    analysis = analyze(runs, settings, sales=sales)
+    figures = ["visitors", "groups", "children", "exits", "most_present", "mean_visit_s", "conversion"]
+    for name in ("stores", "store_days", "visitors", "conversion"):
+        assert analysis.table(name).filter(figures).isna().all(axis=None)
+    assert (analysis.table("trends").empty, analysis.table("stores").loc[0, "sales"]) == (True, 1)
+    assert analysis.table("line_counts")["in"].sum() == 18 * len(days)
+    assert all(words in report_page(analysis) for words in ("Visitors and occupancy are unknown", "<p>1 sale."))
 
 
 def test_a_door_that_nobody_leaves_by_gives_no_occupancy(door, settings):

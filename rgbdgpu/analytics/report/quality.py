@@ -62,11 +62,10 @@ def _store(store: Store) -> Iterator[str]:
         )
     if store.looks_reversed:
         yield (
-            "People leave before any have come in, and come in after the last have left. Check that each door's arrow"
-            " points into the store; to reverse it, swap the two ends of its line."
+            "Visitors and occupancy are unknown, because people leave before any have come in, and come in after the"
+            " last have left. Check that each door's arrow points into the store; to reverse it, swap the two ends of"
+            " its line."
         )
-    if store.receipts and not store.time_zone:
-        yield "The site states no time_zone, so the sales may be held against the visitors of other hours."
 
 
 def _time(place: Place) -> Iterator[Note]:
